@@ -1,0 +1,66 @@
+"""Every failure that vidsift expects. Each message is one line that names the cause."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class VidsiftError(Exception):
+    """`kind` is a stable name for programs; `message` is for people."""
+
+    kind = "error"
+
+    def __init__(self, message: str, kind: str | None = None) -> None:
+        self.message = " ".join(message.splitlines())
+        self.kind = kind or self.kind
+        super().__init__(self.message)
+
+
+class UsageError(VidsiftError, ValueError):
+    """The call is wrong, whatever the video."""
+
+    kind = "usage"
+
+
+class VideoError(VidsiftError):
+    """One video cannot be read."""
+
+    kind = "unreadable"
+
+
+class ModelError(VidsiftError):
+    """A model cannot be found, loaded or run."""
+
+    kind = "model"
+
+
+class DatasetError(VidsiftError):
+    """An annotation file cannot be understood."""
+
+    kind = "dataset"
+
+
+class OutputError(VidsiftError):
+    """A result cannot be stored."""
+
+    kind = "output"
+
+
+def first_line(error: BaseException) -> str:
+    """Return the gist of another library's exception."""
+    text = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+    return str(text).splitlines()[0]
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import into the command that mends it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"{purpose} needs {error.name}: install the {extra} extra "
+            f'(pip install ".[{extra}]" in a checkout of vidsift)',
+            "missing_extra",
+        ) from None

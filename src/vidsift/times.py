@@ -1,0 +1,35 @@
+"""Times as people type and read them."""
+
+from __future__ import annotations
+
+import math
+import re
+
+from vidsift.errors import UsageError
+
+_CLOCK = re.compile(r"(?:(\d{1,6}):)?(\d{1,6}):([0-5]?\d(?:\.\d*)?)")
+
+
+def parse_time(value: float | str) -> float:
+    """Read seconds (`83.5`, `83.5s`) or a clock time (`1:23.5`, `1:02:03`)."""
+    if isinstance(value, str) and (clock := _CLOCK.fullmatch(value.strip())):
+        hours, minutes = int(clock[1] or 0), int(clock[2])
+        seconds = hours * 3600 + minutes * 60 + float(clock[3])
+        valid = clock[1] is None or minutes < 60
+    else:
+        try:
+            seconds = float(value.strip().removesuffix("s") if isinstance(value, str) else value)
+        except (TypeError, ValueError):
+            seconds = math.nan
+        valid = 0 <= seconds < math.inf
+    if not valid:
+        raise UsageError(f"{value!r} is not a time: write seconds (83.5) or a clock time (1:23.5)")
+    return seconds
+
+
+def format_time(seconds: float, decimals: int = 2) -> str:
+    """Write `1:23.50`, with hours only where there are some."""
+    minutes, rest = divmod(round(seconds, decimals), 60)
+    hours, minutes = divmod(int(minutes), 60)
+    tail = f"{rest:0{decimals + 3 if decimals else 2}.{decimals}f}"
+    return f"{hours}:{minutes:02}:{tail}" if hours else f"{minutes}:{tail}"

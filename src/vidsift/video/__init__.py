@@ -1,0 +1,1 @@
+"""Upright RGB frames with true times, from any source."""

@@ -1,0 +1,93 @@
+"""Open a source with FFmpeg and find its video, or say why there is none."""
+
+from __future__ import annotations
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from vidsift.errors import VideoError, first_line
+from vidsift.video.source import Source, SourceView
+
+MAX_PIXELS = 8192 * 8192
+
+# These open other files and hosts, or draw a text file as a picture.
+_REFUSED_FORMATS = {
+    *("hls", "dash", "concat", "imf", "sdp", "rtp", "rtsp", "sap", "lavfi", "vobsub"),
+    *("avisynth", "vapoursynth", "image2", "tty", "bin", "xbin", "adf", "idf"),
+}
+_OPTIONS = {
+    "protocol_whitelist": "none",
+    "format_whitelist": ",".join(sorted(av.formats_available - _REFUSED_FORMATS)),
+}
+
+
+def open_container(source: Source) -> tuple[InputContainer, VideoStream]:
+    container = _open(source, {"max_pixels": str(MAX_PIXELS)})
+    try:
+        source.check()
+        stream = _video_stream(container)
+        if not stream.codec_context.width:  # as when the decoder has refused the size
+            with _open(source, {"skip_frame": "all"}) as undecoded:
+                _video_stream(undecoded)
+        return container, stream
+    except VideoError:
+        container.close()
+        raise
+
+
+def _open(source: Source, probing: dict[str, str]) -> InputContainer:
+    try:
+        return av.open(
+            SourceView(source),
+            "r",
+            container_options=_OPTIONS,
+            options=probing,
+            metadata_errors="replace",
+            buffer_size=1 << 16,
+        )
+    except av.FFmpegError as error:
+        source.check()
+        raise _why_unreadable(source, error) from None
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        message = f"the picture is {width}x{height}; the limit is {MAX_PIXELS:,} pixels (8192x8192)"
+        raise VideoError(message, "too_large")
+
+
+def _video_stream(container: InputContainer) -> VideoStream:
+    stills = Disposition.attached_pic | Disposition.timed_thumbnails
+    moving = [stream for stream in container.streams.video if not stream.disposition & stills]
+    if not moving:
+        held = "only audio" if container.streams.audio else "no video"
+        raise VideoError(f"no video stream: the file holds {held}", "no_video_stream")
+    best = container.streams.best("video")
+    stream = next((stream for stream in moving if best and stream.index == best.index), moving[0])
+    if stream.codec_context is None:
+        raise VideoError("the video's codec is not supported", "unsupported_codec")
+    check_size(stream.codec_context.width, stream.codec_context.height)
+    return stream
+
+
+def _why_unreadable(source: Source, error: av.FFmpegError) -> VideoError:
+    head = source.read_at(0, 1024)
+    text = head.lstrip(b"\xef\xbb\xbf \t\r\n").lower()
+    if not head:
+        return VideoError("the file is empty", "empty_file")
+    if text.startswith((b"#extm3u", b"ffconcat", b"v=0")) or b"<mpd" in text:
+        return VideoError("this is a playlist, which names other files; give the video", "playlist")
+    if head[4:8] == b"ftyp":
+        cause = "the MP4 index (moov) is missing or broken: an unfinished recording or download"
+        return VideoError(cause, "damaged")
+    if text.startswith(b"version https://git-lfs"):
+        cause = "it is a Git LFS pointer; run git lfs pull"
+    elif text.startswith((b"<!doctype html", b"<html")):
+        cause = "it is a web page"
+    elif all(byte >= 32 or byte in b"\t\r\n" for byte in head):
+        cause = "it is text"
+    else:
+        cause = f"its format is unknown or its header is broken ({first_line(error)})"
+    return VideoError(f"not a video: {cause}", "not_a_video")

@@ -1,0 +1,186 @@
+"""A video's compressed frames, each with a time stamp, and seeking that checks where it lands.
+
+A stamp counts ticks of the stream's time base.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain
+from typing import Literal, NamedTuple, cast
+
+import av
+from av.video.stream import VideoStream
+
+from vidsift.video import gaps
+from vidsift.video.container import open_container
+from vidsift.video.source import Source
+
+MAX_REORDER = 16  # H.264 and HEVC allow no frame to wait for more than this many others
+
+# Their index lists keyframes, so a seek that lands on one has found the nearest.
+INDEXED_FORMATS = {"mov", "matroska", "avi", "flv", "asf", "mxf", "nut"}
+
+# Their demuxers flag frames as keys that only patch the frame before.
+_PATCHING_CODECS = {"gif", "apng"}
+
+
+class Packet(NamedTuple):
+    stamp: int
+    is_key: bool
+    data: av.Packet[VideoStream]
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Where a file's times come from."""
+
+    stamps: Literal["pts", "dts", "count"] = "pts"
+    by_order: bool = False  # the nth frame out of the decoder takes the nth stamp, not its own
+    can_seek: bool = False  # otherwise packets are skipped one by one, and time may restart
+
+
+class PacketReader:
+    """One position in the file. Not for sharing between threads."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.clock = Clock()
+        self.broke_off = False
+        self.gaps: set[int] = set()  # stamps after which frames are lost
+        self._open()
+        self.format = self.container.format.name.split(",")[0]
+        self.tick = Fraction(self.stream.time_base or 1)  # in seconds
+        rate = self.stream.guessed_rate or self.stream.average_rate or 25
+        self.step = max(1, round(1 / (Fraction(rate) * self.tick)))  # ticks a frame, as a rule
+
+    def __iter__(self) -> Iterator[Packet]:
+        while self.peek(1):
+            packet = self._ahead.popleft()
+            if packet.is_key:
+                self._passed_key = packet.stamp
+            yield packet
+
+    def peek(self, count: int) -> deque[Packet]:
+        """Return the next `count` packets or more, without moving; fewer at the end."""
+        while len(self._ahead) < count and (packet := next(self._packets, None)):
+            self._ahead.append(packet)
+        return self._ahead
+
+    def use(self, clock: Clock) -> None:
+        """Stamp by `clock` from now on. Call it before moving."""
+        self.clock = clock
+        self._packets = self._stamped([packet.data for packet in self._ahead])
+        self._ahead = deque()
+
+    def keyframe_before(self, stamp: int) -> int | None:
+        """Find the last keyframe at or before `stamp`, by seeking."""
+        for attempt in self._landings(stamp):
+            found = None
+            for position, packet in enumerate(self):
+                if packet.stamp > stamp:
+                    break
+                if packet.is_key:
+                    found = packet.stamp
+                    if attempt == position == 0 and self.format in INDEXED_FORMATS:
+                        break
+            if found is not None:
+                return found
+        return None
+
+    def move_to(self, key: int) -> bool:
+        """Make the packet stamped `key` the next one."""
+        for _ in self._landings(key):
+            while ahead := self.peek(1):
+                if ahead[0].stamp == key:
+                    return True
+                if ahead[0].stamp > key and (ahead[0].is_key or self.clock.can_seek):
+                    break
+                next(iter(self))
+        return False
+
+    def jump(self, stamp: int) -> bool:
+        """Seek without checking the landing."""
+        try:
+            self.container.seek(stamp, stream=self.stream)
+        except (av.FFmpegError, OverflowError):
+            return False
+        self._restart()
+        return True
+
+    def rewind(self) -> None:
+        self.close()
+        self._open()
+
+    def close(self) -> None:
+        self._ahead.clear()
+        self._packets = iter(())
+        self.container.close()
+
+    def _landings(self, stamp: int) -> Iterator[int]:
+        """Move ever further before `stamp`, at last to the file's start. Counts the attempts."""
+        if self.clock.can_seek:
+            second = max(1, round(1 / self.tick))
+            start = self.stream.start_time or 0
+            attempt = back = 0
+            while stamp - back // 4 >= start - second:
+                if self.jump(max(stamp - back, start - second) if back else stamp):
+                    yield attempt
+                attempt, back = attempt + 1, back * 4 or second
+        elif self._passed_key is None or self._passed_key < stamp:
+            yield 1
+        self.rewind()
+        yield 1
+
+    def _open(self) -> None:
+        self.container, self.stream = open_container(self.source)
+        self._restart()
+        self._at_start = True
+
+    def _restart(self) -> None:
+        self._ahead: deque[Packet] = deque()
+        self._demuxed = self._demux()
+        self._packets = self._stamped([])
+        self._passed_key: int | None = None
+        self._at_start = False
+
+    def _demux(self) -> Iterator[av.Packet[VideoStream]]:
+        index, watched = self.stream.index, self.format in gaps.FORMATS
+        watch = gaps.GapWatch(index, has_decode_times=self.format == "flv")
+        try:
+            for data in self.container.demux() if watched else self.container.demux(self.stream):
+                if watched and (before := watch.gap_before(data, self.step)) is not None:
+                    self.gaps.add(before)
+                    data.is_corrupt |= not data.is_keyframe
+                if data.size and data.stream_index == index:
+                    yield cast("av.Packet[VideoStream]", data)
+        except av.FFmpegError:
+            self.broke_off = True
+        except IndexError:  # PyAV trips at the end of a file in which a new stream turned up
+            pass
+        self.source.check()
+
+    def _stamped(self, already_read: list[av.Packet[VideoStream]]) -> Iterator[Packet]:
+        clock = self.clock
+        patches = self.stream.codec_context.name in _PATCHING_CODECS
+        offset, latest, last_dts = 0, None, None
+        for data in chain(already_read, self._demuxed):
+            stated = {"pts": data.pts, "dts": data.dts, "count": None}[clock.stamps]
+            is_key = latest is None and self._at_start if patches else data.is_keyframe
+            if stated is not None:
+                restarted = last_dts is not None and data.dts is not None and data.dts < last_dts
+                if restarted and is_key and latest is not None and not clock.can_seek:
+                    offset = latest + self.step - stated  # recordings joined end to end
+                stamp = stated + offset
+            elif latest is not None:
+                stamp = latest + self.step
+            elif self._at_start:
+                stamp = data.pts or 0 if clock.stamps == "dts" else 0
+            else:
+                continue
+            last_dts = data.dts
+            latest = stamp if latest is None else max(latest, stamp)
+            yield Packet(stamp, is_key, data)

@@ -1,0 +1,118 @@
+"""Turn a decoded frame into what a player shows: upright, unsqueezed, and in sRGB."""
+
+from __future__ import annotations
+
+import struct
+import threading
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+import av
+from av.sidedata.sidedata import SideDataContainer
+from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+from PIL import Image
+
+from vidsift.errors import VideoError, first_line
+
+_Turn = Image.Transpose
+# By the signs of the display matrix's a, b, c and d. An angle alone cannot tell a mirror.
+_TURNS = {
+    (-1, 0, 0, 1): _Turn.FLIP_LEFT_RIGHT,
+    (1, 0, 0, -1): _Turn.FLIP_TOP_BOTTOM,
+    (-1, 0, 0, -1): _Turn.ROTATE_180,
+    (0, 1, -1, 0): _Turn.ROTATE_270,
+    (0, -1, 1, 0): _Turn.ROTATE_90,
+    (0, 1, 1, 0): _Turn.TRANSPOSE,
+    (0, -1, -1, 0): _Turn.TRANSVERSE,
+}
+_SIDEWAYS = {_Turn.ROTATE_90, _Turn.ROTATE_270, _Turn.TRANSPOSE, _Turn.TRANSVERSE}
+_HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+
+_scalers = threading.local()  # setting one up costs more than a frame does
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A decoded frame. Its pixels are converted only when asked for, at the size asked for."""
+
+    time: float
+    frame: av.VideoFrame
+    pixel_aspect: Fraction
+    _squeezed: dict[tuple[int, int], Image.Image] = field(default_factory=dict, repr=False)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height as displayed."""
+        stored = max(1, round(self.frame.width * self.pixel_aspect)), self.frame.height
+        return stored[::-1] if _turn(self.frame) in _SIDEWAYS else stored
+
+    @property
+    def bytes(self) -> int:
+        return self.frame.width * self.frame.height * self.frame.format.padded_bits_per_pixel // 8
+
+    def image(self, max_side: int | None = None) -> Image.Image:
+        frame = _deinterlaced(self.frame) if self.frame.interlaced_frame else self.frame
+        return self._render(frame, fit(self.size, max_side), "BICUBIC")
+
+    def squeezed(self, width: int, height: int) -> Image.Image:
+        """Scale the whole picture to a size while converting it, which is the cheap way."""
+        if (width, height) not in self._squeezed:
+            self._squeezed[width, height] = self._render(self.frame, (width, height), "AREA")
+        return self._squeezed[width, height]
+
+    def _render(self, frame: av.VideoFrame, size: tuple[int, int], method: str) -> Image.Image:
+        turn = _turn(self.frame)
+        width, height = size[::-1] if turn in _SIDEWAYS else size
+        if not hasattr(_scalers, method):
+            setattr(_scalers, method, VideoReformatter())
+        scaler: VideoReformatter = getattr(_scalers, method)
+        try:
+            rgb = scaler.reformat(frame, width, height, "rgb24", interpolation=method, threads=1)
+        except av.FFmpegError as error:
+            cause = f"cannot convert {frame.format.name} pictures to RGB: {first_line(error)}"
+            raise VideoError(cause, "unsupported_codec") from None
+        plane = rgb.planes[0]
+        image = Image.frombytes("RGB", (width, height), plane, "raw", "RGB", plane.line_size)
+        if frame.color_trc in _HDR_CURVES:
+            from vidsift.video.hdr import tone_map
+
+            is_hlg = frame.color_trc == ColorTrc.ARIB_STD_B67
+            image = image.filter(tone_map(is_hlg, frame.color_primaries != ColorPrimaries.BT709))
+        return image if turn is None else image.transpose(turn)
+
+
+def fit(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:
+    """Shrink a size, never grow it."""
+    scale = min(1.0, max_side / max(1, *size)) if max_side else 1.0
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def _turn(frame: av.VideoFrame) -> Image.Transpose | None:
+    # Not `frame.side_data`: that ties a reference cycle, which keeps the pixels in memory.
+    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")
+    if matrix is None:
+        return None
+    a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
+    nearest = (a, 0, 0, d) if abs(a) >= abs(b) else (0, b, c, 0)
+    return _TURNS.get(tuple((value > 0) - (value < 0) for value in nearest))  # type: ignore[arg-type]
+
+
+def _deinterlaced(frame: av.VideoFrame) -> av.VideoFrame:
+    from av.filter import Graph
+
+    graph = Graph()
+    try:
+        source = graph.add(
+            "buffer",
+            video_size=f"{frame.width}x{frame.height}",
+            pix_fmt=frame.format.name,
+            time_base="1/25",
+            colorspace=str(frame.colorspace),
+            range=str(frame.color_range),
+        )
+        graph.link_nodes(source, graph.add("yadif"), graph.add("buffersink")).configure()
+        graph.vpush(frame)
+        graph.vpush(None)
+        return graph.vpull()
+    except av.FFmpegError:  # too small, or in a format that the filter does not take
+        return frame

@@ -1,0 +1,156 @@
+"""Paths, URLs, bytes and open files, all as bytes that several decoders can read at once.
+
+FFmpeg never sees a name, so it cannot take one for a protocol or a pattern.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import threading
+from contextlib import ExitStack
+from typing import IO, Protocol, TypeAlias
+
+from vidsift.errors import UsageError, VideoError, first_line
+
+VideoInput: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
+
+MAX_SPOOLED_BYTES = 16 << 30
+
+
+class RandomAccess(Protocol):
+    size: int
+
+    def read_at(self, offset: int, count: int) -> bytes: ...
+
+
+def is_url(video: object) -> bool:
+    return isinstance(video, str) and video.lower().startswith(("http://", "https://"))
+
+
+def source_name(video: VideoInput) -> str:
+    if isinstance(video, str | os.PathLike):
+        return os.fspath(video)
+    if isinstance(video, bytes | bytearray | memoryview):
+        return "<bytes>"
+    name = getattr(video, "name", None)
+    return name if isinstance(name, str) else "<file>"
+
+
+class Source:
+    def __init__(self, video: VideoInput) -> None:
+        self.name = source_name(video)
+        self._failure: VideoError | None = None
+        with ExitStack() as owned:
+            try:
+                self._bytes = _open(video, owned)
+            except FileNotFoundError:
+                raise VideoError("no such file", "not_found") from None
+            except IsADirectoryError:
+                raise VideoError("this is a folder, not a video file", "not_a_video") from None
+            except UsageError:
+                raise
+            except (OSError, ValueError) as error:
+                raise VideoError(f"cannot read the file: {first_line(error)}") from None
+            self._owned = owned.pop_all()
+        self.size = self._bytes.size
+        self.is_remote = not isinstance(self._bytes, _SharedFile)
+
+    def read_at(self, offset: int, count: int) -> bytes:
+        """Never raises, as FFmpeg calls it. A failure looks like the end, until `check`."""
+        if self._failure is None and offset < self.size:
+            try:
+                return self._bytes.read_at(offset, count)
+            except VideoError as error:
+                self._failure = error
+            except (OSError, ValueError) as error:
+                self._failure = VideoError(f"cannot read the file: {first_line(error)}")
+        return b""
+
+    def check(self) -> None:
+        if self._failure:
+            raise self._failure
+
+    def close(self) -> None:
+        self._owned.close()
+
+
+class SourceView:
+    """A file object with a position of its own."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._position = 0
+
+    def read(self, count: int) -> bytes:
+        data = self._source.read_at(self._position, count)
+        self._position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + (0, self._position, self._source.size)[whence]
+        if position < 0:
+            return -1
+        self._position = position
+        return position
+
+    def tell(self) -> int:
+        return self._position
+
+
+class _SharedFile:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._lock = threading.Lock()
+        file.seek(0, os.SEEK_END)
+        self.size = file.tell()
+
+    def read_at(self, offset: int, count: int) -> bytes:
+        with self._lock:
+            self._file.seek(offset)
+            return self._file.read(count)
+
+
+def _open(video: VideoInput, owned: ExitStack) -> RandomAccess:
+    file: IO[bytes]
+    if is_url(video):
+        from vidsift.video.http import RangedDownload, open_url
+
+        download = open_url(str(video), owned)
+        return download if isinstance(download, RangedDownload) else _spooled(download, owned)
+    if isinstance(video, str | os.PathLike):
+        file = owned.enter_context(open(video, "rb", buffering=0, opener=_open_without_waiting))  # noqa: SIM115
+    elif isinstance(video, bytes | bytearray | memoryview):
+        file = io.BytesIO(video)
+    elif hasattr(video, "read") and not isinstance(video, io.TextIOBase):
+        file = video
+    else:
+        kind = type(video).__name__
+        raise UsageError(f"a video is a path, a URL, bytes or a binary file, not {kind}")
+    seekable = file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")
+    return _SharedFile(file) if seekable else _spooled(file, owned)
+
+
+def _open_without_waiting(path: str, flags: int) -> int:
+    """Opening a named pipe that nobody writes to would wait for ever."""
+    if not hasattr(os, "O_NONBLOCK"):
+        return os.open(path, flags)
+    descriptor = os.open(path, flags | os.O_NONBLOCK)
+    os.set_blocking(descriptor, True)
+    return descriptor
+
+
+class _Readable(Protocol):
+    def read(self, count: int, /) -> bytes: ...
+
+
+def _spooled(stream: _Readable, owned: ExitStack) -> _SharedFile:
+    import tempfile
+
+    copy = owned.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    while chunk := stream.read(1 << 20):
+        copy.write(chunk)
+        if copy.tell() > MAX_SPOOLED_BYTES:
+            limit = f"{MAX_SPOOLED_BYTES >> 30} GiB"
+            raise VideoError(f"a stream that cannot seek is limited to {limit}", "too_large")
+    return _SharedFile(copy)
