@@ -1,0 +1,103 @@
+"""Arrays kept on disk by what they were computed from, and read one at a time."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import os
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vidsift.errors import OutputError, first_line
+from vidsift.system import cache_folder
+from vidsift.video.source import Source, is_url
+
+FORMAT_VERSION = 1
+_BLOCK = 1 << 20
+
+
+def key_of(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+class Cache:
+    """One SQLite file. Each `put` is a transaction, so a killed run loses only the work in hand."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.path = (folder or cache_folder()) / f"arrays-v{FORMAT_VERSION}.sqlite"
+        with self._errors():
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._database = sqlite3.connect(self.path, timeout=120)
+            self._database.execute(
+                "CREATE TABLE IF NOT EXISTS arrays (key TEXT PRIMARY KEY, npy BLOB)"
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._database.close()
+
+    def __contains__(self, key: str) -> bool:
+        with self._errors():
+            return bool(
+                self._database.execute("SELECT 1 FROM arrays WHERE key = ?", (key,)).fetchone()
+            )
+
+    def __getitem__(self, key: str) -> NDArray[Any]:
+        with self._errors():
+            row = self._database.execute("SELECT npy FROM arrays WHERE key = ?", (key,)).fetchone()
+        if row is None:
+            raise KeyError(key)
+        array: NDArray[Any] = np.load(io.BytesIO(row[0]), allow_pickle=False)
+        return array
+
+    def put(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        rows = []
+        for key, array in arrays.items():
+            np.save(file := io.BytesIO(), array, allow_pickle=False)
+            rows.append((key, file.getvalue()))
+        with self._errors(), self._database:
+            self._database.executemany("INSERT OR REPLACE INTO arrays VALUES (?, ?)", rows)
+
+    def remember(self, key: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        if key not in self:
+            self.put({key: compute()})
+        return self[key]
+
+    def digest(self, file: str | Path) -> str:
+        """Name a file by its content. A file that has not changed is read only once."""
+        if is_url(file) or not os.path.isfile(file):
+            return _read_digest(file)
+        status = os.stat(file)
+        state = os.path.realpath(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return str(self.remember(key_of("digest", state), lambda: np.array(_read_digest(file))))
+
+    def digest_all(self, files: Sequence[Path]) -> str:
+        return key_of([self.digest(file) for file in sorted(files)])
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise OutputError(f"cannot use the cache {self.path}: {first_line(error)}") from None
+
+
+def _read_digest(file: str | Path) -> str:
+    source, digest, position = Source(file), hashlib.sha256(), 0
+    try:
+        while block := source.read_at(position, _BLOCK):
+            digest.update(block)
+            position += len(block)
+        source.check()
+    finally:
+        source.close()
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""Choose frames: candidates, scorers and picking rules."""

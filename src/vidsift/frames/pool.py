@@ -1,0 +1,154 @@
+"""The candidates of one video: decoded, looked at and embedded."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from vidsift.errors import VideoError
+from vidsift.frames.blank import BLANK_CONTRAST, Look, look_at
+from vidsift.frames.plan import Span, cheap_times
+from vidsift.models.encoder import Encoder
+from vidsift.system import core_count
+from vidsift.video.picture import Picture
+from vidsift.video.reader import Video
+
+Progress: TypeAlias = Callable[[int, int], None]  # candidates done, candidates planned
+
+_KEPT_BYTES = 80_000_000  # while all candidates fit, no winner is decoded twice
+_DIM_BIN = 0.25  # of the video's best contrast
+_SECOND_LOOK = 12  # more candidates for a bin without a real picture
+_CHEAP_SECOND_LOOK = 64
+
+
+@dataclass(frozen=True)
+class Candidate:
+    time: float
+    look: Look
+    embedding: NDArray[np.float32] | None
+    picture: Picture | None
+
+
+def examine(picture: Picture, encoder: Encoder | None, *, keep: bool = False) -> Candidate:
+    embedding = encoder.embed(picture) if encoder else None
+    return Candidate(picture.time, look_at(picture), embedding, picture if keep else None)
+
+
+class Pool:
+    def __init__(
+        self, video: Video, span: Span, encoder: Encoder | None, progress: Progress | None = None
+    ) -> None:
+        self._video, self._span, self._encoder, self._progress = video, span, encoder, progress
+        self._found: dict[float, Candidate] = {}
+        self._tried: set[float] = set()
+        self._planned = self._done = 0
+        self._counting = threading.Lock()
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [self._found[time] for time in sorted(self._found)]
+
+    def add(self, times: Sequence[float], min_contrast: float = 0) -> None:
+        self._tried.update(times)
+        self._planned += len(times)
+
+        def admit(picture: Picture) -> Candidate | None:
+            self._count()
+            if picture.time in self._found or picture.time < self._span.start:
+                return None
+            if min_contrast and look_at(picture).contrast < min_contrast:
+                return None
+            return examine(
+                picture, self._encoder, keep=self._planned * picture.bytes <= _KEPT_BYTES
+            )
+
+        for candidate in filter(None, self._video.map(times, admit)):
+            self._found[candidate.time] = candidate
+
+    def look_again(self, bins: Sequence[Span]) -> None:
+        """Search the bins whose candidates were all spoiled, blank or very dim."""
+        best = np.full(len(bins), -1.0)
+        found = self.candidates
+        np.maximum.at(best, bin_numbers(found, bins), [each.look.contrast for each in found])
+        enough = max(BLANK_CONTRAST, _DIM_BIN * best.max())
+        empty, dim = [], []
+        for contrast, span in zip(best, bins, strict=True):
+            if contrast < 0:
+                empty += _spread(self._video.frame_times(*span), _SECOND_LOOK)
+            elif contrast < enough and self._video.is_cheap(span.length):
+                dim += _spread(self._video.frame_times(*span), _CHEAP_SECOND_LOOK)
+            elif contrast < enough:
+                dim += cheap_times(self._video, span.cut(_SECOND_LOOK), [span])
+        self.add(empty)
+        self.add(dim, enough)
+
+    def fill_to(self, k: int, bins: Sequence[Span]) -> None:
+        """Add frames, the nearest to the centres of empty bins first, until there are k."""
+        if len(self._found) >= k:
+            return
+        times = np.array(self._video.frame_times(*self._span))
+        untried = ~np.isin(times, [*self._tried, *self._found])
+        taken = set(bin_numbers(self.candidates, bins).tolist())
+        wishes = [span.centre for j, span in enumerate(bins) if j not in taken]
+        stride = 1
+        while (missing := k - len(self._found)) > 0 and untried.any():
+            batch = []
+            for wish in wishes[:missing]:
+                left = np.flatnonzero(untried)
+                if len(left):
+                    # After a miss, step further out: damage comes in stretches.
+                    nearest = left[np.argsort(abs(times[left] - wish), kind="stable")]
+                    chosen = nearest[(stride - 1) % len(nearest)]
+                    untried[chosen] = False
+                    batch.append(float(times[chosen]))
+            self.add(batch)
+            stride *= 2
+            if stride > 2 * len(times):
+                self._add_first_intact(times[untried].tolist(), k)
+                break
+        if not self._found and not len(times):  # the stretch lies inside one frame's showing
+            self._span = Span(0.0, self._span.end)
+            self.add([bins[0].start])
+
+    def images(self, chosen: Sequence[Candidate], max_side: int | None) -> list[Image.Image]:
+        def render(picture: Picture) -> tuple[float, Image.Image]:
+            return picture.time, picture.image(max_side)
+
+        again = [candidate.time for candidate in chosen if candidate.picture is None]
+        images = dict(self._video.map(again, render))
+        kept = [candidate.picture for candidate in chosen if candidate.picture]
+        with ThreadPoolExecutor(core_count()) as threads:
+            images.update(threads.map(render, kept))
+        if any(candidate.time not in images for candidate in chosen):
+            raise VideoError("a chosen frame could not be decoded again", "damaged")
+        return [images[candidate.time] for candidate in chosen]
+
+    def _add_first_intact(self, times: list[float], k: int) -> None:
+        if len(self._found) < k:
+            intact = self._video.map(times, lambda picture: picture.time)
+            new = [time for time in intact if time not in self._found and time >= self._span.start]
+            self.add(_spread(new, k - len(self._found)))
+
+    def _count(self) -> None:
+        if self._progress:
+            with self._counting:
+                self._done += 1
+                self._progress(self._done, self._planned)
+
+
+def bin_numbers(candidates: Sequence[Candidate], bins: Sequence[Span]) -> NDArray[np.intp]:
+    edges = [span.start - 1e-6 for span in bins[1:]]
+    return np.searchsorted(edges, [candidate.time for candidate in candidates], side="right")
+
+
+def _spread(times: list[float], count: int) -> list[float]:
+    if len(times) <= count:
+        return times
+    return [times[(2 * i + 1) * len(times) // (2 * count)] for i in range(count)]

@@ -1,0 +1,62 @@
+"""What a selector is: something that scores candidates. Shared code decodes and picks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vidsift.errors import UsageError
+from vidsift.frames.plan import Plan, Span, plan_candidates
+from vidsift.frames.request import CandidateCount
+from vidsift.models.encoder import Encoder
+from vidsift.system import DEVICES
+from vidsift.video.reader import Video
+
+Scores = NDArray[np.floating]
+
+
+@dataclass(frozen=True)
+class Options:
+    query: str | None = None
+    query_model: str | None = None
+    seed: int = 0
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.device not in DEVICES:
+            raise UsageError(f"device must be one of {', '.join(DEVICES)}, not {self.device!r}")
+        if not isinstance(self.seed, int) or self.seed < 0:
+            raise UsageError(f"seed must be a whole number from 0, not {self.seed!r}")
+        if self.query is not None and not self.query.strip():
+            raise UsageError("the query is empty")
+
+
+@dataclass(frozen=True)
+class Field:
+    """One video's candidates in time order."""
+
+    times: NDArray[np.float64]
+    embeddings: NDArray[np.float32]  # with no columns, for a scorer without an encoder
+    bins: NDArray[np.intp]  # all 0 for plain top-k
+    usable: NDArray[np.bool_]  # neither blank nor faded; at least one is
+    k: int
+
+
+class Scorer:
+    encoder: Encoder | None = None
+    is_blind = False  # takes the planned frames whatever they show, and gives no scores
+    identity = ""  # besides its name, what decides its picks
+
+    def plan(self, video: Video, span: Span, k: int, count: CandidateCount) -> Plan:
+        return plan_candidates(video, span, k, count)
+
+    def score(self, field: Field) -> Scores:
+        """Return one finite score a candidate; higher is better."""
+        return np.zeros(len(field.times))
+
+
+def unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    length: NDArray[np.float32] = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / length.clip(min=1e-12)

@@ -1,0 +1,20 @@
+"""The frame whose embedding is nearest the video's mean."""
+
+from __future__ import annotations
+
+from vidsift.frames.scorers.base import Field, Options, Scorer, Scores, unit
+from vidsift.models.encoder import Encoder
+from vidsift.models.selector_folder import shipped_folder
+
+
+class Central(Scorer):
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+
+    def score(self, field: Field) -> Scores:
+        directions = unit(field.embeddings)
+        return directions @ unit(directions[field.usable].mean(axis=0))
+
+
+def load(name: str, options: Options) -> Scorer:
+    return Central(shipped_folder().encoder(options.device))

@@ -1,0 +1,24 @@
+"""A seeded random candidate from each bin."""
+
+from __future__ import annotations
+
+import zlib
+
+import numpy as np
+
+from vidsift.frames.scorers.base import Field, Options, Scorer, Scores
+
+
+class Random(Scorer):
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self.identity = f"seed {seed}"
+
+    def score(self, field: Field) -> Scores:
+        # The times join the seed, or every video would be picked at the same places.
+        generator = np.random.default_rng([self._seed, zlib.crc32(field.times.tobytes())])
+        return generator.random(len(field.times))
+
+
+def load(name: str, options: Options) -> Scorer:
+    return Random(options.seed)

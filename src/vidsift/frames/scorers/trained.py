@@ -1,0 +1,62 @@
+"""A selector that `vidsift train frames` wrote: the default, a folder or a hub id."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vidsift.errors import UsageError
+from vidsift.frames.scorers import BUILT_IN
+from vidsift.frames.scorers.base import Field, Options, Scorer, Scores
+from vidsift.models.hub import is_hub_id
+from vidsift.models.selector_folder import SelectorFolder, open_folder, shipped_folder
+
+
+class Trained(Scorer):
+    def __init__(self, folder: SelectorFolder, device: str) -> None:
+        self.encoder = folder.encoder(device)
+        self.identity = folder.fingerprint
+        self._folder, self._scorer = folder, folder.scorer()
+
+    def score(self, field: Field) -> Scores:
+        seen = field.usable | self._folder.sees_blank_frames
+        parts = self._parts(field)
+        scores = np.zeros(len(seen), np.float32)
+        for part in np.unique(parts[seen]):
+            inside = seen & (parts == part)
+            embeddings = field.embeddings[inside]
+            scores[inside] = score_in_windows(self._scorer.run, embeddings, self._folder.window)
+        return np.where(seen, scores, scores[seen].min())
+
+    def _parts(self, field: Field) -> NDArray[np.intp]:
+        """Group whole bins into stretches like the clips that the scorer learnt from."""
+        bins, context = field.bins.max() + 1, self._folder.context_seconds or math.inf
+        count = min(bins, max(1, int(np.ptp(field.times) / context)))
+        parts: NDArray[np.intp] = field.bins * count // bins
+        return parts
+
+
+def score_in_windows(
+    model: Callable[[NDArray[np.float32]], NDArray[np.float32]],
+    embeddings: NDArray[np.float32],
+    window: int,
+) -> Scores:
+    """Deal the candidates out like cards, so that each window spans the whole video."""
+    hands = math.ceil(len(embeddings) / window)
+    scores = np.empty(len(embeddings), np.float32)
+    for hand in range(hands):
+        scores[hand::hands] = model(np.ascontiguousarray(embeddings[None, hand::hands]))[0]
+    return scores
+
+
+def load(name: str, options: Options) -> Scorer:
+    if name == "default":
+        return Trained(shipped_folder(), options.device)
+    if not (name and Path(name).is_dir()) and not is_hub_id(name):
+        choices = f"{', '.join(BUILT_IN)}, a trained folder or a hub id"
+        raise UsageError(f"unknown selector {name!r}: choose {choices}", "unknown_model")
+    return Trained(open_folder(name), options.device)

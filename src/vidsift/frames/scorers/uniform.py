@@ -1,0 +1,19 @@
+"""The blind baseline: the exact frame at each bin's centre."""
+
+from __future__ import annotations
+
+from vidsift.frames.plan import Plan, Span, centres
+from vidsift.frames.request import CandidateCount
+from vidsift.frames.scorers.base import Options, Scorer
+from vidsift.video.reader import Video
+
+
+class Uniform(Scorer):
+    is_blind = True
+
+    def plan(self, video: Video, span: Span, k: int, count: CandidateCount) -> Plan:
+        return Plan(centres(span, k), span.cut(k))
+
+
+def load(name: str, options: Options) -> Scorer:
+    return Uniform()

@@ -1,0 +1,115 @@
+"""The result of a selection, and the forms in which models take it."""
+
+from __future__ import annotations
+
+import base64
+import io
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from vidsift.times import format_time
+from vidsift.video.picture import fit
+
+
+@dataclass(frozen=True)
+class Frame:
+    image: Image.Image = field(repr=False)
+    time: float  # seconds from the video's first shown frame
+    score: float | None  # comparable within one selection; None from `uniform`
+
+
+@dataclass(frozen=True)
+class Selection:
+    source: str
+    duration: float  # of the whole video
+    frames: tuple[Frame, ...]
+    warnings: tuple[str, ...]
+    selector: str
+    start: float
+    end: float
+    rate: float  # the video's mean frames a second
+    curve: tuple[tuple[float, float], ...] = field(repr=False)  # each candidate's time and score
+
+    @property
+    def candidates(self) -> int:
+        """How many frames were scored."""
+        return len(self.curve)
+
+    @property
+    def images(self) -> list[Image.Image]:
+        return [frame.image for frame in self.frames]
+
+    @property
+    def times(self) -> list[float]:
+        return [frame.time for frame in self.frames]
+
+    def to_array(self) -> NDArray[np.uint8]:
+        """Return RGB as (frames, height, width, 3), at the first frame's size."""
+        size = self.frames[0].image.size
+        return np.stack([np.asarray(image.resize(size)) for image in self.images])
+
+    def to_openai(self, max_side: int | None = 768, *, label: bool = True) -> list[dict[str, Any]]:
+        """Return content parts for an OpenAI-style chat message.
+
+        `label` puts each frame's time before it, which also keeps servers from fusing two images.
+        """
+        parts: list[dict[str, Any]] = []
+        for frame in self.frames:
+            if label:
+                parts.append({"type": "text", "text": f"Frame at {format_time(frame.time)}:"})
+            jpeg = encode(frame.image.resize(fit(frame.image.size, max_side)), "jpeg")
+            url = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+            parts.append({"type": "image_url", "image_url": {"url": url}})
+        return parts
+
+    def to_transformers(self) -> dict[str, Any]:
+        """Return keyword arguments for a transformers processor, so that it knows the times."""
+        array = self.to_array()
+        indices: list[int] = []
+        for time in self.times:  # at a varying rate, two frames can round to one index
+            indices.append(max(round(time * self.rate), indices[-1] + 1 if indices else 0))
+        metadata = {
+            "total_num_frames": max(round(self.duration * self.rate), indices[-1] + 1),
+            "fps": self.rate,
+            "duration": self.duration,
+            "height": array.shape[1],
+            "width": array.shape[2],
+            "frames_indices": indices,
+        }
+        return {"videos": [array], "video_metadata": [metadata], "do_sample_frames": False}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the record that `vidsift select --json` prints."""
+        return {
+            "source": self.source,
+            "duration": self.duration,
+            "frames": [{"time": f.time, "score": f.score, "path": None} for f in self.frames],
+            "warnings": list(self.warnings),
+            "selector": self.selector,
+            "candidates": self.candidates,
+        }
+
+    def sheet(self) -> Image.Image:
+        """Draw the frames over the score curve."""
+        from vidsift.frames.sheet import draw_sheet
+
+        return draw_sheet(self)
+
+    def _repr_png_(self) -> bytes:
+        return encode(self.sheet(), "png")
+
+
+def encode(image: Image.Image, image_format: str) -> bytes:
+    """Return a `jpeg` or `png` file's bytes."""
+    file = io.BytesIO()
+    if image_format == "png":
+        image.save(file, "PNG", compress_level=1)
+    else:
+        from PIL import JpegImagePlugin  # noqa: F401  or Pillow loads every plug-in to find it
+
+        image.save(file, "JPEG", quality=92)
+    return file.getvalue()

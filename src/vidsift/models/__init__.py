@@ -1,0 +1,9 @@
+"""Weights by name, and the runtimes that load them."""
+
+from pathlib import Path
+
+SHIPPED = Path(__file__).with_name("default")
+
+SIGLIP_BASE = "google/siglip2-base-patch16-224"
+SIGLIP_SO400M = "google/siglip2-so400m-patch14-384"
+MOBILECLIP = "fastvit_mci0.apple_mclip2_dfndr2b"

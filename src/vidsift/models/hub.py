@@ -1,0 +1,68 @@
+"""A model's files, from a folder or from the Hugging Face hub."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from vidsift.errors import ModelError, first_line
+
+
+def is_hub_id(name: str) -> bool:
+    """`owner/name`, or `owner/name@revision`."""
+    return re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?", name) is not None
+
+
+def fetch(name: str, patterns: Sequence[str], *, required: Sequence[str]) -> Path:
+    """Return a folder with the files that match `patterns`.
+
+    A copy that has the `required` ones is used without asking the network.
+    """
+    if Path(name).is_dir():
+        folder = Path(name)
+    elif is_hub_id(name):
+        folder = _download(name, list(patterns), required)
+    else:
+        raise ModelError(f"{name!r} is neither a folder nor a hub id (owner/name)", "unknown_model")
+    if missing := _missing(folder, required):
+        raise ModelError(f"{name} has no {missing[0]}", "unknown_model")
+    return folder
+
+
+def _missing(folder: Path, required: Sequence[str]) -> list[str]:
+    return [pattern for pattern in required if not any(folder.glob(pattern))]
+
+
+def _download(name: str, patterns: list[str], required: Sequence[str]) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import RepositoryNotFoundError
+
+    repo, _, revision = name.partition("@")
+
+    def snapshot(local: bool) -> Path:
+        return Path(
+            snapshot_download(
+                repo, revision=revision or None, allow_patterns=patterns, local_files_only=local
+            )
+        )
+
+    with suppress(OSError, ValueError):
+        if not _missing(folder := snapshot(local=True), required):
+            return folder
+    try:
+        return snapshot(local=False)
+    except RepositoryNotFoundError:
+        cause = f"{name} is no folder here, and the hub has no such model open to you"
+        raise ModelError(cause, "unknown_model") from None
+    except Exception as error:  # the hub client passes on its HTTP library's errors
+        cause = first_line(error.__cause__ or error)
+        raise ModelError(
+            f"{name} is no folder here, and downloading it failed: {cause}", "download_failed"
+        ) from None
+
+
+def fetch_transformers_model(name: str) -> Path:
+    required = "config.json", "*.safetensors", "*processor_config.json", "tokenizer_config.json"
+    return fetch(name, ("*.json", "*.safetensors", "*.model"), required=required)

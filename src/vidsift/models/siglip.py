@@ -1,0 +1,90 @@
+"""SigLIP 2, which puts pictures and texts in one space. PEEK's teacher."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from numpy.typing import NDArray
+from PIL import Image
+
+from vidsift.errors import ModelError
+from vidsift.models.torch_runtime import loading, torch_device
+
+_TEXT_TOKENS = 64
+_BATCH = {"cpu": 4, "cuda": 64, "mps": 16}  # on a CPU, small batches stay in its cache
+
+
+@contextmanager
+def _quiet_transformers() -> Iterator[None]:
+    """It warns about token ids in Google's own configuration, and draws a bar for each load."""
+    log = transformers.logging
+    level, bars = log.get_verbosity(), log.is_progress_bar_enabled()
+    log.set_verbosity_error()
+    log.disable_progress_bar()
+    try:
+        yield
+    finally:
+        log.set_verbosity(level)
+        if bars:
+            log.enable_progress_bar()
+
+
+class Siglip:
+    """Embeddings come at unit length, so a dot product is the teacher's score."""
+
+    def __init__(self, folder: Path, device: str = "auto") -> None:
+        self._device = torch_device(device)
+        self._running = threading.Lock()
+        with loading(folder), _quiet_transformers():
+            kind = transformers.AutoConfig.from_pretrained(folder).model_type
+            if kind not in ("siglip", "siglip2"):
+                raise ModelError(f"{folder} holds a {kind} model, not SigLIP")
+            self._model, report = transformers.AutoModel.from_pretrained(
+                folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True
+            )
+            self._processor = transformers.AutoProcessor.from_pretrained(folder)
+        if report["missing_keys"]:
+            raise ModelError(f"{folder} lacks the weight {min(report['missing_keys'])}")
+        self._model.to(self._device).eval()
+
+    def prepare(self, image: Image.Image) -> dict[str, torch.Tensor]:
+        """Shrink a picture to the model's input, so that many can wait in memory."""
+        return dict(self._processor.image_processor(images=[image], return_tensors="pt"))
+
+    def embed_prepared(self, images: Sequence[dict[str, torch.Tensor]]) -> NDArray[np.float32]:
+        inputs = {key: torch.cat([image[key] for image in images]) for key in images[0]}
+        return self._embed(self._model.get_image_features, inputs)
+
+    def embed_texts(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        # The text's vector is read at the last position, so the padding is part of the input.
+        with self._running:
+            tokens = self._processor.tokenizer(
+                list(texts),
+                padding="max_length",
+                max_length=min(
+                    _TEXT_TOKENS, self._model.config.text_config.max_position_embeddings
+                ),
+                truncation=True,
+                return_tensors="pt",
+            )
+        return self._embed(self._model.get_text_features, {"input_ids": tokens["input_ids"]}, 4)
+
+    def _embed(
+        self, tower: Any, inputs: dict[str, torch.Tensor], scale: int = 1
+    ) -> NDArray[np.float32]:
+        size, parts = _BATCH[self._device.type] * scale, []
+        with self._running, torch.inference_mode():
+            for first in range(0, len(next(iter(inputs.values()))), size):
+                batch = {
+                    key: value[first : first + size].to(self._device)
+                    for key, value in inputs.items()
+                }
+                parts.append(tower(**batch).pooler_output)
+            return torch.nn.functional.normalize(torch.cat(parts), dim=-1).cpu().numpy()

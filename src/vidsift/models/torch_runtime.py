@@ -1,0 +1,64 @@
+"""What every PyTorch model here shares: the device, and strict loading."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file
+
+from vidsift.errors import ModelError, VidsiftError, first_line
+
+
+def torch_device(name: str) -> torch.device:
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    if name == "auto":
+        name = next(device for device, there in present.items() if there)
+    if not present[name]:
+        raise ModelError(f"PyTorch finds no {name} device on this machine")
+    return torch.device(name)
+
+
+def numpy_call(model: torch.nn.Module) -> Callable[[NDArray[np.float32]], NDArray[np.float32]]:
+    """Return a function that runs the model on an array, wherever the model is."""
+
+    def run(batch: NDArray[np.float32]) -> NDArray[np.float32]:
+        with torch.inference_mode():
+            output = model(torch.from_numpy(batch).to(next(model.parameters()).device))
+        array: NDArray[np.float32] = output.cpu().numpy()
+        return array
+
+    return run
+
+
+@contextmanager
+def loading(name: object) -> Iterator[None]:
+    """Model libraries fail in many ways; say which model it was, in one line."""
+    try:
+        yield
+    except (VidsiftError, ModuleNotFoundError):
+        raise
+    except Exception as error:
+        raise ModelError(f"cannot load {name}: {first_line(error)}") from None
+
+
+def load_weights(model: torch.nn.Module, path: Path) -> None:
+    """Extra tensors in the file are allowed; missing or misshapen ones are not."""
+    with loading(path):
+        stored = load_file(path)
+    wanted = model.state_dict()
+    for key, tensor in wanted.items():
+        if key not in stored:
+            raise ModelError(f"{path} lacks the weight {key}")
+        if stored[key].shape != tensor.shape:
+            shapes = f"{list(stored[key].shape)}, not {list(tensor.shape)}"
+            raise ModelError(f"{path}: the weight {key} has the shape {shapes}")
+    model.load_state_dict({key: stored[key] for key in wanted})
