@@ -1,0 +1,1 @@
+"""Annotation files of many formats, read into clips."""

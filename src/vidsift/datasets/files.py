@@ -1,0 +1,84 @@
+"""Find the video that a list names: by its path, or by its id in a folder."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from vidsift.datasets.records import BadRow, Clip, Entry
+
+VIDEO_SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),
+    *(".flv", ".wmv", ".ogv", ".gif", ".3gp", ".mxf", ".h264", ".hevc", ".y4m"),
+}
+
+
+def video_files(folder: Path) -> Iterator[Path]:
+    """Walk in a fixed order, through links but not round in circles, past hidden files."""
+    seen = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        seen.add(os.path.realpath(parent))
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith(".") and os.path.realpath(Path(parent, name)) not in seen
+        )
+        for path in (Path(parent, name) for name in sorted(files)):
+            if path.suffix.lower() in VIDEO_SUFFIXES and not path.name.startswith("."):
+                yield path
+
+
+class Finder:
+    def __init__(self, beside: Path, videos: Path | None) -> None:
+        """`beside` is the list's own folder."""
+        self._beside, self._videos = beside, videos
+
+    def find(self, entry: Entry) -> tuple[Clip, bool]:
+        """Return the clip with its path, and whether the file is named as cut to the segment."""
+        clip = entry.clip
+        if clip.video.lower().startswith(("http://", "https://")):
+            return clip, False
+        for name in (*entry.cut_names, clip.video, *entry.other_names):
+            if path := self._by_path(name) or self._by_id(name, clip.label):
+                return replace(clip, video=str(path)), name in entry.cut_names
+        where = f"in {self._videos}" if self._videos else "beside the list (see --videos)"
+        raise BadRow(f"no video {clip.video} {where}", "missing_video")
+
+    def _by_path(self, name: str) -> Path | None:
+        for root in filter(None, (self._videos, self._beside)):
+            for path in (root / name, root / name.replace("\\", "/")):
+                if os.path.isfile(path):
+                    return path
+        return None
+
+    def _by_id(self, name: str, label: str | None) -> Path | None:
+        given = PurePosixPath(name.replace("\\", "/"))
+        if self._videos is None and given.parent.name:
+            return None  # a file of that name elsewhere may be another video
+        stem = given.stem if given.suffix.lower() in VIDEO_SUFFIXES else given.name
+        matches = self._by_stem.get(unicodedata.normalize("NFC", stem), [])
+        for narrower in (
+            lambda path: path.parent.name in (given.parent.name, label),
+            lambda path: path.name == given.name,
+        ):
+            matches = list(filter(narrower, matches)) or matches
+        if len({path.parent for path in matches}) > 1:
+            raise BadRow(f"{name} could be {matches[0]} or {matches[-1]}", "missing_video")
+        return matches[0] if matches else None
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[Path]]:
+        if self._videos:
+            files = list(video_files(self._videos))
+        else:  # not the whole tree: the list may lie in a home folder
+            near = (p for p in sorted(self._beside.iterdir()) if p.suffix.lower() in VIDEO_SUFFIXES)
+            files = [*near, *video_files(self._beside / "videos")]
+        index = defaultdict(list)
+        for path in files:
+            index[unicodedata.normalize("NFC", path.stem)].append(path)
+        return index

@@ -1,0 +1,89 @@
+"""What reading a data set gives."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Clip:
+    video: str  # a path or a URL; in an `Entry`, as the file names it
+    start: float | None = None
+    end: float | None = None
+    captions: tuple[str, ...] = ()
+    label: str | None = None
+    split: str | None = None
+    origin: str | None = None  # the footage that it was cut from, where the format says so
+    line: int | None = None
+
+
+class Entry(NamedTuple):
+    """A clip whose video has yet to be found."""
+
+    clip: Clip
+    other_names: tuple[str, ...] = ()
+    cut_names: tuple[str, ...] = ()  # names of a file that holds only the segment
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a clip was left out."""
+
+    kind: str  # bad_row, bad_segment, missing_video, unreadable_video or no_caption
+    message: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.message}" if self.line else self.message
+
+
+class BadRow(Exception):  # noqa: N818
+    def __init__(self, message: str, kind: str = "bad_row") -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+@dataclass
+class Listing:
+    format: str
+    entries: list[Entry] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def row(self, line: int | None, name: str = "") -> Iterator[None]:
+        """Record a bad row and go on."""
+        try:
+            yield
+        except BadRow as error:
+            self.problems.append(
+                Problem(error.kind, f"{name}: {error}" if name else str(error), line)
+            )
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: str
+    format: str
+    clips: tuple[Clip, ...]
+    problems: tuple[Problem, ...]
+    notes: tuple[str, ...] = ()
+    listed: tuple[Clip, ...] = ()  # every well-formed clip, whether its video was found or not
+
+    @property
+    def digest(self) -> str:
+        """Names the rows as listed, wherever the videos are."""
+        rows = [
+            (clip.video, clip.start, clip.end, clip.captions, clip.label) for clip in self.listed
+        ]
+        return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]
+
+
+def count_problems(problems: Iterable[Problem]) -> dict[str, int]:
+    return dict(Counter(problem.kind for problem in problems))
