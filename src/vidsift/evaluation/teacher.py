@@ -1,0 +1,78 @@
+"""PEEK's oracle: how well each frame matches the clip's captions, by SigLIP 2."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vidsift.corpus.cache import Cache, key_of
+from vidsift.errors import needs_extra
+from vidsift.evaluation.footage import Footage
+from vidsift.models.hub import fetch_transformers_model
+
+if TYPE_CHECKING:
+    from vidsift.models.siglip import Siglip
+
+_FRAMES_AT_ONCE = 128
+
+
+class Teacher:
+    """Embeddings are cached one by one, at half precision; the model loads on the first miss."""
+
+    def __init__(
+        self,
+        name: str,
+        cache: Cache,
+        *,
+        lower_case: bool = True,
+        max_captions: int | None = None,
+        device: str = "auto",
+    ) -> None:
+        self._folder = fetch_transformers_model(name)
+        self._cache, self._device = cache, device
+        self._lower_case, self._max_captions = lower_case, max_captions
+        files = [*self._folder.glob("*.safetensors"), *self._folder.glob("*.json")]
+        self.digest = cache.digest_all(files)
+
+    @cached_property
+    def _model(self) -> Siglip:
+        with needs_extra("torch", "the teacher"):
+            from vidsift.models.siglip import Siglip
+
+        return Siglip(self._folder, self._device)
+
+    def scores(self, footage: Footage, times: Sequence[float]) -> NDArray[np.float32]:
+        """Return each frame's cosine to the captions, averaged over them."""
+        texts = self._texts(footage.clip.captions)
+        return self.frame_embeddings(footage, times) @ self._text_embeddings(texts).mean(axis=0)
+
+    def frame_embeddings(self, footage: Footage, times: Sequence[float]) -> NDArray[np.float32]:
+        keys = {time: key_of("teacher frame", self.digest, footage.digest, time) for time in times}
+        missing = sorted(time for time, key in keys.items() if key not in self._cache)
+        for first in range(0, len(missing), _FRAMES_AT_ONCE):
+            some, model = missing[first : first + _FRAMES_AT_ONCE], self._model
+            images = footage.map(some, lambda picture, model=model: model.prepare(picture.image()))  # type: ignore[misc]
+            self._store([keys[time] for time in some], model.embed_prepared(images))
+        return self._load([keys[time] for time in times])
+
+    def _texts(self, captions: Sequence[str]) -> list[str]:
+        count = min(len(captions), self._max_captions or len(captions))
+        # Spread out, as lists often keep alike captions together.
+        spread = [captions[(2 * i + 1) * len(captions) // (2 * count)] for i in range(count)]
+        return [text.lower() for text in spread] if self._lower_case else spread
+
+    def _text_embeddings(self, texts: list[str]) -> NDArray[np.float32]:
+        keys = {text: key_of("teacher text", self.digest, text) for text in texts}
+        if missing := [text for text, key in keys.items() if key not in self._cache]:
+            self._store([keys[text] for text in missing], self._model.embed_texts(missing))
+        return self._load([keys[text] for text in texts])
+
+    def _store(self, keys: list[str], embeddings: NDArray[np.float32]) -> None:
+        self._cache.put(dict(zip(keys, embeddings.astype(np.float16), strict=True)))
+
+    def _load(self, keys: list[str]) -> NDArray[np.float32]:
+        return np.stack([self._cache[key] for key in keys]).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Train selectors: encoders, losses, fitting and export."""

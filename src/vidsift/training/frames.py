@@ -1,0 +1,114 @@
+"""Train a frame selector from captioned clips, and write the folder that `--selector` takes."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+
+from vidsift import __version__
+from vidsift.corpus.cache import Cache
+from vidsift.corpus.claim import claim_folder
+from vidsift.datasets.records import Dataset, Problem, count_problems
+from vidsift.evaluation.footage import Report, over_clips
+from vidsift.evaluation.teacher import Teacher
+from vidsift.models.selector_folder import ENCODER, FORMAT, FORMAT_VERSION, MANIFEST, SCORER
+from vidsift.system import write_atomically, write_json
+from vidsift.training.card import model_card
+from vidsift.training.descent import fit_by_descent
+from vidsift.training.encoders import FrozenEncoder, load_encoder
+from vidsift.training.examples import Example, make_example
+from vidsift.training.export import to_onnx
+from vidsift.training.recipe import Recipe
+from vidsift.training.ridge import fit_ridge
+from vidsift.training.validation import Fit
+
+_WEIGHTS, _CARD, _CHECKPOINT = "scorer.safetensors", "README.md", "checkpoint.safetensors"
+
+
+def train_frames(
+    dataset: Dataset,
+    folder: Path,
+    recipe: Recipe,
+    cache: Cache,
+    *,
+    data_terms: str | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+    report: Report = lambda *_: None,
+) -> tuple[dict[str, Any], list[Problem]]:
+    """Return the selector's manifest, and why any rows were left out."""
+    settings = {"command": "train frames", "dataset": Path(dataset.path).name} | asdict(recipe)
+    files = MANIFEST, ENCODER, SCORER, _WEIGHTS, _CARD, _CHECKPOINT
+    claim_folder(folder, settings | {"rows": dataset.digest}, files, overwrite=overwrite)
+    teacher = Teacher(
+        recipe.teacher,
+        cache,
+        lower_case=recipe.lower_case,
+        max_captions=recipe.max_captions,
+        device=device,
+    )
+    encoder = load_encoder(recipe, dataset, cache, device)
+    examples, problems = over_clips(
+        dataset,
+        cache,
+        lambda footage: make_example(footage, recipe.candidates, teacher, encoder, cache),
+        report,
+        "scoring clips",
+    )
+    if recipe.loss == "ridge":
+        fit = fit_ridge(examples, recipe.seed, report)
+    else:
+        fit = fit_by_descent(examples, recipe, folder / _CHECKPOINT, device, report)
+    training = {
+        "vidsift": __version__,
+        "dataset": settings["dataset"],
+        "data_terms": data_terms,
+        "clips": len(examples),
+        "videos": len({example.video for example in examples}),
+        "left_out": count_problems(problems),
+        "recipe": asdict(recipe),
+        "validation": fit.method,
+        "metrics": {name: figure and asdict(figure) for name, figure in fit.metrics.items()},
+        "history": fit.history,
+    }
+    return _write(folder, encoder, fit, examples[0], training), problems
+
+
+def _write(
+    folder: Path, encoder: FrozenEncoder, fit: Fit, example: Example, training: dict[str, Any]
+) -> dict[str, Any]:
+    scorer, embeddings = fit.scorer, example.embeddings()
+    checks = [np.resize(embeddings, (1, length, embeddings.shape[1])) for length in (9, 1, 40)]
+    exported = to_onnx(scorer, checks, any_length=True)
+    manifest = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "fingerprint": hashlib.sha256(encoder.onnx + exported).hexdigest()[:16],
+        "encoder": {
+            "name": encoder.name,
+            "licence": encoder.licence,
+            "preprocessing": asdict(encoder.preprocessing),
+        },
+        "scorer": {
+            "architecture": training["recipe"]["scorer"],
+            "parameters": sum(parameter.numel() for parameter in scorer.parameters()),
+            "window": scorer.window,
+            "context_seconds": scorer.context_seconds,
+            "sees_blank_frames": scorer.sees_blank_frames,
+        },
+        "training": training,
+    }
+    # Without its manifest a folder is no selector, so none is ever half old and half new.
+    (folder / MANIFEST).unlink(missing_ok=True)
+    write_atomically(folder / ENCODER, encoder.onnx)
+    write_atomically(folder / SCORER, exported)
+    write_atomically(folder / _WEIGHTS, safetensors.torch.save(scorer.state_dict()))
+    write_atomically(folder / _CARD, model_card(manifest).encode())
+    write_json(folder / MANIFEST, manifest)
+    (folder / _CHECKPOINT).unlink(missing_ok=True)
+    return manifest
