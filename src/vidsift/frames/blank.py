@@ -13,10 +13,10 @@ from vidsift.video.picture import Picture
 
 _SIDE = 176  # the shipped encoder's, so that a frame is scaled once
 BLANK_CONTRAST = 12  # of 255
-_DIM_SHARE = 0.45  # of the bin's best contrast
+DIM_SHARE = 0.45  # of the bin's best contrast
 _FADED_SHARE = 0.8  # of the contrast of the same picture nearby
 _SAME_PICTURE = 0.9  # correlation
-_NEARBY = 8  # candidates
+_NEARBY = 32  # candidates
 
 
 class Look(NamedTuple):
@@ -44,8 +44,8 @@ def usable_frames(looks: Sequence[Look], bins: NDArray[np.intp]) -> NDArray[np.b
     layouts = np.stack([look.layout for look in looks])
     best = np.zeros(bins.max() + 1)
     np.maximum.at(best, bins, contrast)
-    usable: NDArray[np.bool_] = contrast >= np.maximum(BLANK_CONTRAST, _DIM_SHARE * best[bins])
-    for apart in range(1, _NEARBY + 1):
+    usable: NDArray[np.bool_] = contrast >= np.maximum(BLANK_CONTRAST, DIM_SHARE * best[bins])
+    for apart in range(1, min(len(looks), _NEARBY + 1)):
         early, late = slice(None, -apart), slice(apart, None)
         same = (layouts[early] * layouts[late]).sum(axis=1) > _SAME_PICTURE
         same &= bins[early] == bins[late]

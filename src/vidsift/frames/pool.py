@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from vidsift.errors import VideoError
-from vidsift.frames.blank import BLANK_CONTRAST, Look, look_at
+from vidsift.frames.blank import BLANK_CONTRAST, DIM_SHARE, Look, look_at
 from vidsift.frames.plan import Span, cheap_times
 from vidsift.models.encoder import Encoder
 from vidsift.system import core_count
@@ -23,9 +23,9 @@ from vidsift.video.reader import Video
 Progress: TypeAlias = Callable[[int, int], None]  # candidates done, candidates planned
 
 _KEPT_BYTES = 80_000_000  # while all candidates fit, no winner is decoded twice
-_DIM_BIN = 0.25  # of the video's best contrast
-_SECOND_LOOK = 12  # more candidates for a bin without a real picture
-_CHEAP_SECOND_LOOK = 64
+_DIM_CONTRAST = 64  # of 255
+_BLANK_SPEED_UP = 12
+_FEW, _SEVERAL, _MANY = 6, 32, 96  # further frames to look at in a bin
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,9 @@ class Pool:
     def candidates(self) -> list[Candidate]:
         return [self._found[time] for time in sorted(self._found)]
 
-    def add(self, times: Sequence[float], min_contrast: float = 0) -> None:
+    def add(self, times: Sequence[float], only_if: Callable[[Picture], bool] | None = None) -> None:
+        if not times:
+            return
         self._tried.update(times)
         self._planned += len(times)
 
@@ -63,7 +65,7 @@ class Pool:
             self._count()
             if picture.time in self._found or picture.time < self._span.start:
                 return None
-            if min_contrast and look_at(picture).contrast < min_contrast:
+            if only_if and not only_if(picture):
                 return None
             return examine(
                 picture, self._encoder, keep=self._planned * picture.bytes <= _KEPT_BYTES
@@ -75,19 +77,28 @@ class Pool:
     def look_again(self, bins: Sequence[Span]) -> None:
         """Search the bins whose candidates were all spoiled, blank or very dim."""
         best = np.full(len(bins), -1.0)
-        found = self.candidates
-        np.maximum.at(best, bin_numbers(found, bins), [each.look.contrast for each in found])
-        enough = max(BLANK_CONTRAST, _DIM_BIN * best.max())
-        empty, dim = [], []
+        contrasts = [candidate.look.contrast for candidate in self._found.values()]
+        np.maximum.at(best, bin_numbers(list(self._found), bins), contrasts)
+        empty: list[float] = []
+        again: list[float] = []
         for contrast, span in zip(best, bins, strict=True):
+            # Blank footage decodes many times faster, so far more of it can be searched.
+            is_blank = contrast < BLANK_CONTRAST
             if contrast < 0:
-                empty += _spread(self._video.frame_times(*span), _SECOND_LOOK)
-            elif contrast < enough and self._video.is_cheap(span.length):
-                dim += _spread(self._video.frame_times(*span), _CHEAP_SECOND_LOOK)
-            elif contrast < enough:
-                dim += cheap_times(self._video, span.cut(_SECOND_LOOK), [span])
+                empty += _spread(self._video.frame_times(*span), _FEW)
+            elif contrast >= _DIM_CONTRAST:
+                continue
+            elif self._video.is_cheap(span.length / (_BLANK_SPEED_UP if is_blank else 1)):
+                again += _spread(self._video.frame_times(*span), _MANY)
+            else:
+                again += cheap_times(self._video, span.cut(_SEVERAL if is_blank else _FEW), [span])
+
+        def is_clearer(picture: Picture) -> bool:
+            before = best[bin_numbers([picture.time], bins)[0]]
+            return bool(look_at(picture).contrast >= max(BLANK_CONTRAST, before / DIM_SHARE))
+
         self.add(empty)
-        self.add(dim, enough)
+        self.add(again, is_clearer)
 
     def fill_to(self, k: int, bins: Sequence[Span]) -> None:
         """Add frames, the nearest to the centres of empty bins first, until there are k."""
@@ -95,7 +106,7 @@ class Pool:
             return
         times = np.array(self._video.frame_times(*self._span))
         untried = ~np.isin(times, [*self._tried, *self._found])
-        taken = set(bin_numbers(self.candidates, bins).tolist())
+        taken = set(bin_numbers(list(self._found), bins).tolist())
         wishes = [span.centre for j, span in enumerate(bins) if j not in taken]
         stride = 1
         while (missing := k - len(self._found)) > 0 and untried.any():
@@ -143,9 +154,9 @@ class Pool:
                 self._progress(self._done, self._planned)
 
 
-def bin_numbers(candidates: Sequence[Candidate], bins: Sequence[Span]) -> NDArray[np.intp]:
+def bin_numbers(times: Sequence[float], bins: Sequence[Span]) -> NDArray[np.intp]:
     edges = [span.start - 1e-6 for span in bins[1:]]
-    return np.searchsorted(edges, [candidate.time for candidate in candidates], side="right")
+    return np.searchsorted(edges, times, side="right")
 
 
 def _spread(times: list[float], count: int) -> list[float]:

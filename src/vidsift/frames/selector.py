@@ -129,7 +129,7 @@ class Selector:
         self, found: list[Candidate], spans: list[Span], request: Request
     ) -> tuple[list[float], list[int]]:
         by_bin = request.pick == "stratified"
-        bins = bin_numbers(found, spans if by_bin else spans[:1])
+        bins = bin_numbers([each.time for each in found], spans if by_bin else spans[:1])
         if self.scorer.is_blind:
             return [], picking.stratified(np.zeros(len(found)), request.k, bins)
         field = make_field(found, bins, request.k)
