@@ -83,9 +83,7 @@ def main() -> None:
 
     bootstrap = Bootstrap([str(number) for number in range(len(durations))])
     print(f"{len(durations)} videos of {np.mean(durations) / 60:.1f} minutes on average\n")
-    print(
-        "| k | Selector | Frames scored | Lead over the clip's mean | Gain over uniform | Against `all` |"
-    )
+    print("| k | Selector | Frames scored | Lead | Against uniform | Against `all` |")
     print("|---|---|---|---|---|---|")
     for (k, way), values in worths.items():
         lead, best = np.array(values).T

@@ -39,7 +39,7 @@ def build_videos(folder: Path, gap: int) -> dict[str, Path]:
     sample = folder / "bigbuckbunny.mp4"
     subprocess.run([sys.executable, HERE.parent / "scripts/sample_video.py", sample], check=True)
     videos = {name: folder / f"gop{gap}-{seconds}s.mp4" for name, seconds in LENGTHS.items()}
-    x264 = f"-an -vf setpts=N/{RATE}/TB -r {RATE} -t 15 -c:v libx264 -x264-params keyint={gap}:scenecut=0"
+    x264 = f"-an -vf setpts=N/{RATE}/TB -r {RATE} -t 15 -c:v libx264 -g {gap} -sc_threshold 0"
     ffmpeg(["-stream_loop", "3", "-i", sample, *x264.split()], videos["15 s"])
     for name, seconds in LENGTHS.items():
         repeats = str(seconds // 15 - 1)
@@ -137,9 +137,7 @@ def main() -> None:
     versions = sorted(
         {f"{d.name} {d.version}" for d in metadata.distributions() if d.name in wanted}
     )
-    print(
-        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {', '.join(versions)}"
-    )
+    print(f"{os.cpu_count()} cores", f"Python {platform.python_version()}", *versions, sep=", ")
     print("Median seconds, the ratio to OpenCV (for `vidsift all`, to `decode`), and peak memory.")
     for title, videos in tables.items():
         print_table(title, videos, options)

@@ -113,7 +113,7 @@ def _recipe(preset: Recipe, changes: dict[str, Any]) -> Recipe:
         changes["candidates"] = parse_candidates(changes["candidates"])
         if changes["candidates"] == 1:
             raise UsageError("a ranking needs at least 2 candidates a clip")
-    # Any option of gradient descent asks for it; it is the paper's, and so is its scorer.
+    # Ridge has no epochs, so asking for any selects the paper's loss and, with it, its scorer.
     by_descent = any(name in changes for name in _FOR_DESCENT)
     if preset.loss == "ridge" and (by_descent or changes.get("scorer") == "transformer"):
         changes.setdefault("loss", "listmle")

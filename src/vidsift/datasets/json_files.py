@@ -94,7 +94,7 @@ def _read_msrvtt(content: dict[str, Any], lines: _Lines) -> Listing:
             captions[name] += read_captions(sentence.get("caption"))
     for number, video in enumerate(content["videos"], 1):
         with listing.row(None, f"video {number}"):
-            if not isinstance(name := _object(video).get("video_id"), str):
+            if not (name := str(_object(video).get("video_id") or "")):
                 raise BadRow("it has no video_id")
             label, split, url = (
                 None if video.get(key) is None else str(video[key])

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vidsift.corpus.cache import Cache, key_of
 from vidsift.datasets.check import video_problem
@@ -43,7 +44,7 @@ class Footage:
     def grid_times(self, grid: Grid) -> list[float]:
         """Return the true times of the clip's candidates."""
 
-        def find() -> np.ndarray:  # type: ignore[type-arg]
+        def find() -> NDArray[np.float64]:
             span = span_of(self._video, self.clip.start or 0, self.clip.end)
             wanted = dense_plan(span, 1).times if grid == "all" else centres(span, grid)
             if not (times := self._video.map(wanted, lambda picture: picture.time)):

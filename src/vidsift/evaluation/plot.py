@@ -13,7 +13,7 @@ with needs_extra("eval", "the plot"):
 
 
 def plot_gap_closed(evaluation: Evaluation) -> bytes:
-    """Return a PNG with a panel for each k: every selector's share of the gap, with its interval."""
+    """Return a PNG with a panel for each k: each selector's share of the gap, and its interval."""
     budgets = list(dict.fromkeys(row.k for row in evaluation.rows))
     names = [
         n for n in dict.fromkeys(r.selector for r in evaluation.rows) if n not in (UNIFORM, ORACLE)

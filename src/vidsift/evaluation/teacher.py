@@ -47,16 +47,16 @@ class Teacher:
 
     def scores(self, footage: Footage, times: Sequence[float]) -> NDArray[np.float32]:
         """Return each frame's cosine to the captions, averaged over them."""
-        texts = self._texts(footage.clip.captions)
-        return self.frame_embeddings(footage, times) @ self._text_embeddings(texts).mean(axis=0)
+        texts = self._text_embeddings(self._texts(footage.clip.captions))
+        return np.asarray(self._frame_embeddings(footage, times) @ texts.mean(axis=0))
 
-    def frame_embeddings(self, footage: Footage, times: Sequence[float]) -> NDArray[np.float32]:
+    def _frame_embeddings(self, footage: Footage, times: Sequence[float]) -> NDArray[np.float32]:
         keys = {time: key_of("teacher frame", self.digest, footage.digest, time) for time in times}
         missing = sorted(time for time, key in keys.items() if key not in self._cache)
         for first in range(0, len(missing), _FRAMES_AT_ONCE):
-            some, model = missing[first : first + _FRAMES_AT_ONCE], self._model
-            images = footage.map(some, lambda picture, model=model: model.prepare(picture.image()))  # type: ignore[misc]
-            self._store([keys[time] for time in some], model.embed_prepared(images))
+            some = missing[first : first + _FRAMES_AT_ONCE]
+            images = footage.map(some, self._model.prepare)
+            self._store([keys[time] for time in some], self._model.embed_prepared(images))
         return self._load([keys[time] for time in times])
 
     def _texts(self, captions: Sequence[str]) -> list[str]:

@@ -188,5 +188,5 @@ def _built_in(name: str, query: str | None) -> Selector:
 def _check_returned_pixels(video: Video, span: Span, request: Request) -> None:
     width, height = fit(video.size, request.max_side)
     if min(request.k, span.length * video.rate) * width * height > MAX_RETURNED_PIXELS:
-        cause = f"{request.k} frames of {width}x{height} pass the limit of {MAX_RETURNED_PIXELS:,} pixels"
+        cause = f"{request.k} frames of {width}x{height} are over {MAX_RETURNED_PIXELS:,} pixels"
         raise VideoError(f"{cause}: lower k or the largest side", "too_large")

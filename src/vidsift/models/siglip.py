@@ -12,10 +12,10 @@ import numpy as np
 import torch
 import transformers
 from numpy.typing import NDArray
-from PIL import Image
 
 from vidsift.errors import ModelError
 from vidsift.models.torch_runtime import loading, torch_device
+from vidsift.video.picture import Picture
 
 _TEXT_TOKENS = 64
 _BATCH = {"cpu": 4, "cuda": 64, "mps": 16}  # on a CPU, small batches stay in its cache
@@ -54,9 +54,9 @@ class Siglip:
             raise ModelError(f"{folder} lacks the weight {min(report['missing_keys'])}")
         self._model.to(self._device).eval()
 
-    def prepare(self, image: Image.Image) -> dict[str, torch.Tensor]:
+    def prepare(self, picture: Picture) -> dict[str, torch.Tensor]:
         """Shrink a picture to the model's input, so that many can wait in memory."""
-        return dict(self._processor.image_processor(images=[image], return_tensors="pt"))
+        return dict(self._processor.image_processor(images=[picture.image()], return_tensors="pt"))
 
     def embed_prepared(self, images: Sequence[dict[str, torch.Tensor]]) -> NDArray[np.float32]:
         inputs = {key: torch.cat([image[key] for image in images]) for key in images[0]}

@@ -144,7 +144,7 @@ def _save(
 def _resume(
     path: Path, run: str, scorer: Any, optimiser: torch.optim.Optimizer
 ) -> tuple[list[dict[str, float]], _Weights]:
-    """Return the history and the best weights so far; nothing, if the checkpoint is another run's."""
+    """Return the history and the best weights so far, unless the checkpoint is another run's."""
     if not path.exists():
         return [], {}
     groups: dict[str, _Weights] = {}

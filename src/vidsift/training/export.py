@@ -75,15 +75,9 @@ def quantised(exported: bytes, examples: Sequence[_Batch]) -> bytes:
 def _without_notes(model: onnx.ModelProto) -> bytes:
     """The exporter's notes hold stack traces, with the paths of the machine that it ran on."""
     graph = model.graph
-    for part in (
-        model,
-        graph,
-        *graph.node,
-        *graph.input,
-        *graph.output,
-        *graph.value_info,
-        *graph.initializer,
-    ):
+    values = *graph.input, *graph.output, *graph.value_info, *graph.initializer
+    parts: list[Any] = [model, graph, *graph.node, *values]
+    for part in parts:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     serialised: bytes = model.SerializeToString()

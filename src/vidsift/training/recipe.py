@@ -24,8 +24,8 @@ class Recipe:
     scorer: str = "relative"
     loss: str = "ridge"
     seed: int = 0
-    # The rest is the paper's, and applies to every loss but ridge.
-    validation: float = 0.15  # but for this share, as the paper has a split of its own
+    # The rest applies to every loss but ridge.
+    validation: float = 0.15
     epochs: int = 25
     warmup_epochs: int = 2
     batch_size: int = 32

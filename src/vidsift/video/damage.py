@@ -24,7 +24,7 @@ def packet_check(reader: PacketReader) -> Callable[[Packet], bool]:
 
     def is_broken(packet: Packet) -> bool:
         data = memoryview(packet.data)
-        if packet.data.is_corrupt or (name in _HEADED_CODECS and data[:16] == _ZEROS):
+        if packet.data.is_corrupt or (name in _HEADED_CODECS and bytes(data[:16]) == _ZEROS):
             return True
         if index is not None and (at := index.search_timestamp(packet.stamp, any_frame=True)) >= 0:
             entry = index[at]
@@ -44,7 +44,7 @@ def _nal_length_bytes(codec: str, extradata: bytes) -> int:
 
 
 def _units_fill(data: memoryview, length_bytes: int) -> bool:
-    if data[:4] == b"\0\0\0\1":  # start codes after all, which the decoder tolerates
+    if bytes(data[:4]) == b"\0\0\0\1":  # start codes after all, which the decoder tolerates
         return True
     position = 0
     while position + length_bytes < len(data):

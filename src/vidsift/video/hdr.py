@@ -40,7 +40,10 @@ def tone_map(is_hlg: bool, is_wide_gamut: bool) -> ImageFilter.Color3DLUT:
 
 def _pq_nits(signal: _Floats) -> _Floats:
     root = signal ** (1 / 78.84375)
-    return 10_000 * ((root - 0.8359375).clip(min=0) / (18.8515625 - 18.6875 * root)) ** 6.2773946
+    nits: _Floats = (
+        10_000 * ((root - 0.8359375).clip(min=0) / (18.8515625 - 18.6875 * root)) ** 6.2773946
+    )
+    return nits
 
 
 def _hlg_nits(signal: _Floats) -> _Floats:

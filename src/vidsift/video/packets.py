@@ -46,6 +46,9 @@ class Clock:
 class PacketReader:
     """One position in the file. Not for sharing between threads."""
 
+    _ahead: deque[Packet]
+    _passed_key: int | None
+
     def __init__(self, source: Source) -> None:
         self.source = source
         self.clock = Clock()
@@ -141,10 +144,10 @@ class PacketReader:
         self._at_start = True
 
     def _restart(self) -> None:
-        self._ahead: deque[Packet] = deque()
+        self._ahead = deque()
         self._demuxed = self._demux()
         self._packets = self._stamped([])
-        self._passed_key: int | None = None
+        self._passed_key = None
         self._at_start = False
 
     def _demux(self) -> Iterator[av.Packet[VideoStream]]:

@@ -72,7 +72,9 @@ class Picture:
             cause = f"cannot convert {frame.format.name} pictures to RGB: {first_line(error)}"
             raise VideoError(cause, "unsupported_codec") from None
         plane = rgb.planes[0]
-        image = Image.frombytes("RGB", (width, height), plane, "raw", "RGB", plane.line_size)
+        image = Image.frombytes(
+            "RGB", (width, height), memoryview(plane), "raw", "RGB", plane.line_size
+        )
         if frame.color_trc in _HDR_CURVES:
             from vidsift.video.hdr import tone_map
 
@@ -89,7 +91,7 @@ def fit(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:
 
 def _turn(frame: av.VideoFrame) -> Image.Transpose | None:
     # Not `frame.side_data`: that ties a reference cycle, which keeps the pixels in memory.
-    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")
+    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     if matrix is None:
         return None
     a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))

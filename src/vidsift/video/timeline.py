@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
+from typing import cast
 
 import av
 from av.format import Flags
@@ -15,6 +16,7 @@ from vidsift.video.damage import packet_check
 from vidsift.video.decoder import decoder_options
 from vidsift.video.packets import INDEXED_FORMATS, Clock, Packet, PacketReader
 
+_NO_TIMESTAMPS = cast(int, Flags.no_timestamps.value)
 _HEAD_PACKETS = 48
 # It has no index, and its time may restart. MPEG-PS is always read through: after a seek, the
 # times that its demuxer fills in are wrong.
@@ -59,7 +61,7 @@ def read_timeline(reader: PacketReader) -> Timeline:
 
 def _choose_clock(reader: PacketReader, head: list[Packet]) -> Clock:
     reorders = bool(reader.stream.codec_context.has_b_frames)
-    if reader.container.format.flags & Flags.no_timestamps.value or all(
+    if reader.container.format.flags & _NO_TIMESTAMPS or all(
         packet.data.pts is None and packet.data.dts is None for packet in head
     ):
         return Clock("count", by_order=True)

@@ -58,5 +58,5 @@ class Scorer:
 
 
 def unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    length: NDArray[np.float32] = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / length.clip(min=1e-12)
+    length = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / length.clip(min=1e-12), np.float32)

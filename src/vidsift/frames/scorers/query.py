@@ -26,13 +26,13 @@ class Query(Scorer):
         self.identity = f"{model_name}: {text}"
 
     def embed(self, picture: Picture) -> NDArray[np.float32]:
-        embedding: NDArray[np.float32] = self._model.embed_prepared(
-            [self._model.prepare(picture.image())]
-        )[0]
+        embedding: NDArray[np.float32] = self._model.embed_prepared([self._model.prepare(picture)])[
+            0
+        ]
         return embedding
 
     def score(self, field: Field) -> Scores:
-        return field.embeddings @ self._text
+        return np.asarray(field.embeddings @ self._text)
 
 
 @lru_cache(maxsize=1)

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VIDEO ?= demo/bikes.mp4
+BIN := .venv/bin
+# Handed over in the environment, so that no file name is read as shell code.
+export VIDSIFT_DEMO_VIDEO := $(value VIDEO)
+unexport VIDEO
+
+.PHONY: demo test lint benchmark
+
+demo: .venv/base $(if $(filter file,$(origin VIDEO)),demo/bikes.mp4)
+	$(BIN)/vidsift select -k 4 -o demo/frames --sheet --overwrite -- "$$VIDSIFT_DEMO_VIDEO"
+
+test: .venv/dev
+	$(BIN)/pytest -q
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/base
+	$(BIN)/pip install -q -r benchmarks/requirements.txt
+	$(BIN)/python benchmarks/speed.py
+
+demo/bikes.mp4: | .venv/base
+	$(BIN)/python scripts/sample_video.py $@
+
+.venv/base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	$(BIN)/python -m compileall -q src
+	touch $@
+
+.venv/dev: .venv/base
+	$(BIN)/pip install -q -e ".[torch,eval,dev]"
+	touch $@
