@@ -1,6 +1,6 @@
 """Real video files whose pictures state their own number, orientation and colour.
 
-A picture has three bands: a red block and a green patch; its number in ten cells; the cells inverted.
+Its three bands hold a red block and a green patch, its number in ten cells, and those inverted.
 """
 
 from fractions import Fraction

@@ -31,22 +31,53 @@ SSV2 = [
 KINETICS = "label,youtube_id,time_start,time_end,split\narchery,-x_1,{},{},val\n"
 MSVD = (
     ",VideoID,Start,End,WorkerID,Source,AnnotationTime,Language,Description\n"
-    '0,mv8,33,46,1,clean,6,English,"a, b"\n1,mv8,33,46,2,clean,6,German,c\n2,mv8,33,46,3,clean,6,English,d\n'
+    '0,mv8,33,46,1,clean,6,English,"a, b"\n'
+    "1,mv8,33,46,2,clean,6,German,c\n2,mv8,33,46,3,clean,6,English,d\n"
 )
 FORMATS = [
-    ("JSON Lines", '{"video": "a.mp4", "captions": ["a", "b"], "end": "0:04"}\n', "a.mp4", (None, 4, ("a", "b"), None)),
+    (
+        "JSON Lines",
+        '{"video": "a.mp4", "captions": ["a", "b"], "end": "0:04"}\n',
+        "a.mp4",
+        (None, 4, ("a", "b"), None),
+    ),
     ("CSV", "video,label\na.mp4,high jump\n", "a.mp4", (None, None, (), "high jump")),
-    ("ActivityNet Captions", '{"v_a": {"timestamps": [[0.5, 3]], "sentences": ["  A."]}}', "x/a.mkv", (0.5, 3, ("A.",), None)),
+    (
+        "ActivityNet Captions",
+        '{"v_a": {"timestamps": [[0.5, 3]], "sentences": ["  A."]}}',
+        "x/a.mkv",
+        (0.5, 3, ("A.",), None),
+    ),
     ("MSR-VTT", json.dumps(MSRVTT), "video0.mp4", (None, None, ("a", "b"), "9")),
-    ("MSR-VTT CSV", "key,vid_key,video_id,sentence\nret0,msr7,video7,a\n", "video7.mp4", (None, None, ("a",), None)),
+    (
+        "MSR-VTT CSV",
+        "key,vid_key,video_id,sentence\nret0,msr7,video7,a\n",
+        "video7.mp4",
+        (None, None, ("a",), None),
+    ),
     ("MSVD", MSVD, "mv8_33_46.avi", (None, None, ("a, b", "d"), None)),
     ("PEEK manifest", json.dumps(MANIFEST), "v_a.webm", (1.5, 4, ("a",), None)),
-    ("Kinetics CSV", KINETICS.format(417, 427), "archery/-x_1_000417_000427.mp4", (None, None, (), "archery")),
+    (
+        "Kinetics CSV",
+        KINETICS.format(417, 427),
+        "archery/-x_1_000417_000427.mp4",
+        (None, None, (), "archery"),
+    ),
     ("Kinetics CSV", KINETICS.format(417, 427), "-x_1.mp4", (None, None, (), "archery")),
     ("Kinetics CSV", KINETICS.format(1, 3), "-x_1.mp4", (1, 3, (), "archery")),
-    ("Something-Something v2", json.dumps(SSV2), "742.webm", (None, None, ("moving a cup",), "Moving something")),
-    ("UCF101 list", "Archery/v_Archery_g10_c06.avi 3\r\n", "Archery/v_Archery_g10_c06.avi", (None, None, (), "Archery")),
-]  # fmt: skip
+    (
+        "Something-Something v2",
+        json.dumps(SSV2),
+        "742.webm",
+        (None, None, ("moving a cup",), "Moving something"),
+    ),
+    (
+        "UCF101 list",
+        "Archery/v_Archery_g10_c06.avi 3\r\n",
+        "Archery/v_Archery_g10_c06.avi",
+        (None, None, (), "Archery"),
+    ),
+]
 
 CLEAN = 'video,start,end,caption\na.mp4,0.5,2.25,"un café, noir"\na.mp4,3,5,b\n'
 SEMICOLONS = "video;start;end;caption\na.mp4;0,5;2,25;un café, noir\na.mp4;3;5;b\n"
@@ -130,7 +161,8 @@ def test_splits(read):
 def test_check_accounts_for_every_row_by_line(cli, plain, tmp_path):
     shutil.copy(plain, tmp_path / "a.mp4")
     (tmp_path / "empty.mp4").touch()
-    rows = 'a.mp4,0,2\n\ngone.mp4,0,2\na.mp4,3,2\na.mp4,7,9\nempty.mp4,,\na.mp4,0,1,2\n,0,1\na.mp4,0,"1,234"\n'
+    rows = "a.mp4,0,2\n\ngone.mp4,0,2\na.mp4,3,2\na.mp4,7,9\n"
+    rows += 'empty.mp4,,\na.mp4,0,1,2\n,0,1\na.mp4,0,"1,234"\n'
     (tmp_path / "list.csv").write_text(f"video,start,end\n{rows}")
     result = cli("data", "check", tmp_path / "list.csv", "--json")
     assert (result.status, result.records[0]["counts"]["clips_usable"]) == (1, 1)

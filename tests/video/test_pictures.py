@@ -72,7 +72,7 @@ def test_colour_matrix_and_range(tmp_path, codec, suffix, matrix, tag, levels):
 
 
 def to_hdr(image, curve):
-    """Place an sRGB picture in BT.2100 with white at 203 nits, by the standard's forward formulas."""
+    """Place an sRGB picture in BT.2100 with white at 203 nits, by the standard's formulas."""
     signal = np.asarray(image) / 255
     light = np.where(signal < 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
     widen = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]])
