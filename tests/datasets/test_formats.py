@@ -22,9 +22,16 @@ MSRVTT = {
     "sentences": [{"video_id": "video0", "caption": "a"}, {"video_id": "video0", "caption": "b"}],
 }
 MANIFEST = {
-    "annotation_source": "train.json", "video_id": "v_a", "segment_index": 0, "segment_id": "0",
-    "start_sec": 1.5, "end_sec": 4, "duration_sec": 2.5, "caption": "a", "video_path": "/gone/v_a.mp4",
-}  # fmt: skip
+    "annotation_source": "train.json",
+    "video_id": "v_a",
+    "segment_index": 0,
+    "segment_id": "0",
+    "start_sec": 1.5,
+    "end_sec": 4,
+    "duration_sec": 2.5,
+    "caption": "a",
+    "video_path": "/gone/v_a.mp4",
+}
 SSV2 = [
     {"id": "742", "label": "moving a cup", "template": "Moving [something]", "placeholders": []}
 ]

@@ -58,7 +58,9 @@ def test_pixels_that_are_not_square_on_a_turned_picture(tmp_path):
 
 
 @pytest.mark.parametrize(("codec", "suffix"), [(stamped.X264, "mp4"), (stamped.VP9, "webm")])
-@pytest.mark.parametrize(("matrix", "tag"), [("ITU601", 6), ("ITU709", 1), ("BT2020", 9)])
+@pytest.mark.parametrize(
+    ("matrix", "tag"), [("ITU601", 6), ("ITU709", 1), ("BT2020", 9), ("BT2020", 10)]
+)
 @pytest.mark.parametrize("levels", [1, 2])
 def test_colour_matrix_and_range(tmp_path, codec, suffix, matrix, tag, levels):
     def configure(stream):

@@ -1,5 +1,6 @@
 """Every container and codec gives the right frame at the right time."""
 
+import av
 import pytest
 import stamped
 from stamped import AV1, MPEG2, MPEG4, VP8, VP9, X264, X264_B, X264_OPEN, X265
@@ -59,7 +60,7 @@ def shown(picture):
 @pytest.mark.usefixtures("either_size")
 def test_any_time_gives_the_frame_on_show(file):
     with Video(file) as video:
-        assert video.duration == pytest.approx(6, abs=0.002)
+        assert (video.duration, video.rate) == pytest.approx((6, 10), abs=0.002)
         for number in (59, 0, 41, 40, 39, 38, 17, 18, 19, 20, 21, 58, 1):
             assert video.map([number / 10 + 0.05], shown) == [(number, number)]
         assert video.map(video.frame_times(0, 6), shown) == [(n, n) for n in range(60)]
@@ -134,3 +135,20 @@ def test_broadcast_that_starts_between_keyframes(tmp_path, codec):
     assert stamped.assert_true_frames(selection, first) == list(range(first, 60))
     assert first <= 21
     assert not selection.warnings
+
+
+@pytest.mark.usefixtures("either_size")
+def test_a_placeholder_flagged_as_a_keyframe_is_not_started_from(tmp_path):
+    whole = stamped.write(tmp_path / "whole.mkv", ("mpeg4", {"qmax": "3", "g": "99"}))
+    with av.open(whole) as old, av.open(path := tmp_path / "v.mkv", "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in filter(lambda packet: packet.size, old.demux()):
+            packet.stream = stream
+            placeholder = av.Packet(b"\0\0\1\xb6\x10\x4f")  # an intra frame that is not coded
+            placeholder.stream, placeholder.time_base = stream, packet.time_base
+            placeholder.pts = placeholder.dts = packet.pts + 50
+            placeholder.is_keyframe = True
+            new.mux([packet, placeholder] if packet.pts == 2000 else [packet])
+    with Video(path) as video:
+        assert video.keyframe_before(3) == 0
+        assert video.map([3], shown) == [(30, 30)]

@@ -169,10 +169,13 @@ class PacketReader:
     def _stamped(self, already_read: list[av.Packet[VideoStream]]) -> Iterator[Packet]:
         clock = self.clock
         patches = self.stream.codec_context.name in _PATCHING_CODECS
+        # DivX and Xvid write placeholders of a few bytes, and flag some as keyframes.
+        smallest_key = 20 if self.stream.codec_context.name == "mpeg4" else 0
         offset, latest, last_dts = 0, None, None
         for data in chain(already_read, self._demuxed):
             stated = {"pts": data.pts, "dts": data.dts, "count": None}[clock.stamps]
             is_key = latest is None and self._at_start if patches else data.is_keyframe
+            is_key = is_key and data.size >= smallest_key
             if stated is not None:
                 restarted = last_dts is not None and data.dts is not None and data.dts < last_dts
                 if restarted and is_key and latest is not None and not clock.can_seek:

@@ -12,7 +12,7 @@ from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 from PIL import Image
 
-from vidsift.errors import VideoError, first_line
+from vidsift.errors import VideoError
 
 _Turn = Image.Transpose
 # By the signs of the display matrix's a, b, c and d. An angle alone cannot tell a mirror.
@@ -26,6 +26,7 @@ _TURNS = {
     (0, -1, -1, 0): _Turn.TRANSVERSE,
 }
 _SIDEWAYS = {_Turn.ROTATE_90, _Turn.ROTATE_270, _Turn.TRANSPOSE, _Turn.TRANSVERSE}
+_BT2020_CONSTANT_LUMINANCE = 10  # the converter lacks it, and its sibling is close
 _HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 
 _scalers = threading.local()  # setting one up costs more than a frame does
@@ -66,10 +67,15 @@ class Picture:
         if not hasattr(_scalers, method):
             setattr(_scalers, method, VideoReformatter())
         scaler: VideoReformatter = getattr(_scalers, method)
+        matrix = "BT2020" if frame.colorspace == _BT2020_CONSTANT_LUMINANCE else None
         try:
-            rgb = scaler.reformat(frame, width, height, "rgb24", interpolation=method, threads=1)
-        except av.FFmpegError as error:
-            cause = f"cannot convert {frame.format.name} pictures to RGB: {first_line(error)}"
+            rgb = scaler.reformat(
+                frame, width, height, "rgb24", matrix, interpolation=method, threads=1
+            )
+        except av.FFmpegError:
+            cause = (
+                f"cannot convert {frame.format.name} with colour matrix {frame.colorspace} to RGB"
+            )
             raise VideoError(cause, "unsupported_codec") from None
         plane = rgb.planes[0]
         image = Image.frombytes(

@@ -57,10 +57,7 @@ class Video:
         if timeline.clock.by_order or self._origin < timeline.first_key:
             self._origin = self._first_shown()
         self.duration = self._seconds(max(timeline.end, self._origin + 1))
-        stated = reader.stream.guessed_rate if timeline.clock.stamps == "count" else None
-        self.rate = float(stated or reader.stream.average_rate or 0) or float(
-            1 / (timeline.step * timeline.tick)
-        )
+        self.rate = timeline.rate
 
     def __enter__(self) -> Self:
         return self

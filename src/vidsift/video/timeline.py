@@ -30,6 +30,7 @@ class Timeline:
     clock: Clock
     tick: Fraction  # in seconds
     step: int  # ticks a frame, as a rule
+    rate: float  # frames a second, on average
     first_key: int
     opening: list[int]  # sorted stamps of the first frames; leading ones may be undecodable
     end: int
@@ -44,18 +45,28 @@ def read_timeline(reader: PacketReader) -> Timeline:
     if not head:
         raise VideoError("the video stream holds no frames", "no_frames")
     if len(head) == 1 and reader.format.endswith("_pipe"):
-        raise VideoError("not a video: it is a still image", "not_a_video")
+        what = "a WebP image" if reader.format == "webp_pipe" else "a still image"
+        raise VideoError(f"not a video: it is {what}", "not_a_video")
     options = decoder_options(reader.stream.codec_context.name, bytes(head[0].data))
     reader.use(_choose_clock(reader, head))
     first_key, opening = _opening(reader)
-    keys = None
+    rate, keys = _rate(reader, opening), None
     end = _end_by_seeking(reader) if reader.clock.can_seek else None
     if end is None:
         reader.rewind()
         keys, end = _scan(reader)
     truncated = reader.broke_off or _promises_more(reader, end)
     return Timeline(
-        reader.clock, reader.tick, reader.step, first_key, opening, end, keys, truncated, options
+        reader.clock,
+        reader.tick,
+        reader.step,
+        rate,
+        first_key,
+        opening,
+        end,
+        keys,
+        truncated,
+        options,
     )
 
 
@@ -110,6 +121,15 @@ def _opening(reader: PacketReader) -> tuple[int, list[int]]:
     if first is None or not shown:
         raise VideoError("the video stream holds no frames", "no_frames")
     return first if first_key is None else first_key, sorted(set(shown))
+
+
+def _rate(reader: PacketReader, opening: list[int]) -> float:
+    """A raw stream's header has none, AVI counts empty chunks, and a recorder's may say 1,000."""
+    stated = float(reader.stream.average_rate or 0)
+    if 0 < stated < 500 and reader.clock.stamps == "pts":
+        return stated
+    steps = [later - earlier for earlier, later in pairwise(opening)] or [reader.step]
+    return float(1 / (sorted(steps)[len(steps) // 2] * reader.tick))
 
 
 def _end_by_seeking(reader: PacketReader) -> int | None:
