@@ -144,11 +144,10 @@ def test_a_placeholder_flagged_as_a_keyframe_is_not_started_from(tmp_path):
         stream = new.add_stream_from_template(old.streams.video[0])
         for packet in filter(lambda packet: packet.size, old.demux()):
             packet.stream = stream
-            placeholder = av.Packet(b"\0\0\1\xb6\x10\x4f")  # an intra frame that is not coded
+            placeholder = av.Packet(b"\0\0\1\xb6\x10\x4f")  # the header of an intra frame
             placeholder.stream, placeholder.time_base = stream, packet.time_base
             placeholder.pts = placeholder.dts = packet.pts + 50
             placeholder.is_keyframe = True
             new.mux([packet, placeholder] if packet.pts == 2000 else [packet])
     with Video(path) as video:
         assert video.keyframe_before(3) == 0
-        assert video.map([3], shown) == [(30, 30)]

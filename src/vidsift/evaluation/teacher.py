@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from vidsift.corpus.cache import Cache, key_of
 from vidsift.errors import needs_extra
 from vidsift.evaluation.footage import Footage
+from vidsift.frames.picking import spread
 from vidsift.models.hub import fetch_transformers_model
 
 if TYPE_CHECKING:
@@ -60,10 +61,9 @@ class Teacher:
         return self._load([keys[time] for time in times])
 
     def _texts(self, captions: Sequence[str]) -> list[str]:
-        count = min(len(captions), self._max_captions or len(captions))
         # Spread out, as lists often keep alike captions together.
-        spread = [captions[(2 * i + 1) * len(captions) // (2 * count)] for i in range(count)]
-        return [text.lower() for text in spread] if self._lower_case else spread
+        some = spread(captions, self._max_captions or len(captions))
+        return [text.lower() for text in some] if self._lower_case else some
 
     def _text_embeddings(self, texts: list[str]) -> NDArray[np.float32]:
         keys = {text: key_of("teacher text", self.digest, text) for text in texts}

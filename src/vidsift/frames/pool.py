@@ -14,6 +14,7 @@ from PIL import Image
 
 from vidsift.errors import VideoError
 from vidsift.frames.blank import BLANK_CONTRAST, DIM_SHARE, Look, look_at
+from vidsift.frames.picking import spread
 from vidsift.frames.plan import Span, cheap_times
 from vidsift.models.encoder import Encoder
 from vidsift.system import core_count
@@ -85,11 +86,11 @@ class Pool:
             # Blank footage decodes many times faster, so far more of it can be searched.
             is_blank = contrast < BLANK_CONTRAST
             if contrast < 0:
-                empty += _spread(self._video.frame_times(*span), _FEW)
+                empty += spread(self._video.frame_times(*span), _FEW)
             elif contrast >= _DIM_CONTRAST:
                 continue
             elif self._video.is_cheap(span.length / (_BLANK_SPEED_UP if is_blank else 1)):
-                again += _spread(self._video.frame_times(*span), _MANY)
+                again += spread(self._video.frame_times(*span), _MANY)
             else:
                 again += cheap_times(self._video, span.cut(_SEVERAL if is_blank else _FEW), [span])
 
@@ -145,7 +146,7 @@ class Pool:
         if len(self._found) < k:
             intact = self._video.map(times, lambda picture: picture.time)
             new = [time for time in intact if time not in self._found and time >= self._span.start]
-            self.add(_spread(new, k - len(self._found)))
+            self.add(spread(new, k - len(self._found)))
 
     def _count(self) -> None:
         if self._progress:
@@ -157,9 +158,3 @@ class Pool:
 def bin_numbers(times: Sequence[float], bins: Sequence[Span]) -> NDArray[np.intp]:
     edges = [span.start - 1e-6 for span in bins[1:]]
     return np.searchsorted(edges, times, side="right")
-
-
-def _spread(times: list[float], count: int) -> list[float]:
-    if len(times) <= count:
-        return times
-    return [times[(2 * i + 1) * len(times) // (2 * count)] for i in range(count)]
