@@ -18,6 +18,8 @@ HERE = Path(__file__).parent
 K, RATE = 8, 30
 LENGTHS = {"15 s": 15, "2 min": 120, "1 h": 3600}
 KEYFRAME_GAPS = (60, 250)  # as streaming services encode, and x264's default
+# A prime, or evenly spaced frames would all lie equally far from a keyframe.
+STRETCH_FRAMES = 479
 OURS = {
     "vidsift": [],
     "vidsift uniform": ["--selector", "uniform"],
@@ -35,15 +37,17 @@ def ffmpeg(arguments: list[str | Path], target: Path) -> None:
 
 
 def build_videos(folder: Path, gap: int) -> dict[str, Path]:
-    """Encode 15 s of Big Buck Bunny at 720p, and repeat it without encoding again."""
-    sample = folder / "bigbuckbunny.mp4"
+    """Encode a stretch of Big Buck Bunny at 720p, and repeat it without encoding again."""
+    sample, stretch = folder / "bigbuckbunny.mp4", folder / f"gop{gap}-stretch.mp4"
     subprocess.run([sys.executable, HERE.parent / "scripts/sample_video.py", sample], check=True)
+    timing = f"-an -vf setpts=N/{RATE}/TB -r {RATE} -frames:v {STRETCH_FRAMES}"
+    x264 = f"-c:v libx264 -g {gap} -sc_threshold 0"
+    ffmpeg(["-stream_loop", "-1", "-i", sample, *timing.split(), *x264.split()], stretch)
     videos = {name: folder / f"gop{gap}-{seconds}s.mp4" for name, seconds in LENGTHS.items()}
-    x264 = f"-an -vf setpts=N/{RATE}/TB -r {RATE} -t 15 -c:v libx264 -g {gap} -sc_threshold 0"
-    ffmpeg(["-stream_loop", "3", "-i", sample, *x264.split()], videos["15 s"])
     for name, seconds in LENGTHS.items():
-        repeats = str(seconds // 15 - 1)
-        ffmpeg(["-stream_loop", repeats, "-i", videos["15 s"], "-c", "copy"], videos[name])
+        ffmpeg(
+            ["-stream_loop", "-1", "-i", stretch, "-t", str(seconds), "-c", "copy"], videos[name]
+        )
     return videos
 
 
