@@ -9,7 +9,7 @@ from fractions import Fraction
 
 import av
 from av.sidedata.sidedata import SideDataContainer
-from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc, VideoReformatter
 from PIL import Image
 
 from vidsift.errors import VideoError
@@ -67,7 +67,7 @@ class Picture:
         if not hasattr(_scalers, method):
             setattr(_scalers, method, VideoReformatter())
         scaler: VideoReformatter = getattr(_scalers, method)
-        matrix = "BT2020" if frame.colorspace == _BT2020_CONSTANT_LUMINANCE else None
+        matrix = Colorspace.BT2020 if frame.colorspace == _BT2020_CONSTANT_LUMINANCE else None
         try:
             rgb = scaler.reformat(
                 frame, width, height, "rgb24", matrix, interpolation=method, threads=1
