@@ -57,9 +57,16 @@ def test_pixels_that_are_not_square_on_a_turned_picture(tmp_path):
     assert middle(path).size == (320, 240)
 
 
-@pytest.mark.parametrize(("codec", "suffix"), [(stamped.X264, "mp4"), (stamped.VP9, "webm")])
+MATRICES = [("ITU601", 6), ("ITU709", 1), ("BT2020", 9)]
+
+
 @pytest.mark.parametrize(
-    ("matrix", "tag"), [("ITU601", 6), ("ITU709", 1), ("BT2020", 9), ("BT2020", 10)]
+    ("codec", "suffix", "matrix", "tag"),
+    [
+        *((stamped.VP9, "webm", *each) for each in MATRICES),
+        *((stamped.X264, "mp4", *each) for each in MATRICES),
+        (stamped.X264, "mp4", "BT2020", 10),  # VP9 has no such tag
+    ],
 )
 @pytest.mark.parametrize("levels", [1, 2])
 def test_colour_matrix_and_range(tmp_path, codec, suffix, matrix, tag, levels):
