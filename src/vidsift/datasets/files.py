@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from vidsift.datasets.records import BadRow, Clip, Entry
+from vidsift.video.source import is_url
 
 VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),
@@ -41,7 +42,7 @@ class Finder:
     def find(self, entry: Entry) -> tuple[Clip, bool]:
         """Return the clip with its path, and whether the file is named as cut to the segment."""
         clip = entry.clip
-        if clip.video.lower().startswith(("http://", "https://")):
+        if is_url(clip.video):
             return clip, False
         for name in (*entry.cut_names, clip.video, *entry.other_names):
             if path := self._by_path(name) or self._by_id(name, clip.label):

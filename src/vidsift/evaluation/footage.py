@@ -29,6 +29,7 @@ class Footage:
     def __init__(self, clip: Clip, cache: Cache) -> None:
         self.clip, self._cache = clip, cache
         self.digest = cache.digest(clip.video)
+        self.origin = clip.origin or self.digest  # shared by the clips of one recording
         self._opened = ExitStack()
 
     def __enter__(self) -> Self:

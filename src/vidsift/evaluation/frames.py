@@ -100,7 +100,7 @@ def evaluate_frames(
                 for (name, k), some in picks.items()
             ]
         }
-        return _Judged(clip.origin or footage.digest, on_grid, rankings, means, record)
+        return _Judged(footage.origin, on_grid, rankings, means, record)
 
     judged, problems = over_clips(dataset, cache, judge, report, "scoring clips")
     videos = [each.video for each in judged]

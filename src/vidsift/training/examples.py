@@ -53,7 +53,7 @@ def make_example(
             looks += [look for _, look in seen]
         usable = usable_frames(looks, np.zeros(len(looks), np.intp))
         cache.put({key: np.concatenate(embeddings), usable_key: usable})
-    return Example(footage.clip.origin or footage.digest, scores, cache[usable_key], key, cache)
+    return Example(footage.origin, scores, cache[usable_key], key, cache)
 
 
 def shuffled_videos(examples: Sequence[Example], seed: int) -> list[str]:
