@@ -1,0 +1,80 @@
+"""What a model said, and the caption in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from vidsift.errors import AnswerError, VidsiftError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from PIL import Image
+
+Frames: TypeAlias = Sequence["Image.Image"]
+# Given a key, returns the stored array, or stores what the function computes.
+Remember: TypeAlias = Callable[[str, Callable[[], "NDArray[Any]"]], "NDArray[Any]"]
+
+# A full stop after a title or an initial, or inside a number, ends nothing.
+_SENTENCE_END = re.compile(
+    r"""(?<!\b[A-Z])(?<!\b[DJMS][rst])(?<!\bMrs)(?<!\bvs)[.!?]["')]?(?=\s+[^a-z\s])"""
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    was_cut: bool = False  # by the token limit
+
+
+class Model(Protocol):
+    identity: str  # besides the preset, what decides its answers
+    max_side: int | None  # frames are shrunk to this unless the user names a size
+    concurrency: int
+
+    def load(self) -> None: ...
+
+    def ask(self, images: Frames) -> Answer: ...
+
+    def ask_all(
+        self, batch: Sequence[Frames], remember: Remember | None
+    ) -> Sequence[Answer | VidsiftError]:
+        """Answer about several sets of equally many frames, in the quickest way."""
+
+
+def or_error(work: Callable[..., Answer], *arguments: object) -> Answer | VidsiftError:
+    try:
+        return work(*arguments)
+    except VidsiftError as error:
+        return error
+
+
+def without_thinking(text: str) -> str:
+    """A chat template may have opened the block, and the token limit may have left it open."""
+    text = re.sub(r"<think>.*?</think>", "", text, flags=re.DOTALL)
+    return text.rpartition("</think>")[2].partition("<think>")[0].strip()
+
+
+def first_sentence(text: str) -> tuple[str, bool]:
+    """Return it, and whether it is known to be complete."""
+    end = _SENTENCE_END.search(text)
+    return (text[: end.end()], True) if end else (text, False)
+
+
+def caption_in(answer: Answer, one_sentence: bool) -> Answer:
+    text, was_cut = without_thinking(answer.text), answer.was_cut
+    if not text:
+        cause = "the model's answer is empty"
+        if was_cut or "think>" in answer.text:
+            cause += (
+                ": if it spent its tokens on thinking, raise --max-tokens or see --thinking-off"
+            )
+        raise AnswerError(cause, "empty_answer")
+    if one_sentence:
+        text, is_complete = first_sentence(" ".join(text.split()))
+        was_cut = was_cut and not is_complete and not text.endswith(".")
+        if was_cut and "," in text:  # what follows a comma is an afterthought
+            text, was_cut = text.rpartition(",")[0] + ".", False
+    return Answer(text, was_cut)

@@ -1,0 +1,255 @@
+"""Select frames, then ask a vision-language model."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import asdict, replace
+from functools import lru_cache, partial
+from typing import Any, overload
+
+from vidsift.captions.answer import Answer, Frames, Model, Remember, caption_in, or_error
+from vidsift.captions.checkpoint import Checkpoint
+from vidsift.captions.presets import choose_preset
+from vidsift.captions.results import Caption, Captions
+from vidsift.captions.server import Endpoint
+from vidsift.captions.windows import cut_windows, parse_window
+from vidsift.errors import AnswerError, UsageError, VideoError, VidsiftError
+from vidsift.frames.request import Request, make_request
+from vidsift.frames.scorers.base import Options
+from vidsift.frames.selection import Selection, shrunk
+from vidsift.frames.selector import Selector, shared_selector
+from vidsift.models import SMOLVLM_SMALL
+from vidsift.models.hub import local_state
+from vidsift.system import check_device
+from vidsift.times import format_time
+from vidsift.video.reader import Video
+from vidsift.video.source import VideoInput
+from vidsift.video.span import span_of
+
+_GAPS = ("empty_answer", "damaged", "no_frames")  # these cost one window, not the video
+
+
+class Captioner:
+    """Loads a model once, for many videos. Threads may share it.
+
+    Args:
+        model: A hub id or a folder; with an endpoint, the server's name for the model.
+        endpoint: The URL of an OpenAI-compatible server, or an `Endpoint`.
+        prompt: Ask this instead of the preset's prompt.
+        preset: Whose prompt and limits to use. By default it follows the model's name.
+        max_tokens: The longest answer.
+        device: `auto`, `cpu`, `cuda` or `mps`.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        *,
+        endpoint: str | Endpoint | None = None,
+        prompt: str | None = None,
+        preset: str | None = None,
+        max_tokens: int | None = None,
+        device: str = "auto",
+    ) -> None:
+        check_device(device)
+        if endpoint is not None and not model:
+            raise UsageError("an endpoint needs --model: the name that the server knows it by")
+        self.name = SMOLVLM_SMALL if model is None else os.fspath(model)
+        self.endpoint = Endpoint(endpoint) if isinstance(endpoint, str) else endpoint
+        self.preset = choose_preset(self.name, preset, prompt, max_tokens)
+        self._options: dict[str, Any] = {
+            "prompt": prompt,
+            "preset": preset,
+            "max_tokens": max_tokens,
+            "device": device,
+        }
+        self.model: Model
+        if self.endpoint:
+            from vidsift.captions.served import ServedModel
+
+            self.model = ServedModel(self.endpoint, self.name, self.preset)
+        else:
+            self.model = Checkpoint(self.name, self.preset, device)
+
+    def __repr__(self) -> str:
+        return f"Captioner({self.name!r})"
+
+    def __reduce__(self) -> tuple[Callable[[], Captioner], tuple[()]]:
+        """Another process loads the weights itself."""
+        return partial(Captioner, self.name, endpoint=self.endpoint, **self._options), ()
+
+    def shared_by(self, workers: int) -> Captioner:
+        """Return a captioner with one worker's share of the concurrent requests."""
+        if not self.endpoint:
+            return self
+        share = replace(self.endpoint, concurrency=max(1, self.endpoint.concurrency // workers))
+        return Captioner(self.name, endpoint=share, **self._options)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Everything that decides a caption, besides the frames."""
+        where = {"endpoint": self.endpoint and self.endpoint.name, "model_id": self.model.identity}
+        return {"model": self.name} | where | asdict(self.preset)
+
+    def caption(
+        self, video: VideoInput, k: int = 2, *, selector: Selector | None = None, **options: Any
+    ) -> Caption:
+        """Caption a video from k frames. `options` are those of `Selector.select`."""
+        began = time.perf_counter()
+        selection = (selector or shared_selector("default", Options())).select(video, k, **options)
+        return self._caption(selection, options.get("max_side"), time.perf_counter() - began)
+
+    def caption_windows(
+        self,
+        video: VideoInput,
+        every: float | str,
+        k: int = 2,
+        *,
+        selector: Selector | None = None,
+        progress: Callable[[int, int], None] | None = None,
+        keep: Callable[[Caption], Caption] = lambda caption: caption,
+        **options: Any,
+    ) -> Captions:
+        """Caption each window of `every` seconds from its own k frames.
+
+        `keep` gets each caption as it comes, and may return it with smaller pictures.
+        """
+        seconds, request = parse_window(every), make_request(k, **options)
+        chooser = selector or shared_selector("default", Options())
+        captions, gaps = [], []
+        with Video(video) as opened:
+            spans = cut_windows(span_of(opened, request.start, request.end), seconds)
+            requests = [replace(request, start=start, end=end) for start, end in spans]
+            for done, (start, outcome) in enumerate(self._each(opened, requests, chooser), 1):
+                if isinstance(outcome, Caption):
+                    captions.append(keep(outcome))
+                elif outcome.kind in _GAPS and not (request.strict and outcome.kind == "damaged"):
+                    gaps.append((start, outcome))
+                else:
+                    raise outcome
+                if progress:
+                    progress(done, len(spans))
+            if not captions:
+                raise gaps[0][1]
+            warnings = [w for c in captions for w in c.warnings[len(c.selection.warnings) :]]
+            warnings += [f"no caption at {format_time(at)}: {error.message}" for at, error in gaps]
+            return Captions(tuple(captions), (*opened.warnings, *dict.fromkeys(warnings)))
+
+    def describe(self, images: Frames, *, max_side: int | None = None) -> Answer:
+        """Caption pictures that are in time order."""
+        answer = self.model.ask(
+            [shrunk(image, max_side or self.model.max_side) for image in images]
+        )
+        return caption_in(answer, self.preset.one_sentence)
+
+    def describe_all(
+        self, batch: Sequence[Frames], remember: Remember | None = None
+    ) -> list[Answer | VidsiftError]:
+        """Caption several sets of equally many pictures at once."""
+        small = [[shrunk(image, self.model.max_side) for image in images] for images in batch]
+        return [
+            or_error(caption_in, each, self.preset.one_sentence)
+            if isinstance(each, Answer)
+            else each
+            for each in self.model.ask_all(small, remember)
+        ]
+
+    def _caption(self, selection: Selection, max_side: int | None, selecting: float) -> Caption:
+        began = time.perf_counter()
+        self.model.load()
+        loaded = time.perf_counter()
+        answer = self.describe(selection.images, max_side=max_side)
+        stages = {
+            "load": loaded - began,
+            "select": selecting,
+            "caption": time.perf_counter() - loaded,
+        }
+        timings = {stage: round(seconds, 3) for stage, seconds in stages.items()}
+        cut = [f"the answer was cut at {self.preset.max_tokens} tokens: see --max-tokens"]
+        warnings = (*selection.warnings, *(cut if answer.was_cut else ()))
+        return Caption(answer.text, selection, self.name, self.preset.prompt, timings, warnings)
+
+    def _each(
+        self, video: Video, requests: list[Request], selector: Selector
+    ) -> Iterator[tuple[float, Caption | VidsiftError]]:
+        """Yield the windows in order. The next is selected while the model answers."""
+        waiting: deque[tuple[float, Future[Caption]]] = deque()
+
+        def oldest() -> tuple[float, Caption | VidsiftError]:
+            start, future = waiting.popleft()
+            try:
+                return start, future.result()
+            except (VideoError, AnswerError) as error:
+                return start, error
+
+        threads = ThreadPoolExecutor(self.model.concurrency)
+        try:
+            for request in requests:
+                began, asked = time.perf_counter(), Future[Caption]()
+                try:
+                    selection = selector.select_from(video, request)
+                    spent = time.perf_counter() - began
+                    asked = threads.submit(self._caption, selection, request.max_side, spent)
+                except VideoError as error:
+                    asked.set_exception(error)
+                waiting.append((request.start, asked))
+                if len(waiting) > self.model.concurrency:
+                    yield oldest()
+            while waiting:
+                yield oldest()
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+
+@overload
+def caption(video: VideoInput, k: int = 2, *, every: None = None, **options: Any) -> Caption: ...
+@overload
+def caption(video: VideoInput, k: int = 2, *, every: float | str, **options: Any) -> Captions: ...
+def caption(
+    video: VideoInput,
+    k: int = 2,
+    *,
+    every: float | str | None = None,
+    model: str | os.PathLike[str] | None = None,
+    endpoint: str | Endpoint | None = None,
+    prompt: str | None = None,
+    preset: str | None = None,
+    max_tokens: int | None = None,
+    selector: str | os.PathLike[str] = "default",
+    query: str | None = None,
+    query_model: str | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    **options: Any,
+) -> Caption | Captions:
+    """Caption one video, or each window of `every` seconds. The last local model stays loaded.
+
+    `Captioner` and `Selector` explain the arguments; `options` are those of `Selector.select`.
+    """
+    chooser = shared_selector(selector, Options(query, query_model, seed, device))
+    if endpoint is None:
+        name = None if model is None else os.fspath(model)
+        captioner = _last_local(name, local_state(name), prompt, preset, max_tokens, device)
+    else:
+        captioner = Captioner(
+            model, endpoint=endpoint, prompt=prompt, preset=preset, max_tokens=max_tokens
+        )
+    if every is None:
+        return captioner.caption(video, k, selector=chooser, **options)
+    return captioner.caption_windows(video, every, k, selector=chooser, **options)
+
+
+@lru_cache(maxsize=1)
+def _last_local(
+    model: str | None,
+    _state: str | None,
+    prompt: str | None,
+    preset: str | None,
+    max_tokens: int | None,
+    device: str,
+) -> Captioner:
+    return Captioner(model, prompt=prompt, preset=preset, max_tokens=max_tokens, device=device)

@@ -1,0 +1,71 @@
+"""How each checkpoint is asked. The paper's four follow section 1.2 of PEEK's supplement."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+
+from vidsift.errors import UsageError
+from vidsift.system import whole_number
+
+FREE_PROMPT_TOKENS = 128
+MAX_TOKENS = 32_768
+
+
+@dataclass(frozen=True)
+class Preset:
+    prompt: str
+    max_tokens: int
+    one_sentence: bool = False
+    tiles: bool = True  # whether SmolVLM may split a frame, as its processor does by default
+    max_pixels: tuple[int, ...] = ()  # a frame's limit, and those to fall back on without memory
+
+
+_WITH_EXAMPLES = (
+    "Generate one short sentence (under 12 words) describing what is happening, "
+    "like 'a man is playing guitar' or 'a woman is cooking'."
+)
+GENERIC = "generic"
+PRESETS = {
+    # It parrots a prompt's examples, and rambles when asked to describe. See docs/caption.md.
+    "smolvlm2-256m": Preset(
+        "What is happening? Answer in one short sentence of under ten words.",
+        30,
+        one_sentence=True,
+        tiles=False,
+    ),
+    "qwen2.5-vl-3b": Preset("Describe this video in one sentence.", 50),
+    "qwen2.5-vl-7b": Preset(_WITH_EXAMPLES, 50),
+    "smolvlm2-2.2b": Preset(_WITH_EXAMPLES, 50),
+    "qwen3.5-4b": Preset(
+        "Write a single short caption (5\N{EN DASH}10 words) "
+        "describing the main action in the video.",
+        20,
+        max_pixels=(401_408, 200_704),
+    ),
+    GENERIC: Preset("Describe this video in one short sentence.", 64, tiles=False),
+}
+
+
+def choose_preset(
+    model: str, name: str | None = None, prompt: str | None = None, max_tokens: int | None = None
+) -> Preset:
+    """Without a `name`, go by the model's: a hub id, a folder, or what a server calls it."""
+    if name is None:
+        last = re.sub(r"/snapshots/.*", "", model.replace("\\", "/")).rstrip("/").rpartition("/")[2]
+        name = next((each for each in PRESETS if _letters(each) in _letters(last)), GENERIC)
+    if name not in PRESETS:
+        raise UsageError(f"unknown preset {name!r}: choose {', '.join(PRESETS)}")
+    preset = PRESETS[name]
+    if prompt is not None and prompt != preset.prompt:
+        if not isinstance(prompt, str) or not prompt.strip():
+            raise UsageError("the prompt is empty")
+        free = {"max_tokens": FREE_PROMPT_TOKENS} if preset.one_sentence or name == GENERIC else {}
+        preset = replace(preset, prompt=prompt, one_sentence=False, **free)  # type: ignore[arg-type]
+    if max_tokens is not None:
+        preset = replace(preset, max_tokens=whole_number("max_tokens", max_tokens, MAX_TOKENS))
+    return preset
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())

@@ -1,0 +1,90 @@
+"""A caption with the frames that it came from, and a long video's captions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from vidsift.captions.subtitles import Cue, to_srt, to_vtt
+from vidsift.frames.selection import Frame, Selection
+
+
+@dataclass(frozen=True)
+class Caption:
+    text: str
+    selection: Selection = field(repr=False)
+    model: str
+    prompt: str
+    timings: dict[str, float]  # seconds: load, select and caption
+    warnings: tuple[str, ...]
+
+    @property
+    def frames(self) -> tuple[Frame, ...]:
+        return self.selection.frames
+
+    @property
+    def start(self) -> float:
+        return self.selection.start
+
+    @property
+    def end(self) -> float:
+        return self.selection.end
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the record that `vidsift caption --json` prints."""
+        return (
+            {"source": self.selection.source, "caption": self.text}
+            | self.selection.to_dict()
+            | {"warnings": list(self.warnings), "model": self.model, "prompt": self.prompt}
+            | {"timings": self.timings}
+        )
+
+
+@dataclass(frozen=True)
+class Captions:
+    """A caption for each window of a video."""
+
+    windows: tuple[Caption, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def text(self) -> str:
+        return " ".join(window.text for window in self.windows)
+
+    @property
+    def frames(self) -> tuple[Frame, ...]:
+        return tuple(frame for window in self.windows for frame in window.frames)
+
+    @property
+    def timings(self) -> dict[str, float]:
+        stages = self.windows[0].timings
+        return {name: round(sum(w.timings[name] for w in self.windows), 3) for name in stages}
+
+    def to_vtt(self) -> str:
+        return to_vtt(self._cues())
+
+    def to_srt(self) -> str:
+        return to_srt(self._cues())
+
+    def to_dict(self) -> dict[str, Any]:
+        records = [window.to_dict() for window in self.windows]
+        windows = [
+            {
+                "start": round(w.start, 6),
+                "end": round(w.end, 6),
+                "caption": w.text,
+                "frames": r["frames"],
+            }
+            for w, r in zip(self.windows, records, strict=True)
+        ]
+        return records[0] | {
+            "caption": self.text,
+            "frames": [frame for record in records for frame in record["frames"]],
+            "warnings": list(self.warnings),
+            "candidates": sum(record["candidates"] for record in records),
+            "timings": self.timings,
+            "windows": windows,
+        }
+
+    def _cues(self) -> list[Cue]:
+        return [Cue(window.start, window.end, window.text) for window in self.windows]

@@ -1,0 +1,37 @@
+"""Cut a long video into the windows that are captioned one by one."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from vidsift.errors import UsageError, VideoError
+from vidsift.times import parse_time
+
+if TYPE_CHECKING:
+    from vidsift.video.span import Span
+
+MIN_WINDOW, MAX_WINDOWS = 0.1, 20_000
+_UNITS = {"m": 60, "h": 3600}
+
+
+def parse_window(every: float | str) -> float:
+    """Read a time as `--start` does, or minutes or hours: `2m`, `1h`."""
+    if (
+        isinstance(every, str)
+        and every[-1:] in _UNITS
+        and every[:-1].replace(".", "", 1).isdecimal()
+    ):
+        every = float(every[:-1]) * _UNITS[every[-1]]
+    if (seconds := parse_time(every)) < MIN_WINDOW:
+        raise UsageError(f"a window must last at least {MIN_WINDOW} s, not {seconds:g} s")
+    return seconds
+
+
+def cut_windows(span: Span, seconds: float) -> list[tuple[float, float]]:
+    """A last window too short to read joins the one before it."""
+    count = max(1, math.ceil((span.length - min(0.5, seconds / 4)) / seconds))
+    if count > MAX_WINDOWS:
+        raise VideoError(f"{count} windows are over the limit of {MAX_WINDOWS}", "too_large")
+    starts = [span.start + number * seconds for number in range(count)]
+    return list(zip(starts, [*starts[1:], span.end], strict=True))
