@@ -1,0 +1,34 @@
+"""How many tokens a clip gets, and who chooses them."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from vidsift.errors import UsageError
+from vidsift.models.hub import local_state
+from vidsift.tokens.names import BUILT_IN, DEFAULT, check_share
+
+
+@dataclass(frozen=True)
+class Budget:
+    keep: float = 0.5
+    scorer: str = DEFAULT
+    block: int | None = None
+    adaptive: bool = False
+    calibration: str | None = None
+    confidence: str | None = None
+
+    def __post_init__(self) -> None:
+        check_share("keep", self.keep)
+        if not self.adaptive and (self.calibration or self.confidence):
+            raise UsageError("--calibration and --confidence need --adaptive")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        parts = [self.scorer] if os.path.isdir(self.scorer) else self.scorer.split("+")
+        files = [name for name in parts if name not in BUILT_IN]
+        return asdict(self) | {
+            "files": list(map(local_state, [*files, self.calibration, self.confidence]))
+        }

@@ -1,0 +1,63 @@
+"""What each token is worth to a known answer, from the gradient of its logit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TypeAlias
+
+import torch
+from torch import Tensor
+
+from vidsift.tokens.backbones.base import Backbone, Site
+from vidsift.tokens.sequence import Tokens
+
+Objective: TypeAlias = Callable[[Tensor], Tensor]  # from the backbone's outputs to a logit a clip
+
+
+def oracle_maps(
+    backbone: Backbone, tokens: Tokens, objective: Objective, first: int = 0
+) -> tuple[dict[str, Tensor], Tensor]:
+    """Return both oracles' (clips, tokens) values, and the backbone's outputs.
+
+    Grad-CAM comes before its ReLU, which would leave many ties. Gradients flow through the last
+    block only, and never into the model's weights.
+    """
+    with torch.inference_mode(False), torch.no_grad():
+        tokens = backbone.run(tokens, first, backbone.depth - 1)
+        entering = tokens.values.clone().requires_grad_()
+        sites = backbone.cam_site, backbone.gradient_site
+        with torch.enable_grad(), _watching(sites[0]) as cam, _watching(sites[1]) as norm:
+            last = backbone.run(
+                replace(tokens, values=entering), backbone.depth - 1, backbone.depth
+            )
+            outputs = backbone.pool(last)
+            watched = cam[0], norm[0] if norm else entering
+            gradients = torch.autograd.grad(objective(outputs).sum(), watched)
+
+        def by_token(values: Tensor) -> Tensor:
+            flat = values.float().reshape(len(entering), -1, values.shape[-1])
+            return flat[:, -tokens.count :]  # without a class token
+
+        weights = by_token(gradients[0]).mean(dim=1, keepdim=True)
+        cam_values = (by_token(watched[0]) * weights).sum(dim=-1)
+        return {
+            "grad-cam": cam_values,
+            "grad-norm": by_token(gradients[1]).norm(dim=-1),
+        }, outputs.detach()
+
+
+@contextmanager
+def _watching(site: Site | None) -> Iterator[list[Tensor]]:
+    seen: list[Tensor] = []
+    if site is None:
+        yield seen
+        return
+    hook = site.module.register_forward_hook(
+        lambda _, inputs, output: seen.append(inputs[0] if site.side == "input" else output)
+    )
+    try:
+        yield seen
+    finally:
+        hook.remove()

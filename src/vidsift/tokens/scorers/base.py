@@ -1,0 +1,20 @@
+"""A scorer only scores. Shared code drops the tokens."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+from torch import Tensor
+
+from vidsift.tokens.oracle import Objective
+from vidsift.tokens.sequence import Tokens
+
+
+class TokenScorer(ABC):
+    identity: str  # what decides its scores, wherever its files are
+    sees_answer = False
+    block: int | None = None  # the only block before which it can score
+
+    @abstractmethod
+    def score(self, tokens: Tokens, block: int, objective: Objective) -> Tensor:
+        """Return (clips, tokens) for the tokens as they are before `block`; higher stays."""
