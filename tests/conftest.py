@@ -1,8 +1,11 @@
 import json
+import os
+import shutil
 from types import SimpleNamespace
 
 import pytest
 import stamped
+from chat import chat_server
 from hypothesis import settings
 
 from vidsift.cli.main import run
@@ -39,6 +42,35 @@ def as_if_large(monkeypatch):
 def either_size(request):
     if request.param == "large":
         request.getfixturevalue("as_if_large")
+
+
+@pytest.fixture
+def videos(plain, tmp_path):
+    """A folder with three good videos, two of them of one name, and a broken one."""
+    for name in ("a.mp4", "sub/a.mp4", "sub/b.MOV"):
+        (path := tmp_path / "videos" / name).parent.mkdir(exist_ok=True)
+        shutil.copy(plain, path)
+    (tmp_path / "videos/broken.mp4").write_text("not a video")
+    (tmp_path / "videos/notes.md").write_text("not an input")
+    return tmp_path / "videos"
+
+
+@pytest.fixture
+def stuck(videos):
+    """A video among them whose reader waits for ever."""
+    os.mkfifo(path := videos / "stuck.mp4")
+    writer = os.open(path, os.O_RDWR)
+    yield path
+    os.close(writer)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr("vidsift.captions.served._FIRST_WAIT", 0.001)
+    for name in ("VIDSIFT_API_KEY", "OPENAI_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    with chat_server() as running:
+        yield running
 
 
 @pytest.fixture

@@ -8,23 +8,49 @@ from typing import TYPE_CHECKING, Any
 from vidsift.errors import ModelError, UsageError, VideoError, VidsiftError
 
 if TYPE_CHECKING:
+    from vidsift.captions.captioner import Captioner, caption
+    from vidsift.captions.results import Caption, Captions
+    from vidsift.captions.server import Endpoint
     from vidsift.frames.selection import Frame, Selection
     from vidsift.frames.selector import Selector, select
+    from vidsift.tokens.classifier import Classifier, classify
+    from vidsift.tokens.results import Classification, Label
+    from vidsift.tokens.wrapper import wrap
 
 __version__ = "0.1.0"
 __all__ = [
+    "Caption",
+    "Captioner",
+    "Captions",
+    "Classification",
+    "Classifier",
+    "Endpoint",
     "Frame",
+    "Label",
     "ModelError",
     "Selection",
     "Selector",
     "UsageError",
     "VideoError",
     "VidsiftError",
+    "caption",
+    "classify",
     "select",
+    "wrap",
 ]
 
 # Loaded on first use, so that `vidsift --help` waits for no decoder.
 _LAZY = {
+    "Classification": "vidsift.tokens.results",
+    "Classifier": "vidsift.tokens.classifier",
+    "Label": "vidsift.tokens.results",
+    "classify": "vidsift.tokens.classifier",
+    "wrap": "vidsift.tokens.wrapper",
+    "Caption": "vidsift.captions.results",
+    "Captioner": "vidsift.captions.captioner",
+    "Captions": "vidsift.captions.results",
+    "Endpoint": "vidsift.captions.server",
+    "caption": "vidsift.captions.captioner",
     "Frame": "vidsift.frames.selection",
     "Selection": "vidsift.frames.selection",
     "Selector": "vidsift.frames.selector",

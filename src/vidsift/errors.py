@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -35,6 +36,12 @@ class ModelError(VidsiftError):
     kind = "model"
 
 
+class AnswerError(ModelError):
+    """A model gave no answer about one video. It may about the next."""
+
+    kind = "no_answer"
+
+
 class DatasetError(VidsiftError):
     """An annotation file cannot be understood."""
 
@@ -45,6 +52,15 @@ class OutputError(VidsiftError):
     """A result cannot be stored."""
 
     kind = "output"
+
+
+class DiskFullError(OutputError):
+    """Nothing more can be stored, so a run must stop."""
+
+
+def output_error(what: str, error: BaseException) -> OutputError:
+    no_room = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return (DiskFullError if no_room else OutputError)(f"{what}: {first_line(error)}")
 
 
 def first_line(error: BaseException) -> str:
@@ -64,3 +80,13 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
             f'(pip install ".[{extra}]" in a checkout of vidsift)',
             "missing_extra",
         ) from None
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    """Like `needs_extra`, without the time that importing takes."""
+    from importlib.util import find_spec
+
+    with needs_extra(extra, purpose):
+        for module in modules:
+            if not find_spec(module):
+                raise ModuleNotFoundError(name=module)

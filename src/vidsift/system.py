@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import re
+from collections.abc import Iterable
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from vidsift.errors import OutputError, UsageError, first_line
+from vidsift.errors import UsageError, output_error
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 
@@ -23,25 +26,53 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
+def check_device(device: str) -> None:
+    if device not in DEVICES:
+        raise UsageError(f"device must be one of {', '.join(DEVICES)}, not {device!r}")
+
+
+def whole_number(name: str, value: object, limit: int, lowest: int = 1) -> int:
+    if (
+        isinstance(value, Integral)
+        and not isinstance(value, bool)
+        and lowest <= int(value) <= limit
+    ):
+        return int(value)
+    raise UsageError(f"{name} must be a whole number from {lowest} to {limit}, not {value!r}")
+
+
 def cache_folder() -> Path:
     if setting := os.environ.get("VIDSIFT_CACHE"):
         return Path(setting)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vidsift"
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Write all of `data` or leave `path` as it was."""
+def write_atomically(path: Path, data: bytes | Iterable[bytes], *, durable: bool = False) -> None:
+    """Write all of `data` or leave `path` as it was. `durable` waits until the disk has it."""
     partial = path.with_name(f".{os.urandom(6).hex()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            partial.write_bytes(data)
+            with partial.open("wb") as file:
+                file.writelines([data] if isinstance(data, bytes) else data)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise OutputError(f"cannot write {path}: {first_line(error)}") from None
+        raise output_error(f"cannot write {path}", error) from None
+
+
+def is_partial(name: str) -> bool:
+    """Tell a file that `write_atomically` left when it was killed."""
+    return re.fullmatch(r"\.[0-9a-f]{12}\.partial", name) is not None
+
+
+def json_bytes(content: Any) -> bytes:
+    return (json.dumps(content, indent=1) + "\n").encode()
 
 
 def write_json(path: Path, content: Any) -> None:
-    write_atomically(path, (json.dumps(content, indent=1) + "\n").encode())
+    write_atomically(path, json_bytes(content))

@@ -27,6 +27,14 @@ def parse_time(value: float | str) -> float:
     return seconds
 
 
+def parse_stretch(start: float | str | None, end: float | str | None) -> tuple[float, float | None]:
+    first = 0.0 if start is None else parse_time(start)
+    last = None if end is None else parse_time(end)
+    if last is not None and last <= first:
+        raise UsageError(f"end ({last:g} s) must come after start ({first:g} s)")
+    return first, last
+
+
 def format_time(seconds: float, decimals: int = 2) -> str:
     """Write `1:23.50`, with hours only where there are some."""
     minutes, rest = divmod(round(seconds, decimals), 60)

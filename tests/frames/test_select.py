@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageEnhance
 
 import vidsift
-from vidsift.frames.plan import Span, dense_plan, plan_candidates
+from vidsift.frames.plan import dense_plan, plan_candidates
 from vidsift.frames.scorers import BUILT_IN
 from vidsift.frames.scorers.base import Field, Options
 from vidsift.frames.scorers.maxinfo import load as load_maxinfo
@@ -18,6 +18,7 @@ from vidsift.models.onnx_model import choose_providers
 from vidsift.times import format_time, parse_time
 from vidsift.video.decoder import Run
 from vidsift.video.reader import Video
+from vidsift.video.span import Span
 
 BASE = [name for name, entry in BUILT_IN.items() if not entry.extra]
 SEEING = [name for name in BASE if name != "uniform"]

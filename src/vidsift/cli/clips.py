@@ -2,24 +2,85 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from vidsift.cli.terminal import tell
+import click
+
+from vidsift.cli import options
+from vidsift.cli.engine import engine_options
+from vidsift.cli.terminal import ProgressBar, tell
 from vidsift.datasets.records import Dataset, Problem, count_problems
 
+if TYPE_CHECKING:
+    from vidsift.corpus.engine import Engine
+    from vidsift.evaluation.passes import Needs, Passes
 
-def read_captioned(path: Path, videos: Path | None, split: str | None) -> Dataset:
+clip_options = options.together(
+    options.dataset,
+    options.videos,
+    options.split,
+    click.option(
+        "--limit", type=click.IntRange(1), metavar="N", help="Use only N clips, evenly spaced."
+    ),
+    options.max_captions,
+    options.cache,
+    options.overwrite,
+    engine_options,
+    options.seed,
+    options.device,
+    options.as_json,
+)
+results_option = click.option(
+    "-o", "--output", type=Path, metavar="DIR", help="Save the JSON and the pictures here."
+)
+
+
+def take_clips(asked: dict[str, Any], needs: Needs = None) -> tuple[Dataset, dict[str, Any]]:
+    """Read the data set that `clip_options` name, and return the settings that name its rows."""
+    path, videos, split, limit = options.take(asked, "dataset", "videos", "split", "limit").values()
     from vidsift.datasets.reader import read_dataset
-    from vidsift.evaluation.footage import require_captions
+    from vidsift.evaluation.passes import require
+    from vidsift.frames.picking import spread
 
     dataset = read_dataset(path, videos, split)
-    require_captions(dataset)
+    require(dataset, needs)
+    if limit:
+        clips, listed = (tuple(spread(each, limit)) for each in (dataset.clips, dataset.listed))
+        dataset = replace(dataset, clips=clips, listed=listed)
     tell(f"{path}: {dataset.format}, {len(dataset.clips)} clips")
     for note in dataset.notes:
         tell(f"note: {note}")
     tell_left_out(dataset.problems)
-    return dataset
+    return dataset, {"dataset": Path(path).name, "rows": dataset.digest, "limit": limit}
+
+
+@contextmanager
+def open_passes(cache: Path | None, engine: Engine) -> Iterator[Passes]:
+    from vidsift.corpus.cache import Cache
+    from vidsift.evaluation.passes import Passes
+
+    with Cache(cache) as store, ProgressBar(logged=True) as bar:
+        yield Passes(store, engine, bar)
+
+
+def claim_results(
+    output: Path | None,
+    command: str,
+    settings: dict[str, Any],
+    files: Sequence[str],
+    overwrite: bool,
+) -> AbstractContextManager[None]:
+    from vidsift.corpus.claim import claim_folder
+
+    if output is None:
+        return nullcontext()
+    import vidsift.evaluation.plot  # noqa: F401  a missing extra shows before the work
+
+    return claim_folder(output, {"command": command} | settings, files, overwrite=overwrite)
 
 
 def tell_left_out(problems: Sequence[Problem]) -> None:

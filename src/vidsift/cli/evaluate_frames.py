@@ -5,16 +5,14 @@ from __future__ import annotations
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from vidsift.cli import options
-from vidsift.cli.clips import read_captioned, tell_left_out
-from vidsift.cli.terminal import ProgressBar, print_table
-from vidsift.errors import UsageError
-from vidsift.frames.request import make_request, parse_candidates
-from vidsift.models import SIGLIP_BASE
+from vidsift.cli.clips import claim_results, open_passes, tell_left_out
+from vidsift.cli.engine import take_engine
+from vidsift.cli.terminal import print_table
+from vidsift.cli.trial import Trial, trial_options
 from vidsift.system import write_atomically, write_json
 
 if TYPE_CHECKING:
@@ -23,131 +21,45 @@ if TYPE_CHECKING:
 _RESULTS, _PLOT = "frames.json", "frames.png"
 
 
-@click.group()
-def evaluate() -> None:
-    """Measure selectors on a data set."""
-
-
-@evaluate.command()
-@options.dataset
-@click.option(
-    "--selector",
-    "--selectors",
-    "names",
-    multiple=True,
-    default=["default"],
-    metavar="NAME,...",
-    help="Selectors to judge; uniform and the oracle always are.",
-)
-@click.option(
-    "-k", "budgets", multiple=True, default=["1,2,4,8"], metavar="K,...", help="Frames a clip."
-)
-@click.option("-o", "--output", type=Path, metavar="DIR", help="Save the JSON and the plot here.")
-@options.videos
-@options.split
-@click.option("--candidates", metavar="N|all", help="For the selectors, as in select.")
-@click.option(
-    "--grid",
-    default="11",
-    metavar="N|all",
-    help="Evenly spaced frames a clip, for the oracle and the rankings.",
-)
-@click.option(
-    "--teacher",
-    default=SIGLIP_BASE,
-    metavar="NAME",
-    help="A SigLIP checkpoint: a hub id or a folder.",
-)
-@click.option("--lower-case/--as-typed", default=True, help="How the teacher gets the captions.")
-@options.max_captions
-@options.cache
-@options.overwrite
-@options.seed
-@options.device
-@options.as_json
+@click.command()
+@trial_options(budgets="1,2,4,8")
 def frames(
-    dataset: Path,
-    names: tuple[str, ...],
-    budgets: tuple[str, ...],
-    output: Path | None,
-    videos: Path | None,
-    split: str | None,
-    candidates: str | None,
-    grid: str,
-    teacher: str,
-    lower_case: bool,
-    max_captions: int | None,
-    cache: Path | None,
-    overwrite: bool,
-    seed: int,
-    device: str,
-    as_json: bool,
+    output: Path | None, cache: Path | None, overwrite: bool, as_json: bool, **asked: Any
 ) -> None:
     """Score the selectors' picks with the teacher."""
-    ks = sorted({make_request(click.INT(k), candidates=candidates).k for k in _items(budgets)})
-    slots = parse_candidates(grid) or 1
-    if slots != "all" and slots < max(ks):
-        raise UsageError(f"the oracle cannot pick {max(ks)} frames of {slots}: raise --grid")
+    engine = take_engine(asked)
+    trial = Trial(**asked)
 
-    from vidsift.corpus.cache import Cache
-    from vidsift.corpus.claim import claim_folder
-    from vidsift.evaluation.frames import FORMAT, FORMAT_VERSION, ORACLE, evaluate_frames
-    from vidsift.evaluation.teacher import Teacher
-    from vidsift.frames.selector import Selector
+    from vidsift.evaluation.frames import FORMAT, FORMAT_VERSION, evaluate_frames
 
-    selectors = [Selector(n, seed=seed, device=device) for n in _items(names) if n != ORACLE]
-    clips = read_captioned(dataset, videos, split)
-    settings = {
-        "dataset": dataset.name,
-        "rows": clips.digest,
-        "selectors": {selector.name: selector.scorer.identity for selector in selectors},
-        "k": ks,
-        "candidates": parse_candidates(candidates),
-        "grid": slots,
-        "teacher": teacher,
-        "lower_case": lower_case,
-        "max_captions": max_captions,
-        "seed": seed,
-    }
-    if output is not None:
-        from vidsift.evaluation.plot import plot_gap_closed  # a missing extra shows before the work
-
-        claim_folder(
-            output,
-            {"command": "evaluate frames"} | settings,
-            (_RESULTS, _PLOT),
-            overwrite=overwrite,
+    clips, settings = trial.clips, trial.settings
+    with claim_results(output, "evaluate frames", settings, (_RESULTS, _PLOT), overwrite):
+        with open_passes(cache, engine) as passes:
+            result = evaluate_frames(
+                clips,
+                trial.selectors,
+                trial.ks,
+                trial.load_teacher(passes.cache),
+                passes.cache,
+                grid=trial.slots,
+                candidates=trial.candidates,
+                seed=trial.seed,
+                report=passes.report,
+                engine=engine,
+            )
+        tell_left_out(result.problems[len(clips.problems) :])
+        record = {"format": FORMAT, "version": FORMAT_VERSION, "settings": settings} | asdict(
+            result
         )
-    with Cache(cache) as store, ProgressBar(logged=True) as bar:
-        judge = Teacher(
-            teacher, store, lower_case=lower_case, max_captions=max_captions, device=device
-        )
-        result = evaluate_frames(
-            clips,
-            selectors,
-            ks,
-            judge,
-            store,
-            grid=slots,
-            candidates=candidates,
-            seed=seed,
-            report=bar,
-        )
-    tell_left_out(result.problems[len(clips.problems) :])
-    record = {"format": FORMAT, "version": FORMAT_VERSION, "settings": settings} | asdict(result)
-    if as_json:
-        click.echo(json.dumps(record))
-    else:
-        _print(result)
-    if output is not None:
-        write_json(output / _RESULTS, record)
-        write_atomically(output / _PLOT, plot_gap_closed(result))
+        if as_json:
+            click.echo(json.dumps(record))
+        else:
+            _print(result)
+        if output is not None:
+            from vidsift.evaluation.plot import plot_gap_closed
 
-
-def _items(values: tuple[str, ...]) -> list[str]:
-    """Split at commas, but for those in a folder's name."""
-    parts = ([value] if Path(value).is_dir() else value.split(",") for value in values)
-    return [item.strip() for part in parts for item in part]
+            write_json(output / _RESULTS, record)
+            write_atomically(output / _PLOT, plot_gap_closed(result))
 
 
 def _print(result: Evaluation) -> None:

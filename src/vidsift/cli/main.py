@@ -9,9 +9,12 @@ import sys
 import click
 
 from vidsift import __version__
+from vidsift.cli.caption import caption
+from vidsift.cli.classify import classify
 from vidsift.cli.data import data
 from vidsift.cli.evaluate import evaluate
 from vidsift.cli.models import models
+from vidsift.cli.report import report
 from vidsift.cli.select import select
 from vidsift.cli.terminal import tell
 from vidsift.cli.train import train
@@ -21,7 +24,7 @@ FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
 
 @click.group(
-    commands=[select, models, data, train, evaluate],
+    commands=[select, caption, classify, report, models, data, train, evaluate],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="vidsift", message="%(prog)s %(version)s")

@@ -2,11 +2,37 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import click
 
 from vidsift.system import DEVICES
+
+Decorator: TypeAlias = Callable[[Any], Any]
+
+
+def together(*options: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def take(asked: dict[str, Any], *names: str) -> dict[str, Any]:
+    """Remove some options from a command's arguments, and return them."""
+    return {name: asked.pop(name) for name in names}
+
+
+def split_commas(values: tuple[str, ...]) -> list[str]:
+    """Split at commas, but for those in a folder's name."""
+    parts = ([value] if os.path.isdir(value) else value.split(",") for value in values)
+    return list(dict.fromkeys(item.strip() for part in parts for item in part))
+
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 device = click.option(
@@ -16,7 +42,7 @@ seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help
 overwrite = click.option(
     "--overwrite", is_flag=True, help="Replace the earlier results in the output folder."
 )
-dataset = click.argument("dataset", type=click.Path(path_type=Path))
+dataset = click.argument("dataset")
 videos = click.option(
     "--videos",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -28,11 +54,33 @@ cache = click.option(
     "--cache",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Keep teacher scores and embeddings here.  [default: ~/.cache/vidsift]",
+    help="Keep what models computed here.  [default: ~/.cache/vidsift]",
 )
 max_captions = click.option(
     "--max-captions",
     type=click.IntRange(1),
     metavar="N",
-    help="Average at most this many captions a clip.  [default: all]",
+    help="Use at most this many captions a clip.  [default: all]",
+)
+stretch = together(
+    click.option("--start", metavar="T", help="Begin at this time: 83.5 or 1:23.5."),
+    click.option("--end", metavar="T", help="Stop at this time."),
+)
+strict = click.option(
+    "--strict", is_flag=True, help="Decode every frame, and refuse a damaged video."
+)
+trained_folder = click.option(
+    "-o", "--output", type=Path, required=True, metavar="DIR", help="Write the result here."
+)
+_share = click.FloatRange(0, 1, min_open=True, max_open=True)
+descent = together(
+    click.option("--epochs", type=click.IntRange(1), metavar="N", help="Passes over the clips."),
+    click.option("--batch-size", type=click.IntRange(1), metavar="N", help="Clips a step."),
+    click.option("--learning-rate", type=_share, metavar="RATE", help="AdamW's highest rate."),
+    click.option("--validation", type=_share, metavar="SHARE", help="Of the videos, to hold out."),
+)
+data_terms = click.option(
+    "--data-terms",
+    metavar="TEXT",
+    help="The data's credit and terms, to be stored with the result.",
 )

@@ -2,117 +2,78 @@
 
 from __future__ import annotations
 
-import json
-import os
-import sys
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from vidsift.cli import options
-from vidsift.cli.terminal import ProgressBar, print_table, printable, tell
-from vidsift.errors import OutputError, UsageError, VideoError
+from vidsift.cli.batch import INPUT_HELP, Batch, input_options, run_options
+from vidsift.cli.terminal import print_table, printable
 from vidsift.frames.request import MAX_K, PICKS, make_request
 from vidsift.times import format_time
 
+if TYPE_CHECKING:
+    from vidsift.corpus.tasks.select import SelectTask
 
-@click.command()
-@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
-@click.option("-k", default=4, help=f"Frames a video, up to {MAX_K}.")
-@click.option("-o", "--output", type=Path, metavar="DIR", help="Save the frames here.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON line a video.")
-@click.option("--start", metavar="T", help="Begin at this time: 83.5 or 1:23.5.")
-@click.option("--end", metavar="T", help="Stop at this time.")
-@click.option(
-    "--selector",
-    default="default",
-    metavar="NAME",
-    help="A name from `vidsift models`, a trained folder or a hub id.",
-)
-@click.option(
-    "--candidates",
-    metavar="N|all",
-    help="Frames to score a video; all is 2 a second.  [default: 3 a bin, at least 24]",
-)
-@click.option(
-    "--pick",
-    type=click.Choice(PICKS),
-    default=PICKS[0],
-    help="The best of each time bin, or the k best anywhere.",
-)
-@click.option("--query", metavar="TEXT", help="Score frames against this text (torch extra).")
-@click.option("--query-model", metavar="NAME", help="The SigLIP checkpoint that reads --query.")
-@click.option(
-    "--format",
-    "image_format",
-    type=click.Choice(["jpeg", "jpg", "png"], case_sensitive=False),
-    default="jpeg",
-    help="Of the saved frames.",
-)
-@click.option("--max-side", type=int, metavar="PIXELS", help="Shrink frames to this size.")
-@click.option("--sheet", is_flag=True, help="Also save the frames over the score curve.")
-@click.option("--strict", is_flag=True, help="Decode every frame, and refuse a damaged video.")
-@options.overwrite
-@options.seed
-@options.device
-def select(
-    inputs: tuple[str, ...],
-    output: Path | None,
-    as_json: bool,
-    selector: str,
-    query: str | None,
-    query_model: str | None,
-    image_format: str,
-    sheet: bool,
-    overwrite: bool,
-    seed: int,
-    device: str,
-    **asked: Any,
-) -> int:
-    """Pick the frames worth showing to a model.
+IMAGE_FORMATS = ("jpeg", "jpg", "png")
 
-    An INPUT is a video file, an http(s) URL, or - for standard input.
-    """
-    request = asdict(make_request(**asked))
-    if sheet and output is None:
-        raise UsageError("--sheet needs -o DIR to save the picture in")
-    image_format = "png" if image_format == "png" else "jpeg"
 
-    # NumPy's idle threads would spin for 0.1 s on the cores that decode.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from vidsift.corpus.output import OutputFolder
+def frame_options(k: int) -> options.Decorator:
+    return options.together(
+        click.option("-k", default=k, help=f"Frames a video, up to {MAX_K}."),
+        options.stretch,
+        click.option(
+            "--selector",
+            default="default",
+            metavar="NAME",
+            help="A name from `vidsift models`, a trained folder or a hub id.",
+        ),
+        click.option(
+            "--candidates",
+            metavar="N|all",
+            help="Frames to score a video; all is 2 a second.  [default: 3 a bin, at least 24]",
+        ),
+        click.option(
+            "--pick",
+            type=click.Choice(PICKS),
+            default=PICKS[0],
+            help="The best of each time bin, or the k best anywhere.",
+        ),
+        click.option(
+            "--query", metavar="TEXT", help="Score frames against this text (torch extra)."
+        ),
+        click.option(
+            "--query-model", metavar="NAME", help="The SigLIP checkpoint that reads --query."
+        ),
+        click.option("--max-side", type=int, metavar="PIXELS", help="Shrink frames to this size."),
+        click.option("--sheet", is_flag=True, help="Also save the frames over the score curve."),
+        options.strict,
+    )
+
+
+def select_task(batch: Batch, asked: dict[str, Any]) -> SelectTask:
+    """`asked` holds the frame options, the seed and the device, and nothing else."""
+    name, sheet = asked.pop("selector"), asked.pop("sheet")
+    loading = options.take(asked, "query", "query_model", "seed", "device")
+    request = make_request(**asked)
+    if sheet:
+        batch.need_folder("--sheet")
+
+    from vidsift.corpus.tasks.select import SelectTask
     from vidsift.frames.selector import Selector
 
-    loaded = Selector(selector, query=query, query_model=query_model, seed=seed, device=device)
-    folder = None
-    if output is not None:
-        settings = {"command": "select", "selector": loaded.name, "scorer": loaded.scorer.identity}
-        settings |= request | {"format": image_format}
-        del settings["strict"]  # it changes no result
-        folder = OutputFolder(output, settings, overwrite=overwrite)
+    image_format = batch.format_among(IMAGE_FORMATS).replace("jpg", "jpeg")
+    return SelectTask(Selector(name, **loading), request, batch.folder, image_format, sheet)
 
-    failures = 0
-    for number, name in enumerate(inputs, 1):
-        try:
-            with ProgressBar(f"{name} ({number} of {len(inputs)})") as bar:
-                video = sys.stdin.buffer if name == "-" else name
-                selection = loaded.select(video, **request, progress=bar)
-            record = (
-                folder.save(selection, image_format, sheet=sheet) if folder else selection.to_dict()
-            )
-        except (VideoError, OutputError) as error:
-            failures += 1
-            record = {"source": name, "error": {"kind": error.kind, "message": error.message}}
-            tell(f"error: {name}: {error.message}")
-        for warning in record.get("warnings", ()):
-            tell(f"warning: {name}: {warning}")
-        if as_json:
-            click.echo(json.dumps(record))
-        elif "error" not in record:
-            _print(record)
-    return int(failures > 0)
+
+@click.command(epilog=INPUT_HELP)
+@input_options
+@frame_options(k=4)
+@run_options(IMAGE_FORMATS, "Of the saved frames, by default jpeg; ")
+def select(**asked: Any) -> int:
+    """Pick the frames worth showing to a model."""
+    batch = Batch.take(asked)
+    return batch.run(select_task(batch, asked), _print)
 
 
 def _print(record: dict[str, Any]) -> None:

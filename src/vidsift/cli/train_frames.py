@@ -10,28 +10,18 @@ from typing import Any
 import click
 
 from vidsift.cli import options
-from vidsift.cli.clips import read_captioned, tell_left_out
-from vidsift.cli.terminal import ProgressBar, print_table, printable
+from vidsift.cli.clips import clip_options, open_passes, take_clips, tell_left_out
+from vidsift.cli.engine import take_engine
+from vidsift.cli.terminal import print_table, printable
 from vidsift.errors import UsageError, needs_extra
 from vidsift.frames.request import parse_candidates
 from vidsift.training.recipe import LOSSES, PRESETS, REBUILT_ENCODER, SCORERS, Recipe
 
-_SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 _FOR_DESCENT = ("epochs", "batch_size", "learning_rate", "validation")
 
 
-@click.group()
-def train() -> None:
-    """Train a selector on your own videos."""
-
-
-@train.command()
-@options.dataset
-@click.option(
-    "-o", "--output", type=Path, required=True, metavar="DIR", help="Write the selector here."
-)
-@options.videos
-@options.split
+@click.command()
+@options.trained_folder
 @click.option(
     "--preset",
     type=click.Choice(list(PRESETS)),
@@ -40,7 +30,6 @@ def train() -> None:
 )
 @click.option("--teacher", metavar="NAME", help="A SigLIP checkpoint: a hub id or a folder.")
 @click.option("--lower-case/--as-typed", default=None, help="How the teacher gets the captions.")
-@options.max_captions
 @click.option("--candidates", metavar="N|all", help="Frames a clip; all is 2 a second.")
 @click.option("--encoder", metavar="NAME", help=f"shipped, {REBUILT_ENCODER}, or a timm model.")
 @click.option(
@@ -51,23 +40,11 @@ def train() -> None:
 )
 @click.option("--scorer", type=click.Choice(SCORERS), help="Ours, or the paper's.")
 @click.option("--loss", type=click.Choice(LOSSES), help="Ours, or one of the paper's two.")
-@click.option("--epochs", type=click.IntRange(1), metavar="N", help="Passes over the clips.")
-@click.option("--batch-size", type=click.IntRange(1), metavar="N", help="Clips a step.")
-@click.option("--learning-rate", type=_SHARE, metavar="RATE", help="AdamW's highest rate.")
-@click.option("--validation", type=_SHARE, metavar="SHARE", help="Of the videos, to hold out.")
-@click.option(
-    "--data-terms", metavar="TEXT", help="The data's credit and terms, for the model card."
-)
-@options.cache
-@options.overwrite
-@options.seed
-@options.device
-@options.as_json
+@options.descent
+@options.data_terms
+@clip_options
 def frames(
-    dataset: Path,
     output: Path,
-    videos: Path | None,
-    split: str | None,
     preset: str,
     data_terms: str | None,
     cache: Path | None,
@@ -80,23 +57,24 @@ def frames(
 
     Run the same command again to resume.
     """
+    engine, named = take_engine(asked), options.take(asked, "dataset", "videos", "split", "limit")
     recipe = _recipe(PRESETS[preset], {name: v for name, v in asked.items() if v is not None})
-    clips = read_captioned(dataset, videos, split)
+    clips, _ = take_clips(named, "caption")
     with needs_extra("torch", "training"):
-        from vidsift.corpus.cache import Cache
         from vidsift.evaluation.intervals import Estimate
         from vidsift.training.frames import train_frames
 
-    with Cache(cache) as store, ProgressBar(logged=True) as bar:
+    with open_passes(cache, engine) as passes:
         manifest, problems = train_frames(
             clips,
             output,
             recipe,
-            store,
+            passes.cache,
             data_terms=data_terms,
             device=device,
             overwrite=overwrite,
-            report=bar,
+            report=passes.report,
+            engine=engine,
         )
     tell_left_out(problems[len(clips.problems) :])
     if as_json:

@@ -1,1 +1,1 @@
-"""What is stored about many videos."""
+"""Many videos: the runner, its engines, and what it stores."""

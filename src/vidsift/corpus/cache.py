@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from vidsift.errors import OutputError, first_line
 from vidsift.system import cache_folder
-from vidsift.video.source import Source, is_url
+from vidsift.video.source import Source
 
 FORMAT_VERSION = 1
 _BLOCK = 1 << 20
@@ -38,6 +38,9 @@ class Cache:
             self._database.execute(
                 "CREATE TABLE IF NOT EXISTS arrays (key TEXT PRIMARY KEY, npy BLOB)"
             )
+
+    def __reduce__(self) -> tuple[Callable[[Path], Cache], tuple[Path]]:
+        return Cache, (self.path.parent,)
 
     def __enter__(self) -> Self:
         return self
@@ -74,7 +77,7 @@ class Cache:
 
     def digest(self, file: str | Path) -> str:
         """Name a file by its content. A file that has not changed is read only once."""
-        if is_url(file) or not os.path.isfile(file):
+        if not os.path.isfile(file):
             return _read_digest(file)
         status = os.stat(file)
         state = os.path.realpath(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import unicodedata
 from collections import defaultdict
@@ -11,7 +12,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from vidsift.datasets.records import BadRow, Clip, Entry
-from vidsift.video.source import is_url
+from vidsift.video.source import is_remote
 
 VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),
@@ -29,9 +30,27 @@ def video_files(folder: Path) -> Iterator[Path]:
             for name in folders
             if not name.startswith(".") and os.path.realpath(Path(parent, name)) not in seen
         )
-        for path in (Path(parent, name) for name in sorted(files)):
-            if path.suffix.lower() in VIDEO_SUFFIXES and not path.name.startswith("."):
-                yield path
+        yield from (Path(parent, name) for name in sorted(files) if is_video_name(name))
+
+
+def is_video_name(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in VIDEO_SUFFIXES and not name.startswith(".")
+
+
+def is_pattern(name: str) -> bool:
+    """Tell a glob from a file whose name only looks like one."""
+    return any(mark in name for mark in "*?[") and not os.path.lexists(name)
+
+
+def matching_videos(pattern: str) -> list[str]:
+    """Return the videos that a glob matches, and those in the folders that it matches."""
+    found: list[str] = []
+    for match in sorted(glob.glob(os.path.expanduser(pattern), recursive=True)):
+        if os.path.isdir(match):
+            found += map(str, video_files(Path(match)))
+        elif is_video_name(os.path.basename(match)) or not pattern.endswith("*"):
+            found.append(match)
+    return list(dict.fromkeys(map(os.path.normpath, found)))
 
 
 class Finder:
@@ -42,13 +61,13 @@ class Finder:
     def find(self, entry: Entry) -> tuple[Clip, bool]:
         """Return the clip with its path, and whether the file is named as cut to the segment."""
         clip = entry.clip
-        if is_url(clip.video):
+        if is_remote(clip.video):
             return clip, False
         for name in (*entry.cut_names, clip.video, *entry.other_names):
             if path := self._by_path(name) or self._by_id(name, clip.label):
                 return replace(clip, video=str(path)), name in entry.cut_names
         where = f"in {self._videos}" if self._videos else "beside the list (see --videos)"
-        raise BadRow(f"no video {clip.video} {where}", "missing_video")
+        raise BadRow(f"no video {clip.video} {where}", "missing_video", clip.video)
 
     def _by_path(self, name: str) -> Path | None:
         for root in filter(None, (self._videos, self._beside)):
@@ -69,7 +88,7 @@ class Finder:
         ):
             matches = list(filter(narrower, matches)) or matches
         if len({path.parent for path in matches}) > 1:
-            raise BadRow(f"{name} could be {matches[0]} or {matches[-1]}", "missing_video")
+            raise BadRow(f"{name} could be {matches[0]} or {matches[-1]}", "missing_video", name)
         return matches[0] if matches else None
 
     @cached_property

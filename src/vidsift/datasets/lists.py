@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path, PurePosixPath
 
-from vidsift.datasets.files import VIDEO_SUFFIXES, video_files
+from vidsift.datasets.files import VIDEO_SUFFIXES, matching_videos, video_files
 from vidsift.datasets.records import BadRow, Clip, Entry, Listing
 
 _ITEM = re.compile(r"(.+?\.\w{2,4})(?:[\s,;]+(\d+))?")
@@ -27,6 +27,17 @@ def read_list(text: str) -> Listing | None:
             clip = Clip(item[1], label=label, origin=group[1] if group else None, line=line)
             listing.entries.append(Entry(clip))
     return listing if listing.entries else None
+
+
+def read_pattern(pattern: str) -> Listing:
+    listing = Listing("a pattern, with a folder a class")
+    paths = [Path(match).absolute() for match in matching_videos(pattern)]
+    has_classes = len({path.parent for path in paths}) > 1
+    for path in paths:
+        listing.entries.append(
+            Entry(Clip(str(path), label=path.parent.name if has_classes else None))
+        )
+    return listing
 
 
 def read_folder(folder: Path) -> Listing:

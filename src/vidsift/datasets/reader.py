@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import io
-import json
+import posixpath
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from vidsift.datasets.files import Finder
+from vidsift.datasets.files import Finder, is_pattern
 from vidsift.datasets.json_files import read_json
-from vidsift.datasets.lists import read_folder, read_list
+from vidsift.datasets.lists import read_folder, read_list, read_pattern
 from vidsift.datasets.records import Clip, Dataset, Entry, Listing
 from vidsift.datasets.table import read_table
+from vidsift.datasets.text import decode_text
 from vidsift.errors import DatasetError, VideoError, first_line
+from vidsift.storage import is_stored_remotely, remote_errors, remote_path
 from vidsift.video.reader import Video
+from vidsift.video.source import is_remote
 
 MAX_LIST_BYTES = 512 << 20
 _CUT_SLACK = 1.0  # seconds
@@ -24,9 +26,11 @@ def read_dataset(
     path: str | Path, videos: str | Path | None = None, split: str | None = None
 ) -> Dataset:
     """Every row ends up in a clip or in a problem. `split` keeps the rows of that split."""
-    path = Path(path)
+    url = str(path) if is_stored_remotely(path) else None
+    local = Path(path)
+    path = url or local
     try:
-        listing = read_folder(path) if path.is_dir() else _read_file(path)
+        listing = _read_remote(url) if url else _read_local(local)
     except OSError as error:
         raise DatasetError(f"{path}: {first_line(error)}") from None
     except DatasetError as error:
@@ -41,11 +45,11 @@ def read_dataset(
     if split is None and len(splits) > 1:
         listing.notes.append(f"the splits {', '.join(splits)} are read together (see --split)")
 
-    finder = Finder(path if path.is_dir() else path.parent, Path(videos) if videos else None)
+    finder = Finder(local if local.is_dir() else local.parent, Path(videos) if videos else None)
     clips = []
     for entry in entries:
         with listing.row(entry.clip.line):
-            clips.append(_locate(entry, finder))
+            clips.append(_locate(_beside(url, entry) if url and not videos else entry, finder))
     problems = sorted(listing.problems, key=lambda problem: problem.line or 0)
     listed = tuple(entry.clip for entry in entries)
     return Dataset(
@@ -53,21 +57,45 @@ def read_dataset(
     )
 
 
-def _read_file(path: Path) -> Listing:
-    if path.stat().st_size > MAX_LIST_BYTES:
-        raise DatasetError(f"an annotation file is limited to {MAX_LIST_BYTES >> 20} MiB")
+def _read_local(path: Path) -> Listing:
+    if path.is_dir():
+        return read_folder(path)
+    if is_pattern(str(path)):
+        return read_pattern(str(path))
+    _check_size(path.stat().st_size)
     with path.open("rb") as file:
-        data = file.read(MAX_LIST_BYTES)
+        return _parse(file.read(MAX_LIST_BYTES), path.suffix)
+
+
+def _read_remote(url: str) -> Listing:
+    with remote_errors():
+        system, path = remote_path(url)
+        _check_size(system.size(path))
+        data = system.cat_file(path)
+    return _parse(data, Path(path).suffix)
+
+
+def _beside(url: str, entry: Entry) -> Entry:
+    """A remote list names its videos by URL, or by their paths from the list."""
+    if is_remote(video := entry.clip.video):
+        return entry
+    scheme, _, folder = posixpath.dirname(url).partition("://")
+    found = f"{scheme}://{posixpath.normpath(f'{folder}/{video}')}"
+    return Entry(replace(entry.clip, video=found))
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_LIST_BYTES:
+        raise DatasetError(f"an annotation file is limited to {MAX_LIST_BYTES >> 20} MiB")
+
+
+def _parse(data: bytes, suffix: str) -> Listing:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise DatasetError("this is a workbook or an archive: save it as CSV UTF-8, or unpack it")
-    try:
-        text = io.StringIO(data.decode(json.detect_encoding(data)), newline=None).read()
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise DatasetError(f"line {line} is not UTF-8 text: save the file as UTF-8") from None
+    text = decode_text(data)
     if not text.strip():
         raise DatasetError("the file is empty")
-    is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+    is_json = suffix.lower() in (".json", ".jsonl", ".ndjson")
     if text.lstrip().startswith(("{", "[{", "[\n")) or (is_json and ("{" in text or "[" in text)):
         return read_json(text)
     if listing := read_table(text) or read_list(text):

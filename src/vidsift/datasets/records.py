@@ -38,15 +38,16 @@ class Problem:
     kind: str  # bad_row, bad_segment, missing_video, unreadable_video or no_caption
     message: str
     line: int | None = None
+    video: str | None = None  # as listed, where the row names one
 
     def __str__(self) -> str:
         return f"line {self.line}: {self.message}" if self.line else self.message
 
 
 class BadRow(Exception):  # noqa: N818
-    def __init__(self, message: str, kind: str = "bad_row") -> None:
+    def __init__(self, message: str, kind: str = "bad_row", video: str | None = None) -> None:
         super().__init__(message)
-        self.kind = kind
+        self.kind, self.video = kind, video
 
 
 @dataclass
@@ -62,9 +63,8 @@ class Listing:
         try:
             yield
         except BadRow as error:
-            self.problems.append(
-                Problem(error.kind, f"{name}: {error}" if name else str(error), line)
-            )
+            message = f"{name}: {error}" if name else str(error)
+            self.problems.append(Problem(error.kind, message, line, error.video))
 
 
 @dataclass(frozen=True)

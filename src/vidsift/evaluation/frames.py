@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.corpus.cache import Cache
+from vidsift.corpus.engine import Engine
 from vidsift.datasets.records import Dataset, Problem
-from vidsift.evaluation.footage import Footage, Grid, Report, over_clips
+from vidsift.evaluation.footage import Footage, Grid
 from vidsift.evaluation.intervals import Bootstrap, Estimate
+from vidsift.evaluation.passes import Passes, Report
 from vidsift.evaluation.ranking import ndcg_at, recall_at, spearman
 from vidsift.evaluation.teacher import Teacher
 from vidsift.frames.picking import stratified
@@ -68,31 +71,54 @@ def evaluate_frames(
     candidates: int | str | None = None,
     seed: int = 0,
     report: Report = lambda *_: None,
+    engine: Engine | None = None,
 ) -> Evaluation:
     """Picks come from `Selector.select`, as users get them. The oracle picks among the grid."""
-    remembered: dict[object, NDArray[np.float32]] = {}
-    by_name = {s.name: _remembering(s, remembered, cache) for s in (Selector(UNIFORM), *selectors)}
+    judge = _Judge([Selector(UNIFORM), *selectors], budgets, teacher, cache, grid, candidates)
+    names = [*dict.fromkeys(selector.name for selector in judge.selectors), ORACLE]
+    judged, problems = Passes(cache, engine or Engine(), report).over(
+        dataset, judge, "scoring clips"
+    )
+    videos = [each.video for each in judged]
+    bootstrap = Bootstrap(videos, seed)
+    rows = [_row(name, k, judged, bootstrap) for k in budgets for name in names]
+    return Evaluation(len(judged), len(set(videos)), rows, problems, [j.record for j in judged])
 
-    def judge(footage: Footage) -> _Judged:
-        remembered.clear()
-        clip, times = footage.clip, footage.grid_times(grid)
-        on_grid = teacher.scores(footage, times)
-        picks = {(ORACLE, k): [times[i] for i in stratified(on_grid, k)] for k in budgets}
+
+@dataclass(frozen=True)
+class _Judge:
+    selectors: Sequence[Selector]
+    budgets: Sequence[int]
+    teacher: Teacher
+    cache: Cache
+    grid: Grid
+    candidates: int | str | None
+    remembered: dict[object, NDArray[np.float32]] = field(default_factory=dict)
+
+    @cached_property
+    def by_name(self) -> dict[str, Selector]:
+        return {s.name: _remembering(s, self.remembered, self.cache) for s in self.selectors}
+
+    def __call__(self, footage: Footage) -> _Judged:
+        self.remembered.clear()
+        clip, times = footage.clip, footage.grid_times(self.grid)
+        on_grid = self.teacher.scores(footage, times)
+        picks = {(ORACLE, k): [times[i] for i in stratified(on_grid, k)] for k in self.budgets}
         rankings = {ORACLE: on_grid.astype(np.float64)}
-        for name, selector in by_name.items():
-            for k in budgets:
+        for name, selector in self.by_name.items():
+            for k in self.budgets:
                 picks[name, k] = selector.select(
                     clip.video,
                     k,
                     start=clip.start,
                     end=clip.end,
-                    candidates=candidates,
+                    candidates=self.candidates,
                     max_side=16,
                 ).times
             if not selector.scorer.is_blind:
                 rankings[name] = _ranking(selector, footage, times)
         picked = sorted({time for some in picks.values() for time in some})
-        score_at = dict(zip(picked, teacher.scores(footage, picked).tolist(), strict=True))
+        score_at = dict(zip(picked, self.teacher.scores(footage, picked).tolist(), strict=True))
         means = {key: float(np.mean([score_at[t] for t in some])) for key, some in picks.items()}
         record = {"video": clip.video, "start": clip.start, "end": clip.end} | {
             "picks": [
@@ -101,12 +127,6 @@ def evaluate_frames(
             ]
         }
         return _Judged(footage.origin, on_grid, rankings, means, record)
-
-    judged, problems = over_clips(dataset, cache, judge, report, "scoring clips")
-    videos = [each.video for each in judged]
-    bootstrap = Bootstrap(videos, seed)
-    rows = [_row(name, k, judged, bootstrap) for k in budgets for name in (*by_name, ORACLE)]
-    return Evaluation(len(judged), len(set(videos)), rows, problems, [j.record for j in judged])
 
 
 @dataclass(frozen=True)
@@ -132,16 +152,15 @@ def _remembering(
     if isinstance(encoder, OnnxEncoder) and isinstance(encoder.model.file, Path):
         identity = f"{cache.digest(encoder.model.file)} {encoder.preprocessing}"
     selector = copy(selector)
-    selector.scorer = copy(selector.scorer)
     selector.scorer.encoder = _RememberingEncoder(encoder, identity, remembered)
     return selector
 
 
 def _ranking(selector: Selector, footage: Footage, times: list[float]) -> NDArray[np.float64]:
     found = footage.map(times, lambda picture: examine(picture, selector.scorer.encoder))
-    field = make_field(found, np.zeros(len(found), np.intp), 1)
-    scores = selector.scorer.score(field).astype(np.float64)
-    return np.where(field.usable, scores, scores - np.ptp(scores) - 1)
+    seen = make_field(found, np.zeros(len(found), np.intp), 1)
+    scores = selector.scorer.score(seen).astype(np.float64)
+    return np.where(seen.usable, scores, scores - np.ptp(scores) - 1)
 
 
 def _row(name: str, k: int, judged: list[_Judged], bootstrap: Bootstrap) -> Row:

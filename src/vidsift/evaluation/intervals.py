@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 RESAMPLES = 2000
 
@@ -50,5 +50,17 @@ class Bootstrap:
             return Estimate(value, None, None)
         drawn_tops, drawn_bottoms = (self._draws @ x.astype(np.float32) for x in (tops, bottoms))
         defined = drawn_bottoms > 0
-        low, high = np.quantile(drawn_tops[defined] / drawn_bottoms[defined], [0.025, 0.975])
-        return Estimate(value, float(low), float(high))
+        return self.estimate(np.append(value, drawn_tops[defined] / drawn_bottoms[defined]))
+
+    def sums(self, counts: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Add up a row for each clip: first over the clips as they are, then over each resample."""
+        by_video = np.zeros((self._draws.shape[1], counts.shape[1]))
+        np.add.at(by_video, self._video_of, counts)
+        return np.vstack([by_video.sum(axis=0), self._draws @ by_video])
+
+    def estimate(self, figures: NDArray[np.float64]) -> Estimate:
+        """`figures` are in the order of `sums`."""
+        if self._draws.shape[1] < 2:
+            return Estimate(float(figures[0]), None, None)
+        low, high = np.quantile(figures[1:], [0.025, 0.975])
+        return Estimate(float(figures[0]), float(low), float(high))

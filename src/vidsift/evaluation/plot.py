@@ -1,8 +1,11 @@
-"""The picture of a frame evaluation."""
+"""What the evaluations' pictures share, and the picture of a frame evaluation."""
 
 from __future__ import annotations
 
 import io
+import warnings
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from vidsift.errors import needs_extra
 from vidsift.evaluation.frames import ORACLE, UNIFORM, Evaluation
@@ -11,35 +14,57 @@ with needs_extra("eval", "the plot"):
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
 
+if TYPE_CHECKING:
+    from vidsift.evaluation.intervals import Estimate
+
+GREY, BLUE, INK = "#667085", "#4a78c2", "#1c2330"
+
+
+def new_figure(width: float, height: float) -> Figure:
+    return Figure((width, height), dpi=130, layout="constrained")
+
+
+def png(figure: Figure) -> bytes:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a letter that the font lacks is a box
+        figure.savefig(file := io.BytesIO(), format="png")
+    return file.getvalue()
+
+
+def interval_panels(
+    panels: Mapping[str, Mapping[str, Estimate | None]], marks: Mapping[float, str], title: str
+) -> Figure:
+    """Draw a panel for each title, with a line for each name. `marks` are labelled rules."""
+    names = list(dict.fromkeys(name for figures in panels.values() for name in figures))
+    figure = new_figure(2.5 + 2.6 * len(panels), 1.8 + 0.4 * len(names))
+    axes: Any = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)[0]
+    for (heading, figures), panel in zip(panels.items(), axes, strict=True):
+        for value, label in marks.items():
+            panel.axvline(value, color=GREY, linewidth=0.8)
+            side = "right" if value else "left"
+            panel.text(value, -0.75, f" {label} ", color=GREY, fontsize=8, ha=side)
+        for place, estimate in enumerate(map(figures.get, names)):
+            if estimate:
+                if estimate.low is not None:
+                    panel.plot(
+                        [estimate.low, estimate.high], [place, place], color=BLUE, linewidth=2
+                    )
+                panel.plot(estimate.value, place, "o", color=INK)
+        panel.set_title(heading, fontsize=10, parse_math=False)
+        panel.spines[["top", "right"]].set_visible(False)
+    axes[0].set_yticks(range(len(names)), [name[-32:] for name in names], parse_math=False)
+    axes[0].set_ylim(len(names) - 0.4, -1.1)
+    figure.supxlabel(title, fontsize=10)
+    return figure
+
 
 def plot_gap_closed(evaluation: Evaluation) -> bytes:
     """Return a PNG with a panel for each k: each selector's share of the gap, and its interval."""
-    budgets = list(dict.fromkeys(row.k for row in evaluation.rows))
-    names = [
-        n for n in dict.fromkeys(r.selector for r in evaluation.rows) if n not in (UNIFORM, ORACLE)
-    ]
-    figure = Figure(
-        (2.5 + 2.6 * len(budgets), 1.8 + 0.4 * len(names)), dpi=130, layout="constrained"
-    )
-    panels = figure.subplots(1, len(budgets), sharex=True, sharey=True, squeeze=False)[0]
-    for k, panel in zip(budgets, panels, strict=True):
-        for share, label in ((0, UNIFORM), (1, ORACLE)):
-            panel.axvline(share, color="#667085", linewidth=0.8)
-            panel.text(
-                share, -0.75, f" {label} ", color="#667085", fontsize=8, ha=("left", "right")[share]
-            )
-        for row in evaluation.rows:
-            if row.k == k and row.selector in names and (gap := row.gap_closed):
-                place = names.index(row.selector)
-                if gap.low is not None:
-                    panel.plot([gap.low, gap.high], [place, place], color="#4a78c2", linewidth=2)
-                panel.plot(gap.value, place, "o", color="#1c2330")
-        panel.set_title(f"k = {k}", fontsize=10)
-        panel.xaxis.set_major_formatter(PercentFormatter(1))
-        panel.spines[["top", "right"]].set_visible(False)
-    panels[0].set_yticks(range(len(names)), [name[-32:] for name in names], parse_math=False)
-    panels[0].set_ylim(len(names) - 0.4, -1.1)
+    panels: dict[str, dict[str, Estimate | None]] = {f"k = {r.k}": {} for r in evaluation.rows}
+    for row in evaluation.rows:
+        if row.selector not in (UNIFORM, ORACLE):
+            panels[f"k = {row.k}"][row.selector] = row.gap_closed
     title = f"Share of the gap closed, with 95% intervals ({evaluation.clips} clips)"
-    figure.supxlabel(title, fontsize=10)
-    figure.savefig(file := io.BytesIO(), format="png")
-    return file.getvalue()
+    figure = interval_panels(panels, {0: UNIFORM, 1: ORACLE}, title)
+    figure.axes[0].xaxis.set_major_formatter(PercentFormatter(1))
+    return png(figure)

@@ -39,6 +39,9 @@ class Teacher:
         files = [*self._folder.glob("*.safetensors"), *self._folder.glob("*.json")]
         self.digest = cache.digest_all(files)
 
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_model"}
+
     @cached_property
     def _model(self) -> Siglip:
         with needs_extra("torch", "the teacher"):
@@ -48,7 +51,7 @@ class Teacher:
 
     def scores(self, footage: Footage, times: Sequence[float]) -> NDArray[np.float32]:
         """Return each frame's cosine to the captions, averaged over them."""
-        texts = self._text_embeddings(self._texts(footage.clip.captions))
+        texts = self.text_embeddings(self._texts(footage.clip.captions))
         return np.asarray(self._frame_embeddings(footage, times) @ texts.mean(axis=0))
 
     def _frame_embeddings(self, footage: Footage, times: Sequence[float]) -> NDArray[np.float32]:
@@ -65,7 +68,7 @@ class Teacher:
         some = spread(captions, self._max_captions or len(captions))
         return [text.lower() for text in some] if self._lower_case else some
 
-    def _text_embeddings(self, texts: list[str]) -> NDArray[np.float32]:
+    def text_embeddings(self, texts: list[str]) -> NDArray[np.float32]:
         keys = {text: key_of("teacher text", self.digest, text) for text in texts}
         if missing := [text for text, key in keys.items() if key not in self._cache]:
             self._store([keys[text] for text in missing], self._model.embed_texts(missing))

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from vidsift.errors import VideoError
 from vidsift.frames.request import MAX_CANDIDATES, CandidateCount
-from vidsift.times import format_time
 from vidsift.video.reader import Video
+from vidsift.video.span import Span
 
 CANDIDATES_A_BIN = 3
 MIN_CANDIDATES = 24
@@ -19,34 +18,10 @@ _STRIDE_PIXELS = 20_000_000  # the most to decode for one more candidate: 22 fra
 _JUST = 0.001  # seconds; less than a frame, more than any rounding
 
 
-class Span(NamedTuple):
-    start: float
-    end: float
-
-    def cut(self, count: int) -> list[Span]:
-        length = (self.end - self.start) / count
-        return [Span(self.start + i * length, self.start + (i + 1) * length) for i in range(count)]
-
-    @property
-    def centre(self) -> float:
-        return (self.start + self.end) / 2
-
-    @property
-    def length(self) -> float:
-        return self.end - self.start
-
-
 @dataclass(frozen=True)
 class Plan:
     times: list[float]
     bins: list[Span]
-
-
-def span_of(video: Video, start: float, end: float | None) -> Span:
-    if start >= video.duration:
-        late, length = format_time(start), format_time(video.duration)
-        raise VideoError(f"the start, {late}, is past the video's end, {length}", "out_of_range")
-    return Span(start, min(video.duration, end or math.inf))
 
 
 def plan_candidates(video: Video, span: Span, k: int, count: CandidateCount) -> Plan:

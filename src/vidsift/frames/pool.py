@@ -15,11 +15,12 @@ from PIL import Image
 from vidsift.errors import VideoError
 from vidsift.frames.blank import BLANK_CONTRAST, DIM_SHARE, Look, look_at
 from vidsift.frames.picking import spread
-from vidsift.frames.plan import Span, cheap_times
+from vidsift.frames.plan import cheap_times
 from vidsift.models.encoder import Encoder
 from vidsift.system import core_count
 from vidsift.video.picture import Picture
 from vidsift.video.reader import Video
+from vidsift.video.span import Span
 
 Progress: TypeAlias = Callable[[int, int], None]  # candidates done, candidates planned
 

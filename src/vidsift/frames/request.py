@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Literal, TypeAlias
 
 from vidsift.errors import UsageError
-from vidsift.times import parse_time
+from vidsift.system import whole_number
+from vidsift.times import parse_stretch
 
 MAX_K = 1024
 MAX_CANDIDATES = 100_000
@@ -37,15 +37,12 @@ def make_request(
     max_side: int | None = None,
     strict: bool = False,
 ) -> Request:
-    first = 0.0 if start is None else parse_time(start)
-    last = None if end is None else parse_time(end)
-    if last is not None and last <= first:
-        raise UsageError(f"end ({last:g} s) must come after start ({first:g} s)")
+    first, last = parse_stretch(start, end)
     if pick not in PICKS:
         raise UsageError(f"pick must be one of {', '.join(PICKS)}, not {pick!r}")
-    side = None if max_side is None else _whole("max_side", max_side, 1 << 16)
+    side = None if max_side is None else whole_number("max_side", max_side, 1 << 16)
     return Request(
-        _whole("k", k, MAX_K), first, last, parse_candidates(candidates), pick, side, strict
+        whole_number("k", k, MAX_K), first, last, parse_candidates(candidates), pick, side, strict
     )
 
 
@@ -57,10 +54,4 @@ def parse_candidates(value: int | str | None) -> CandidateCount:
     number = (
         int(value) if isinstance(value, str) and value.isdecimal() and len(value) < 12 else value
     )
-    return _whole('candidates, unless "all",', number, MAX_CANDIDATES)
-
-
-def _whole(name: str, value: object, limit: int) -> int:
-    if isinstance(value, Integral) and not isinstance(value, bool) and 1 <= int(value) <= limit:
-        return int(value)
-    raise UsageError(f"{name} must be a whole number from 1 to {limit}, not {value!r}")
+    return whole_number('candidates, unless "all",', number, MAX_CANDIDATES)

@@ -61,9 +61,7 @@ class Selection:
         for frame in self.frames:
             if label:
                 parts.append({"type": "text", "text": f"Frame at {format_time(frame.time)}:"})
-            jpeg = encode(frame.image.resize(fit(frame.image.size, max_side)), "jpeg")
-            url = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
-            parts.append({"type": "image_url", "image_url": {"url": url}})
+            parts.append(image_part(shrunk(frame.image, max_side)))
         return parts
 
     def to_transformers(self) -> dict[str, Any]:
@@ -101,6 +99,17 @@ class Selection:
 
     def _repr_png_(self) -> bytes:
         return encode(self.sheet(), "png")
+
+
+def shrunk(image: Image.Image, max_side: int | None) -> Image.Image:
+    size = fit(image.size, max_side)
+    return image if size == image.size else image.resize(size)
+
+
+def image_part(image: Image.Image) -> dict[str, Any]:
+    """Return a picture as a part of an OpenAI-style message."""
+    url = f"data:image/jpeg;base64,{base64.b64encode(encode(image, 'jpeg')).decode()}"
+    return {"type": "image_url", "image_url": {"url": url}}
 
 
 def encode(image: Image.Image, image_format: str) -> bytes:

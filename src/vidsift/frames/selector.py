@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from functools import lru_cache
+from dataclasses import asdict
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,6 @@ from numpy.typing import NDArray
 from vidsift.errors import VideoError
 from vidsift.frames import picking
 from vidsift.frames.blank import usable_frames
-from vidsift.frames.plan import Span, span_of
 from vidsift.frames.pool import Candidate, Pool, bin_numbers
 from vidsift.frames.request import Request, make_request
 from vidsift.frames.scorers import BUILT_IN, load_scorer
@@ -21,6 +21,7 @@ from vidsift.frames.selection import Frame, Selection
 from vidsift.video.picture import fit
 from vidsift.video.reader import Video
 from vidsift.video.source import VideoInput
+from vidsift.video.span import Span, span_of
 
 MAX_RETURNED_PIXELS = 1 << 30
 
@@ -46,7 +47,12 @@ class Selector:
         device: str = "auto",
     ) -> None:
         self.name = "query" if query is not None and name == "default" else os.fspath(name)
-        self.scorer = load_scorer(self.name, Options(query, query_model, seed, device))
+        self.options = Options(query, query_model, seed, device)
+        self.scorer = load_scorer(self.name, self.options)
+
+    def __reduce__(self) -> tuple[Callable[[], Selector], tuple[()]]:
+        """Another process loads the weights itself."""
+        return partial(Selector, self.name, **asdict(self.options)), ()
 
     def __repr__(self) -> str:
         return f"Selector({self.name!r})"
@@ -87,16 +93,15 @@ class Selector:
             strict=strict,
         )
         with Video(video) as opened:
-            return self._select(opened, request, progress)
+            return self.select_from(opened, request, progress)
 
-    def _select(
-        self, video: Video, request: Request, progress: Callable[[int, int], None] | None
+    def select_from(
+        self, video: Video, request: Request, progress: Callable[[int, int], None] | None = None
     ) -> Selection:
+        """Like `select`, on a video that is open already."""
         span = span_of(video, request.start, request.end)
         _check_returned_pixels(video, span, request)
-        video.look_for_damage(*span, thorough=request.strict)
-        if request.strict and video.warnings:
-            raise VideoError(video.warnings[0], "damaged")
+        video.check(*span, strict=request.strict)
 
         plan = self.scorer.plan(video, span, request.k, request.candidates)
         pool = Pool(video, span, self.scorer.encoder, progress)
@@ -166,9 +171,7 @@ def select(
     strict: bool = False,
 ) -> Selection:
     """Select k frames of one video. `Selector` explains the arguments."""
-    # A folder can be trained anew between two calls, so only built-in selectors are kept.
-    loaded = _built_in(selector, query) if selector in BUILT_IN else Selector(selector, query=query)
-    return loaded.select(
+    return shared_selector(selector, Options(query)).select(
         video,
         k,
         start=start,
@@ -180,9 +183,14 @@ def select(
     )
 
 
+def shared_selector(name: str | os.PathLike[str], options: Options) -> Selector:
+    # A folder can be trained anew between two calls, so only built-in selectors are kept.
+    return _built_in(name, options) if name in BUILT_IN else Selector(name, **asdict(options))
+
+
 @lru_cache(maxsize=8)
-def _built_in(name: str, query: str | None) -> Selector:
-    return Selector(name, query=query)
+def _built_in(name: str, options: Options) -> Selector:
+    return Selector(name, **asdict(options))
 
 
 def _check_returned_pixels(video: Video, span: Span, request: Request) -> None:

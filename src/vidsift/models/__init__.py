@@ -6,4 +6,5 @@ SHIPPED = Path(__file__).with_name("default")
 
 SIGLIP_BASE = "google/siglip2-base-patch16-224"
 SIGLIP_SO400M = "google/siglip2-so400m-patch14-384"
+SMOLVLM_SMALL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 MOBILECLIP = "fastvit_mci0.apple_mclip2_dfndr2b"

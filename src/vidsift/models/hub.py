@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from vidsift.errors import ModelError, first_line
+
+TRANSFORMERS_FILES = "*.json", "*.safetensors", "*.model", "*.jinja", "merges.txt"
 
 
 def is_hub_id(name: str) -> bool:
@@ -32,7 +36,14 @@ def fetch(name: str, patterns: Sequence[str], *, required: Sequence[str]) -> Pat
 
 
 def _missing(folder: Path, required: Sequence[str]) -> list[str]:
-    return [pattern for pattern in required if not any(folder.glob(pattern))]
+    missing = [pattern for pattern in required if not any(folder.glob(pattern))]
+    if "*.safetensors" in required:  # a download may have stopped between two shards
+        with suppress(OSError, ValueError, KeyError):
+            index = json.loads((folder / "model.safetensors.index.json").read_bytes())
+            missing += sorted(
+                s for s in set(index["weight_map"].values()) if not (folder / s).exists()
+            )
+    return missing
 
 
 def _download(name: str, patterns: list[str], required: Sequence[str]) -> Path:
@@ -65,4 +76,20 @@ def _download(name: str, patterns: list[str], required: Sequence[str]) -> Path:
 
 def fetch_transformers_model(name: str) -> Path:
     required = "config.json", "*.safetensors", "*processor_config.json", "tokenizer_config.json"
-    return fetch(name, ("*.json", "*.safetensors", "*.model"), required=required)
+    return fetch(name, TRANSFORMERS_FILES, required=required)
+
+
+def fingerprint(model: Path) -> str:
+    """Tell one state of a model's folder or file from another, without reading the weights."""
+    if model.parent.name == "snapshots":  # in the hub's cache, under its commit
+        return model.name[:16]
+    files = (
+        [model] if model.is_file() else sorted(f for p in TRANSFORMERS_FILES for f in model.glob(p))
+    )
+    states = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return hashlib.sha256(ascii(states).encode()).hexdigest()[:16]
+
+
+def local_state(name: object) -> str | None:
+    """Tell when a model in a folder has changed, so that a loaded copy is not used again."""
+    return fingerprint(Path(name)) if isinstance(name, str | Path) and Path(name).exists() else None

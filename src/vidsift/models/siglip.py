@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,26 +14,12 @@ import transformers
 from numpy.typing import NDArray
 
 from vidsift.errors import ModelError
-from vidsift.models.torch_runtime import loading, torch_device
+from vidsift.models.pretrained import load_pretrained, load_processor, model_type
+from vidsift.models.torch_runtime import fast_linear, torch_device
 from vidsift.video.picture import Picture
 
 _TEXT_TOKENS = 64
 _BATCH = {"cpu": 4, "cuda": 64, "mps": 16}  # on a CPU, small batches stay in its cache
-
-
-@contextmanager
-def _quiet_transformers() -> Iterator[None]:
-    """It warns about token ids in Google's own configuration, and draws a bar for each load."""
-    log = transformers.logging
-    level, bars = log.get_verbosity(), log.is_progress_bar_enabled()
-    log.set_verbosity_error()
-    log.disable_progress_bar()
-    try:
-        yield
-    finally:
-        log.set_verbosity(level)
-        if bars:
-            log.enable_progress_bar()
 
 
 class Siglip:
@@ -42,45 +28,42 @@ class Siglip:
     def __init__(self, folder: Path, device: str = "auto") -> None:
         self._device = torch_device(device)
         self._running = threading.Lock()
-        with loading(folder), _quiet_transformers():
-            kind = transformers.AutoConfig.from_pretrained(folder).model_type
-            if kind not in ("siglip", "siglip2"):
-                raise ModelError(f"{folder} holds a {kind} model, not SigLIP")
-            self._model, report = transformers.AutoModel.from_pretrained(
-                folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True
-            )
-            self._processor = transformers.AutoProcessor.from_pretrained(folder)
-        if report["missing_keys"]:
-            raise ModelError(f"{folder} lacks the weight {min(report['missing_keys'])}")
-        self._model.to(self._device).eval()
+        if (kind := model_type(folder)) not in ("siglip", "siglip2"):
+            raise ModelError(f"{folder} holds a {kind} model, not SigLIP")
+        self.model = load_pretrained(transformers.AutoModel, folder, self._device)
+        self.image_processor = load_processor(transformers.AutoImageProcessor, folder)
+        self._folder = folder
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        """It takes seconds to load, and cached texts need none."""
+        return load_processor(transformers.AutoTokenizer, self._folder)
 
     def prepare(self, picture: Picture) -> dict[str, torch.Tensor]:
         """Shrink a picture to the model's input, so that many can wait in memory."""
-        return dict(self._processor.image_processor(images=[picture.image()], return_tensors="pt"))
+        return dict(self.image_processor(images=[picture.image()], return_tensors="pt"))
 
     def embed_prepared(self, images: Sequence[dict[str, torch.Tensor]]) -> NDArray[np.float32]:
         inputs = {key: torch.cat([image[key] for image in images]) for key in images[0]}
-        return self._embed(self._model.get_image_features, inputs)
+        return self._embed(self.model.get_image_features, inputs)
 
     def embed_texts(self, texts: Sequence[str]) -> NDArray[np.float32]:
         # The text's vector is read at the last position, so the padding is part of the input.
         with self._running:
-            tokens = self._processor.tokenizer(
+            tokens = self._tokenizer(
                 list(texts),
                 padding="max_length",
-                max_length=min(
-                    _TEXT_TOKENS, self._model.config.text_config.max_position_embeddings
-                ),
+                max_length=min(_TEXT_TOKENS, self.model.config.text_config.max_position_embeddings),
                 truncation=True,
                 return_tensors="pt",
             )
-        return self._embed(self._model.get_text_features, {"input_ids": tokens["input_ids"]}, 4)
+        return self._embed(self.model.get_text_features, {"input_ids": tokens["input_ids"]}, 4)
 
     def _embed(
         self, tower: Any, inputs: dict[str, torch.Tensor], scale: int = 1
     ) -> NDArray[np.float32]:
         size, parts = _BATCH[self._device.type] * scale, []
-        with self._running, torch.inference_mode():
+        with self._running, torch.inference_mode(), fast_linear(self._device):
             for first in range(0, len(next(iter(inputs.values()))), size):
                 batch = {
                     key: value[first : first + size].to(self._device)

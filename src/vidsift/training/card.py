@@ -37,11 +37,11 @@ caption of the video. Use it with `vidsift select VIDEO --selector FOLDER`.
 
 | Part | |
 |---|---|
-| Encoder | {_text(encoder["name"])}, frozen, at {size["width"]}x{size["height"]}. Licence: {_text(encoder["licence"])} |
+| Encoder | {as_text(encoder["name"])}, frozen, at {size["width"]}x{size["height"]}. Licence: {as_text(encoder["licence"])} |
 | Scorer | {scorer["architecture"]}, {scorer["parameters"]:,} parameters, fitted with the {recipe["loss"]} loss |
-| Teacher | {_text(recipe["teacher"])}, on {frames} and {captions} captions a clip, {casing} |
-| Training data | {_text(training["dataset"])}: {training["clips"]} clips of {training["videos"]} videos. Left out: {left_out or "none"} |
-| Its credit and terms | {_text(training["data_terms"] or "not stated")} |
+| Teacher | {as_text(recipe["teacher"])}, on {frames} and {captions} captions a clip, {casing} |
+| Training data | {as_text(training["dataset"])}: {training["clips"]} clips of {training["videos"]} videos. Left out: {left_out or "none"} |
+| Its credit and terms | {as_text(training["data_terms"] or "not stated")} |
 
 ## Validation
 
@@ -61,5 +61,5 @@ It knows no question: a frame that answers one may score low. `selector.json` ho
 """
 
 
-def _text(text: str) -> str:
+def as_text(text: str) -> str:
     return re.sub(r"([|\[\]`*\\])", r"\\\1", html.escape(" ".join(text.split()), quote=False))

@@ -10,28 +10,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.torch
 import torch
 from numpy.typing import NDArray
 from torch.nn.utils.rnn import pad_sequence
 
 from vidsift.corpus.cache import key_of
 from vidsift.errors import ModelError
-from vidsift.evaluation.footage import Report
+from vidsift.evaluation.passes import Report
 from vidsift.evaluation.ranking import min_max
 from vidsift.frames.scorers.trained import score_in_windows
 from vidsift.models.peek_transformer import PeekTransformer
-from vidsift.models.torch_runtime import loading, numpy_call, torch_device
-from vidsift.system import write_atomically
+from vidsift.models.torch_runtime import numpy_call, torch_device
 from vidsift.training import losses
 from vidsift.training.augment import augment
+from vidsift.training.checkpoint import CHECKPOINT_VERSION, resume, save_checkpoint
 from vidsift.training.examples import Example, mean_embedding, split_by_video
 from vidsift.training.recipe import Recipe
 from vidsift.training.relative_scorer import RelativeScorer
 from vidsift.training.validation import Fit, mean_spearman, measure, on_all_frames
-
-_CHECKPOINT_VERSION = 1
-_Weights = dict[str, torch.Tensor]
 
 
 def rate_share(step: int, steps_an_epoch: int, recipe: Recipe) -> float:
@@ -52,9 +48,9 @@ def fit_by_descent(
     scorer = _new_scorer(recipe, training).to(torch_device(device))
     optimiser = torch.optim.AdamW(scorer.parameters(), weight_decay=recipe.weight_decay)
     run = key_of(
-        _CHECKPOINT_VERSION, asdict(recipe), [(e.key, e.teacher.tolist()) for e in examples]
+        CHECKPOINT_VERSION, asdict(recipe), [(e.key, e.teacher.tolist()) for e in examples]
     )
-    history, best = _resume(checkpoint, run, scorer, optimiser)
+    history, best = resume(checkpoint, run, scorer, optimiser)
 
     for epoch in range(len(history), recipe.epochs):
         loss = _train_epoch(scorer, optimiser, training, recipe, epoch)
@@ -64,7 +60,9 @@ def fit_by_descent(
         if all(agreement > earlier["spearman"] for earlier in history):
             best = {key: value.clone() for key, value in scorer.state_dict().items()}
         history.append({"epoch": epoch + 1, "loss": loss, "spearman": agreement})
-        _save(checkpoint, {"run": run, "history": json.dumps(history)}, scorer, best, optimiser)
+        save_checkpoint(
+            checkpoint, {"run": run, "history": json.dumps(history)}, scorer, best, optimiser
+        )
         report(epoch + 1, recipe.epochs, f"epochs (loss {loss:.3f}, Spearman {agreement:.3f})")
 
     scorer.load_state_dict(best)
@@ -130,32 +128,3 @@ def _predict(scorer: Any, examples: Sequence[Example]) -> list[NDArray[np.float6
         scores = score_in_windows(run, example.embeddings()[seen], scorer.window)
         predictions.append(on_all_frames(seen, scores))
     return predictions
-
-
-def _save(
-    path: Path, notes: dict[str, str], scorer: Any, best: _Weights, optimiser: torch.optim.Optimizer
-) -> None:
-    moments = {f"moments {n}": state for n, state in optimiser.state_dict()["state"].items()}
-    groups = {"now": scorer.state_dict(), "best": best} | moments
-    tensors = {f"{group}/{key}": t.cpu() for group in groups for key, t in groups[group].items()}
-    write_atomically(path, safetensors.torch.save(tensors, notes))
-
-
-def _resume(
-    path: Path, run: str, scorer: Any, optimiser: torch.optim.Optimizer
-) -> tuple[list[dict[str, float]], _Weights]:
-    """Return the history and the best weights so far, unless the checkpoint is another run's."""
-    if not path.exists():
-        return [], {}
-    groups: dict[str, _Weights] = {}
-    with loading(path), safetensors.safe_open(path, "pt") as file:
-        if (notes := file.metadata())["run"] != run:
-            return [], {}
-        for name in list(file.keys()):
-            group, key = name.split("/")
-            groups.setdefault(group, {})[key] = file.get_tensor(name).clone()
-    scorer.load_state_dict(groups.pop("now"))
-    best = groups.pop("best")
-    state = {int(group.split()[1]): moments for group, moments in groups.items()}
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-    return json.loads(notes["history"]), best

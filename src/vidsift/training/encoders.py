@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -56,9 +57,9 @@ def load_encoder(recipe: Recipe, dataset: Dataset, cache: Cache, device: str) ->
         return _build_shipped(dataset, cache)
 
     encoder = load_timm_encoder(recipe.encoder, recipe.encoder_size)
-    preprocessing, target = encoder.preprocessing, torch_device(device)
+    preprocessing = encoder.preprocessing
     exported = to_onnx(encoder.model, [_noise(preprocessing)])
-    run = numpy_call(encoder.model.to(target))
+    run = _ByTorch(recipe.encoder, recipe.encoder_size, device)
     digest = key_of(cache.digest(encoder.weights), asdict(preprocessing))
     return FrozenEncoder(recipe.encoder, encoder.licence, preprocessing, exported, digest, run)
 
@@ -92,14 +93,35 @@ def _build_shipped(dataset: Dataset, cache: Cache) -> FrozenEncoder:
 def _from_onnx(
     name: str, licence: str, preprocessing: Preprocessing, exported: bytes
 ) -> FrozenEncoder:
-    model = OnnxModel(exported)
-
-    def run(pixels: NDArray[np.float32]) -> NDArray[np.float32]:
-        with ThreadPoolExecutor(core_count()) as threads:
-            return np.concatenate(list(threads.map(model.run, pixels[:, None])))
-
     digest = key_of(hashlib.sha256(exported).hexdigest(), asdict(preprocessing))
-    return FrozenEncoder(name, licence, preprocessing, exported, digest, run)
+    return FrozenEncoder(name, licence, preprocessing, exported, digest, _ByOnnx(exported))
+
+
+@dataclass(frozen=True)
+class _ByOnnx:
+    exported: bytes
+
+    @cached_property
+    def _model(self) -> OnnxModel:
+        return OnnxModel(self.exported)
+
+    def __call__(self, pixels: NDArray[np.float32]) -> NDArray[np.float32]:
+        with ThreadPoolExecutor(core_count()) as threads:
+            return np.concatenate(list(threads.map(self._model.run, pixels[:, None])))
+
+
+@dataclass(frozen=True)
+class _ByTorch:
+    name: str
+    size: int | None
+    device: str
+
+    @cached_property
+    def _model(self) -> torch.nn.Module:
+        return load_timm_encoder(self.name, self.size).model.to(torch_device(self.device))
+
+    def __call__(self, pixels: NDArray[np.float32]) -> NDArray[np.float32]:
+        return numpy_call(self._model)(pixels)
 
 
 def _noise(preprocessing: Preprocessing) -> NDArray[np.float32]:

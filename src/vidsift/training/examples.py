@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.corpus.cache import Cache, key_of
+from vidsift.datasets.records import Dataset, Problem
 from vidsift.errors import DatasetError
 from vidsift.evaluation.footage import Footage, Grid
+from vidsift.evaluation.passes import Passes
 from vidsift.evaluation.teacher import Teacher
 from vidsift.frames.blank import look_at, usable_frames
 from vidsift.training.encoders import FrozenEncoder
@@ -35,9 +39,31 @@ class Example:
         return self.usable | sees_blank_frames
 
 
-def make_example(
+def make_examples(
+    dataset: Dataset, grid: Grid, teacher: Teacher, encoder: FrozenEncoder, passes: Passes
+) -> tuple[list[Example], list[Problem]]:
+    def keep(found: _Found) -> Example:
+        if found.key not in passes.cache:  # a worker on another machine has its own cache
+            passes.cache.put(
+                {found.key: found.embeddings, key_of("usable", found.key): found.usable}
+            )
+        return Example(found.video, found.teacher, found.usable, found.key, passes.cache)
+
+    work = partial(_find, grid=grid, teacher=teacher, encoder=encoder, cache=passes.cache)
+    return passes.over(dataset, work, "scoring clips", keep)
+
+
+class _Found(NamedTuple):
+    video: str
+    teacher: NDArray[np.float32]
+    usable: NDArray[np.bool_]
+    key: str
+    embeddings: NDArray[np.float32]
+
+
+def _find(
     footage: Footage, grid: Grid, teacher: Teacher, encoder: FrozenEncoder, cache: Cache
-) -> Example:
+) -> _Found:
     times = footage.grid_times(grid)
     scores = teacher.scores(footage, times)
     key = key_of("embeddings", encoder.digest, footage.digest, times)
@@ -53,10 +79,18 @@ def make_example(
             looks += [look for _, look in seen]
         usable = usable_frames(looks, np.zeros(len(looks), np.intp))
         cache.put({key: np.concatenate(embeddings), usable_key: usable})
-    return Example(footage.origin, scores, cache[usable_key], key, cache)
+    return _Found(footage.origin, scores, cache[usable_key], key, cache[key])
 
 
-def shuffled_videos(examples: Sequence[Example], seed: int) -> list[str]:
+class _OfVideo(Protocol):
+    @property
+    def video(self) -> str: ...
+
+
+AnyExample = TypeVar("AnyExample", bound=_OfVideo)
+
+
+def shuffled_videos(examples: Sequence[_OfVideo], seed: int) -> list[str]:
     """Order the videos at random, the same way whatever the order of the clips."""
     videos = sorted({example.video for example in examples}, key=lambda video: key_of(seed, video))
     if len(videos) < 2:
@@ -65,8 +99,8 @@ def shuffled_videos(examples: Sequence[Example], seed: int) -> list[str]:
 
 
 def split_by_video(
-    examples: Sequence[Example], share: float, seed: int
-) -> tuple[list[Example], list[Example]]:
+    examples: Sequence[AnyExample], share: float, seed: int
+) -> tuple[list[AnyExample], list[AnyExample]]:
     """Return training and validation clips; neither is empty."""
     videos = shuffled_videos(examples, seed)
     held_out = set(videos[: min(len(videos) - 1, max(1, round(share * len(videos))))])

@@ -13,21 +13,23 @@ import safetensors.torch
 from vidsift import __version__
 from vidsift.corpus.cache import Cache
 from vidsift.corpus.claim import claim_folder
+from vidsift.corpus.engine import Engine
 from vidsift.datasets.records import Dataset, Problem, count_problems
-from vidsift.evaluation.footage import Report, over_clips
+from vidsift.evaluation.passes import Passes, Report
 from vidsift.evaluation.teacher import Teacher
 from vidsift.models.selector_folder import ENCODER, FORMAT, FORMAT_VERSION, MANIFEST, SCORER
 from vidsift.system import write_atomically, write_json
 from vidsift.training.card import model_card
+from vidsift.training.checkpoint import CHECKPOINT
 from vidsift.training.descent import fit_by_descent
 from vidsift.training.encoders import FrozenEncoder, load_encoder
-from vidsift.training.examples import Example, make_example
+from vidsift.training.examples import Example, make_examples
 from vidsift.training.export import to_onnx
 from vidsift.training.recipe import Recipe
 from vidsift.training.ridge import fit_ridge
 from vidsift.training.validation import Fit
 
-_WEIGHTS, _CARD, _CHECKPOINT = "scorer.safetensors", "README.md", "checkpoint.safetensors"
+_WEIGHTS, _CARD = "scorer.safetensors", "README.md"
 
 
 def train_frames(
@@ -40,11 +42,25 @@ def train_frames(
     device: str = "auto",
     overwrite: bool = False,
     report: Report = lambda *_: None,
+    engine: Engine | None = None,
 ) -> tuple[dict[str, Any], list[Problem]]:
     """Return the selector's manifest, and why any rows were left out."""
     settings = {"command": "train frames", "dataset": Path(dataset.path).name} | asdict(recipe)
-    files = MANIFEST, ENCODER, SCORER, _WEIGHTS, _CARD, _CHECKPOINT
-    claim_folder(folder, settings | {"rows": dataset.digest}, files, overwrite=overwrite)
+    files = MANIFEST, ENCODER, SCORER, _WEIGHTS, _CARD, CHECKPOINT
+    with claim_folder(folder, settings | {"rows": dataset.digest}, files, overwrite=overwrite):
+        passes = Passes(cache, engine or Engine(), report)
+        return _train(dataset, folder, recipe, passes, data_terms, device)
+
+
+def _train(
+    dataset: Dataset,
+    folder: Path,
+    recipe: Recipe,
+    passes: Passes,
+    data_terms: str | None,
+    device: str,
+) -> tuple[dict[str, Any], list[Problem]]:
+    cache, report = passes.cache, passes.report
     teacher = Teacher(
         recipe.teacher,
         cache,
@@ -53,20 +69,14 @@ def train_frames(
         device=device,
     )
     encoder = load_encoder(recipe, dataset, cache, device)
-    examples, problems = over_clips(
-        dataset,
-        cache,
-        lambda footage: make_example(footage, recipe.candidates, teacher, encoder, cache),
-        report,
-        "scoring clips",
-    )
+    examples, problems = make_examples(dataset, recipe.candidates, teacher, encoder, passes)
     if recipe.loss == "ridge":
         fit = fit_ridge(examples, recipe.seed, report)
     else:
-        fit = fit_by_descent(examples, recipe, folder / _CHECKPOINT, device, report)
+        fit = fit_by_descent(examples, recipe, folder / CHECKPOINT, device, report)
     training = {
         "vidsift": __version__,
-        "dataset": settings["dataset"],
+        "dataset": Path(dataset.path).name,
         "data_terms": data_terms,
         "clips": len(examples),
         "videos": len({example.video for example in examples}),
@@ -110,5 +120,5 @@ def _write(
     write_atomically(folder / _WEIGHTS, safetensors.torch.save(scorer.state_dict()))
     write_atomically(folder / _CARD, model_card(manifest).encode())
     write_json(folder / MANIFEST, manifest)
-    (folder / _CHECKPOINT).unlink(missing_ok=True)
+    (folder / CHECKPOINT).unlink(missing_ok=True)
     return manifest

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from vidsift.evaluation.footage import Report
+from vidsift.evaluation.passes import Report
 from vidsift.training.examples import Example, mean_embedding, shuffled_videos
 from vidsift.training.relative_scorer import RelativeScorer
 from vidsift.training.validation import Fit, gains_over_middle, measure, on_all_frames

@@ -11,6 +11,7 @@ from fractions import Fraction
 from itertools import takewhile
 from typing import Self, TypeVar
 
+from vidsift.errors import VideoError
 from vidsift.system import core_count
 from vidsift.times import format_time
 from vidsift.video.container import check_size
@@ -89,6 +90,12 @@ class Video:
         with self._packets_of(start, end) as (_, packets):
             times = {self._seconds(p.stamp) for p in packets if not p.data.is_discard}
         return sorted(time for time in times if start <= time < end)
+
+    def check(self, start: float, end: float, *, strict: bool) -> None:
+        """Look for damage. If `strict`, look everywhere and refuse any."""
+        self.look_for_damage(start, end, thorough=strict)
+        if strict and self.warnings:
+            raise VideoError(self.warnings[0], "damaged")
 
     def look_for_damage(self, start: float, end: float, *, thorough: bool = False) -> None:
         """Check all of a stretch as far as that is cheap; `thorough` decodes it at any cost."""

@@ -8,14 +8,16 @@ from __future__ import annotations
 import io
 import os
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import IO, Protocol, TypeAlias
 
 from vidsift.errors import UsageError, VideoError, first_line
+from vidsift.storage import is_stored_remotely, remote_errors, remote_path
 
 VideoInput: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
 MAX_SPOOLED_BYTES = 16 << 30
+_REMOTE_BLOCK = 1 << 20
 
 
 class RandomAccess(Protocol):
@@ -26,6 +28,10 @@ class RandomAccess(Protocol):
 
 def is_url(video: object) -> bool:
     return isinstance(video, str) and video.lower().startswith(("http://", "https://"))
+
+
+def is_remote(video: object) -> bool:
+    return is_url(video) or is_stored_remotely(video)
 
 
 def source_name(video: VideoInput) -> str:
@@ -54,7 +60,7 @@ class Source:
                 raise VideoError(f"cannot read the file: {first_line(error)}") from None
             self._owned = owned.pop_all()
         self.size = self._bytes.size
-        self.is_remote = not isinstance(self._bytes, _SharedFile)
+        self.is_remote = type(self._bytes) is not _SharedFile
 
     def read_at(self, offset: int, count: int) -> bytes:
         """Never raises, as FFmpeg calls it. A failure looks like the end, until `check`."""
@@ -111,6 +117,21 @@ class _SharedFile:
             return self._file.read(count)
 
 
+class _RemoteFile(_SharedFile):
+    def __init__(self, url: str) -> None:
+        with remote_errors():
+            system, path = remote_path(url)
+            file = system.open(path, "rb", block_size=_REMOTE_BLOCK, cache_type="blockcache")
+            super().__init__(file)
+
+    def read_at(self, offset: int, count: int) -> bytes:
+        with remote_errors():
+            return super().read_at(offset, count)
+
+    def close(self) -> None:
+        self._file.close()
+
+
 def _open(video: VideoInput, owned: ExitStack) -> RandomAccess:
     file: IO[bytes]
     if is_url(video):
@@ -118,6 +139,8 @@ def _open(video: VideoInput, owned: ExitStack) -> RandomAccess:
 
         download = open_url(str(video), owned)
         return download if isinstance(download, RangedDownload) else _spooled(download, owned)
+    if is_stored_remotely(video):
+        return owned.enter_context(closing(_RemoteFile(str(video))))
     if isinstance(video, str | os.PathLike):
         file = owned.enter_context(open(video, "rb", buffering=0, opener=_open_without_waiting))  # noqa: SIM115
     elif isinstance(video, bytes | bytearray | memoryview):

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.errors import UsageError
-from vidsift.frames.plan import Plan, Span, plan_candidates
+from vidsift.frames.plan import Plan, plan_candidates
 from vidsift.frames.request import CandidateCount
 from vidsift.models.encoder import Encoder
-from vidsift.system import DEVICES
+from vidsift.system import check_device
 from vidsift.video.reader import Video
+from vidsift.video.span import Span
 
 Scores = NDArray[np.floating]
 
@@ -25,8 +26,7 @@ class Options:
     device: str = "auto"
 
     def __post_init__(self) -> None:
-        if self.device not in DEVICES:
-            raise UsageError(f"device must be one of {', '.join(DEVICES)}, not {self.device!r}")
+        check_device(self.device)
         if not isinstance(self.seed, int) or self.seed < 0:
             raise UsageError(f"seed must be a whole number from 0, not {self.seed!r}")
         if self.query is not None and not self.query.strip():

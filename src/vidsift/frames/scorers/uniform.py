@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from vidsift.frames.plan import Plan, Span, centres
+from vidsift.frames.plan import Plan, centres
 from vidsift.frames.request import CandidateCount
 from vidsift.frames.scorers.base import Options, Scorer
 from vidsift.video.reader import Video
+from vidsift.video.span import Span
 
 
 class Uniform(Scorer):

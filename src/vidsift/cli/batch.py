@@ -1,0 +1,149 @@
+"""What `select`, `caption` and `classify` share: their inputs, their folder and their last line."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from vidsift.cli import options
+from vidsift.cli.engine import engine_options, take_engine
+from vidsift.cli.terminal import ProgressBar, tell
+from vidsift.corpus.engine import Engine
+from vidsift.corpus.export import FORMATS as EXPORTS
+from vidsift.errors import UsageError
+from vidsift.storage import Folder, open_folder
+
+if TYPE_CHECKING:
+    from vidsift.corpus.runner import Result
+    from vidsift.corpus.task import VideoTask
+
+INPUT_HELP = """An INPUT is a video, a folder, a glob, a data set file, a URL, or - for standard
+input. With -o, the same command again resumes."""
+
+input_options = options.together(
+    click.argument("inputs", metavar="INPUT...", nargs=-1, required=True),
+    click.option("-o", "--output", metavar="DIR", help="Save the results here."),
+    click.option("--json", "as_json", is_flag=True, help="Print one JSON line a video."),
+)
+
+
+def run_options(own_formats: Sequence[str] = (), own_help: str = "") -> options.Decorator:
+    return options.together(
+        click.option(
+            "--format",
+            "formats",
+            multiple=True,
+            type=click.Choice([*own_formats, *EXPORTS], case_sensitive=False),
+            help=f"{own_help}csv and parquet also save the results as a table.",
+        ),
+        options.overwrite,
+        click.option("--retry-failed", is_flag=True, help="Try the stored failures again."),
+        options.videos,
+        options.split,
+        engine_options,
+        options.seed,
+        options.device,
+    )
+
+
+@dataclass(frozen=True)
+class Batch:
+    inputs: tuple[str, ...]
+    as_json: bool
+    formats: tuple[str, ...]
+    overwrite: bool
+    retry_failed: bool
+    videos: Path | None
+    split: str | None
+    folder: Folder | None
+    engine: Engine
+
+    @classmethod
+    def take(cls, asked: dict[str, Any]) -> Batch:
+        # NumPy's idle threads would spin for 0.1 s on the cores that decode.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        output = asked.pop("output")
+        names = "inputs", "as_json", "formats", "overwrite", "retry_failed", "videos", "split"
+        folder = None if output is None else open_folder(output)
+        batch = cls(**options.take(asked, *names), folder=folder, engine=take_engine(asked))
+        for name in set(batch.formats) & set(EXPORTS):
+            batch.need_folder(f"--format {name}")
+        if batch.retry_failed:
+            batch.need_folder("--retry-failed")
+        return batch
+
+    def need_folder(self, option: str) -> None:
+        if self.folder is None:
+            raise UsageError(f"{option} needs -o DIR")
+
+    def format_among(self, choices: Sequence[str]) -> str:
+        """Return the last one asked for, or else the first choice."""
+        return next((each for each in reversed(self.formats) if each in choices), choices[0])
+
+    def run(self, task: VideoTask, show: Callable[[dict[str, Any]], None]) -> int:
+        """Return the exit status."""
+        from vidsift.corpus.items import list_items
+        from vidsift.corpus.runner import run_items
+        from vidsift.corpus.store import RESULTS, open_store
+
+        items = list_items(self.inputs, self.videos, self.split)
+        exports = [name for name in self.formats if name in EXPORTS]
+        opening = self.folder and open_store(
+            self.folder,
+            task.settings,
+            extras=task.extras,
+            exports=exports,
+            overwrite=self.overwrite,
+        )
+        is_collection = any(item.listed_by for item in items)
+        tally: Counter[str] = Counter()
+        failures: Counter[str] = Counter()
+        with (
+            opening or nullcontext() as store,
+            ProgressBar(
+                items[0].source if len(items) == 1 else "videos", logged=is_collection
+            ) as bar,
+            closing(
+                run_items(
+                    task, items, self.engine, store, retry_failed=self.retry_failed, progress=bar
+                )
+            ) as results,
+        ):
+            for result in results:
+                bar.wipe()
+                self._print(result, show)
+                if error := result.record.get("error"):
+                    failures[error["kind"]] += 1
+                else:
+                    tally[result.state] += 1
+        if is_collection or (self.folder and len(items) > 1) or tally["stored"]:
+            where = f"; see {self.folder.path(RESULTS)}" if self.folder else ""
+            tell(_summary(tally, failures) + where)
+        return int(bool(failures))
+
+    def _print(self, result: Result, show: Callable[[dict[str, Any]], None]) -> None:
+        record, name = result.record, result.item.source
+        is_old = result.state == "stored" and result.item.listed_by is not None
+        if "error" in record and result.state != "not_run":
+            again = " (stored; --retry-failed tries it again)" if result.state == "stored" else ""
+            tell(f"error: {name}: {record['error']['message']}{again}")
+        for warning in () if is_old else record.get("warnings", ()):
+            tell(f"warning: {name}: {warning}")
+        if self.as_json:
+            click.echo(json.dumps(record))
+        elif "error" not in record and not is_old:
+            show(record)
+
+
+def _summary(tally: Counter[str], failures: Counter[str]) -> str:
+    causes = ", ".join(f"{count} {kind}" for kind, count in failures.most_common())
+    failed = f"{failures.total()} failed" + (f" ({causes})" if causes else "")
+    return f"{tally['new']} done, {tally['stored']} skipped, {failed}"

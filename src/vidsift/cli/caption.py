@@ -1,0 +1,128 @@
+"""`vidsift caption`"""
+
+from __future__ import annotations
+
+import json
+import os
+from functools import partial
+from typing import Any
+
+import click
+
+from vidsift.captions import subtitles
+from vidsift.captions.presets import PRESETS
+from vidsift.captions.server import THINKING_OFF, Endpoint
+from vidsift.captions.windows import parse_window
+from vidsift.cli import options
+from vidsift.cli.batch import INPUT_HELP, Batch, input_options, run_options
+from vidsift.cli.select import IMAGE_FORMATS, frame_options, select_task
+from vidsift.cli.terminal import printable
+from vidsift.errors import UsageError
+from vidsift.models import SMOLVLM_SMALL
+from vidsift.times import format_time, parse_time
+
+MODEL_HELP = (
+    f"A hub id or a folder; with --endpoint, the server's name.  [default: {SMOLVLM_SMALL}]"
+)
+
+captioner_options = options.together(
+    click.option("--prompt", metavar="TEXT", help="Ask this instead of the preset's prompt."),
+    click.option(
+        "--preset",
+        type=click.Choice(list(PRESETS)),
+        help="Whose prompt and limits to use.  [default: by the model's name]",
+    ),
+    click.option("--max-tokens", type=int, metavar="N", help="The longest answer."),
+    click.option("--endpoint", metavar="URL", help="An OpenAI-compatible server."),
+    click.option(
+        "--concurrency",
+        type=int,
+        metavar="N",
+        help=f"Requests at one time.  [default: {Endpoint.concurrency}]",
+    ),
+    click.option(
+        "--request-timeout",
+        metavar="T",
+        help=f"Time to wait for one answer.  [default: {Endpoint.timeout}]",
+    ),
+    click.option(
+        "--retries",
+        type=int,
+        metavar="N",
+        help=f"After a 429, a 5xx or a time-out.  [default: {Endpoint.retries}]",
+    ),
+    click.option(
+        "--thinking-off",
+        type=click.Choice(list(THINKING_OFF)),
+        help="Send the field that turns thinking off on this server.",
+    ),
+    click.option("--extra-body", metavar="JSON", help="More fields for each request."),
+)
+
+
+def take_captioner(asked: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments of `Captioner` that `captioner_options` give."""
+    url = asked.pop("endpoint")
+    names = "concurrency", "request_timeout", "retries", "thinking_off", "extra_body"
+    given = {name: v for name, v in options.take(asked, *names).items() if v is not None}
+    if given and url is None:
+        raise UsageError(f"--{next(iter(given)).replace('_', '-')} needs --endpoint")
+    if "request_timeout" in given:
+        given["timeout"] = min(parse_time(given.pop("request_timeout")), 1e6)
+    if "extra_body" in given:
+        try:
+            given["extra_body"] = json.loads(given["extra_body"])
+        except ValueError as error:
+            raise UsageError(f"--extra-body is not JSON: {error}") from None
+    endpoint = None if url is None else Endpoint(url, **given)
+    return options.take(asked, "prompt", "preset", "max_tokens") | {"endpoint": endpoint}
+
+
+@click.command(epilog=INPUT_HELP)
+@input_options
+@click.option("--model", metavar="NAME", help=MODEL_HELP)
+@click.option("--every", metavar="T", help="Caption each window of this length: 30s, 2m or 1:30.")
+@captioner_options
+@frame_options(k=2)
+@run_options(
+    (*IMAGE_FORMATS, *subtitles.FORMATS),
+    "Of the saved frames, by default jpeg; of what --every prints, by default vtt; ",
+)
+def caption(model: str | None, every: str | None, **asked: Any) -> int:
+    """Caption videos from their best frames."""
+    batch, device, loading = Batch.take(asked), asked["device"], take_captioner(asked)
+    window = None if every is None else parse_window(every)
+    if window is None and (wanted := set(batch.formats) & set(subtitles.FORMATS)):
+        raise UsageError(
+            f"--format {min(wanted)} needs --every; for one record a video, see --json"
+        )
+    if str(batch.folder).lower().endswith((".vtt", ".srt")) and not os.path.isdir(
+        str(batch.folder)
+    ):
+        raise UsageError("-o names a folder: for one subtitle file, redirect the output with >")
+    frames = select_task(batch, asked)
+
+    from vidsift.captions.captioner import Captioner
+    from vidsift.corpus.tasks.caption import CaptionTask
+
+    task = CaptionTask(frames, Captioner(model, device=device, **loading), window)
+    return batch.run(task, partial(_print, batch))
+
+
+def _print(batch: Batch, record: dict[str, Any]) -> None:
+    source = printable(record["source"])
+    if "subtitles" in record:
+        click.echo(f"{source}: {len(record['windows'])} captions")
+        for each in record["subtitles"]:
+            click.echo(f"  {printable(each['path'])}")
+    elif "windows" in record:
+        click.echo(subtitles.from_record(record, batch.format_among(subtitles.FORMATS)))
+    else:
+        times = ", ".join(format_time(frame["time"]) for frame in record["frames"])
+        stages = record.get("timings", {}).items()
+        spent = "".join(
+            f"; {stage} {seconds:.1f} s" for stage, seconds in stages if seconds >= 0.05
+        )
+        click.echo(f"{source} (frames at {times}{spent})")
+        for line in record["caption"].splitlines():
+            click.echo(f"  {printable(line)}")

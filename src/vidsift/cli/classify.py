@@ -1,0 +1,102 @@
+"""`vidsift classify`"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from vidsift.cli import options
+from vidsift.cli.batch import INPUT_HELP, Batch, input_options, run_options
+from vidsift.cli.terminal import print_table, printable
+from vidsift.models import SIGLIP_BASE
+from vidsift.times import parse_stretch
+from vidsift.tokens.labels import MAX_LABELS, TEMPLATE, read_labels
+from vidsift.tokens.names import BUILT_IN, DEFAULT, TOP, parse_views
+
+if TYPE_CHECKING:
+    from vidsift.tokens.setup import Setup
+
+SCORER_HELP = f"{', '.join(BUILT_IN)}, a trained folder or a hub id; + joins them."
+
+backbone_options = options.together(
+    click.option(
+        "--model",
+        default=SIGLIP_BASE,
+        metavar="NAME",
+        help="SigLIP, VideoMAE or ViViT as a hub id or a folder, or a Video Swin.",
+    ),
+    click.option("--labels", metavar="FILE|a,b,c", help="A file holds one label a line."),
+    click.option(
+        "--template", default=TEMPLATE, metavar="TEXT", help="Around each label, for SigLIP."
+    ),
+    click.option("--frames", type=int, metavar="N", help="Frames a view.  [default: the model's]"),
+)
+views_option = click.option(
+    "--views", default="1x1", metavar="TxC", help="Windows in time by crops."
+)
+block_option = click.option(
+    "--block", type=int, metavar="N", help="Drop the tokens before this block.  [default: 0]"
+)
+budget_options = options.together(
+    click.option("--keep", default=0.5, metavar="R", help="The share of tokens that stays."),
+    click.option("--scorer", default=DEFAULT, metavar="NAME", help=SCORER_HELP),
+    block_option,
+)
+confidence_option = click.option(
+    "--confidence",
+    metavar="NAME",
+    help="The ONNX or transformers classifier that tells easy clips.  [default: a small pass]",
+)
+adaptive_options = options.together(
+    click.option("--adaptive", is_flag=True, help="Give easy clips a smaller share."),
+    click.option("--calibration", metavar="DIR", help="What `vidsift train adaptive` wrote."),
+    confidence_option,
+)
+
+
+def take_setup(asked: dict[str, Any]) -> Setup:
+    from vidsift.tokens.setup import Setup
+
+    labels, views = asked.pop("labels"), parse_views(asked.pop("views", "1x1"))
+    given = options.take(asked, "model", "template", "frames", "seed", "device")
+    return Setup(labels=None if labels is None else read_labels(labels), views=views, **given)
+
+
+@click.command(epilog=INPUT_HELP)
+@input_options
+@backbone_options
+@views_option
+@budget_options
+@adaptive_options
+@click.option(
+    "--top", type=click.IntRange(1, MAX_LABELS), default=TOP, metavar="N", help="Labels to return."
+)
+@click.option("--show", is_flag=True, help="Also save the frames with dropped tokens whitened.")
+@options.stretch
+@options.strict
+@run_options()
+def classify(
+    start: str | None, end: str | None, top: int, show: bool, strict: bool, **asked: Any
+) -> int:
+    """Classify videos on a fraction of their tokens."""
+    batch, stretch = Batch.take(asked), parse_stretch(start, end)
+    if show:
+        batch.need_folder("--show")
+
+    from vidsift.corpus.tasks.classify import ClassifyTask
+    from vidsift.tokens.classifier import Classifier
+
+    return batch.run(
+        ClassifyTask(Classifier(**asked), batch.folder, *stretch, top, show, strict), _print
+    )
+
+
+def _print(record: dict[str, Any]) -> None:
+    click.echo(
+        f"{printable(record['source'])} ({record['tokens_kept']} of {record['tokens']} tokens)"
+    )
+    rows = [[f"{each['score']:.3f}", each["label"]] for each in record["labels"]]
+    if record.get("picture", "").endswith(".png"):
+        rows.append(["shown", record["picture"]])
+    print_table(rows, right=(0,), indent=2)

@@ -1,0 +1,17 @@
+"""`vidsift report`"""
+
+from __future__ import annotations
+
+import click
+
+from vidsift.cli.terminal import printable
+from vidsift.storage import open_folder
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+def report(folder: str) -> None:
+    """Write a page that shows the results of select, caption or classify."""
+    from vidsift.report.page import write_report
+
+    click.echo(printable(write_report(open_folder(folder))))

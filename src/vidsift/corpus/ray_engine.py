@@ -1,0 +1,159 @@
+"""Run a task on Ray Data. Ray moves only the items' names; errors and attempts are ours.
+
+Each Ray actor keeps one of our workers, so a video that hangs or crashes never reaches Ray. Actors
+hand each outcome to a ledger at once, which lets no item finish twice when Ray repeats a block.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import pickle
+import threading
+from collections import Counter
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import ray
+import ray.data
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from vidsift.corpus.ray_session import connected
+from vidsift.corpus.task import Task
+from vidsift.corpus.worker import Orders, Worker
+from vidsift.errors import UsageError, VideoError, VidsiftError, first_line
+
+if TYPE_CHECKING:
+    from vidsift.corpus.engine import Engine
+
+_ITEMS_A_BLOCK, _ITEMS_A_WAVE = 8, 50_000
+_POLL_SECONDS = 0.2
+_STARTS_IN_VAIN = 8  # an actor; Ray Data would restart one for ever
+_FRUITLESS_WAVES = 2
+_FORWARDED = ("AWS_", "FSSPEC_", "HF_TOKEN", "OPENAI_API_KEY", "VIDSIFT_API_KEY")
+
+
+class _Ledger:
+    def __init__(self, orders: Orders) -> None:
+        self._orders = orders
+        self._begun: Counter[int] = Counter()
+        self._finished: set[int] = set()
+        self._fresh: list[tuple[int, Any]] = []
+        self._starts = 0  # of actors, since an item last began
+
+    def orders(self) -> Orders:
+        self._starts += 1
+        return self._orders
+
+    def begin(self, number: int) -> bool:
+        """Tell whether the item is to be run."""
+        if self._begun[number] >= self._orders.attempts:
+            cause = f"its Ray worker died{self._orders.tried}"
+            self.finish(number, VideoError(cause, "crashed"))
+        if number in self._finished:
+            return False
+        self._begun[number] += 1
+        self._starts = 0
+        return True
+
+    def finish(self, number: int, outcome: object) -> None:
+        del self._begun[number]
+        if number not in self._finished:
+            self._finished.add(number)
+            self._fresh.append((number, outcome))
+
+    def take(self) -> tuple[list[tuple[int, Any]], int]:
+        fresh, self._fresh = self._fresh, []
+        return fresh, self._starts
+
+
+class _Actor:
+    def __init__(self, ledger: Any) -> None:
+        self._ledger = ledger
+        self._worker = Worker(ray.get(ledger.orders.remote()))
+
+    def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
+        for number, item in zip(batch["number"].tolist(), batch["item"], strict=True):
+            if ray.get(self._ledger.begin.remote(number)):
+                outcome = self._worker.run(pickle.loads(bytes.fromhex(item)))
+                ray.get(self._ledger.finish.remote(number, outcome))
+        return {"number": batch["number"]}
+
+
+def run_on_ray(
+    engine: Engine, task: Task[Any, Any], items: Sequence[Any]
+) -> Generator[tuple[int, Any]]:
+    with connected(engine.address):
+        count, threads = _share_out(engine, task, len(items))
+        forwarded = {name: v for name, v in os.environ.items() if name.startswith(_FORWARDED)}
+        orders = replace(engine.orders(task, count, threads), environment=forwarded)
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+        ledger = ray.remote(_Ledger).options(num_cpus=0, scheduling_strategy=here).remote(orders)
+        cores = min(threads, ray.cluster_resources()["CPU"] / count)
+        left, fruitless = dict(enumerate(items)), 0
+        while left:
+            before = len(left)
+            wave = _Wave(left, ledger, count, {"num_cpus": cores, "num_gpus": engine.gpus})
+            is_running = True
+            while is_running and left:
+                is_running = not wave.ended.wait(_POLL_SECONDS)
+                fresh, starts = ray.get(ledger.take.remote())
+                for number, outcome in fresh:
+                    del left[number]
+                    yield number, outcome
+                if starts > _STARTS_IN_VAIN * count:
+                    raise VidsiftError("Ray's workers keep dying as they start", "engine")
+            wave.ended.wait(10)
+            fruitless = fruitless + 1 if len(left) == before else 0
+            if fruitless == _FRUITLESS_WAVES:
+                raise VidsiftError(f"Ray cannot run the task: {wave.failure}", "engine")
+
+
+class _Wave:
+    """One Ray Data job over some of the items, run in the background."""
+
+    def __init__(
+        self, left: dict[int, Any], ledger: Any, actors: int, resources: dict[str, float]
+    ) -> None:
+        self.ended, self.failure = threading.Event(), "no item finished"
+        rows = [
+            {"number": number, "item": pickle.dumps(item).hex()}
+            for (number, item), _ in zip(left.items(), range(_ITEMS_A_WAVE), strict=False)
+        ]
+        blocks = max(math.ceil(len(rows) / _ITEMS_A_BLOCK), min(len(rows), 4 * actors))
+        size = min(actors, blocks)
+        self._job = ray.data.from_items(rows, override_num_blocks=blocks).map_batches(
+            _Actor,
+            batch_size=None,
+            fn_constructor_args=(ledger,),
+            compute=ray.data.ActorPoolStrategy(
+                min_size=1, max_size=size, initial_size=size, max_tasks_in_flight_per_actor=2
+            ),
+            **resources,
+        )
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def _run(self) -> None:
+        try:
+            for _ in self._job.iter_internal_ref_bundles():
+                pass
+        except BaseException as error:
+            self.failure = first_line(error.__cause__ or error)
+        finally:
+            self.ended.set()
+
+
+def _share_out(engine: Engine, task: Task[Any, Any], items: int) -> tuple[int, int]:
+    """Return the number of actors, and the threads of each."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    sizes = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1]
+    if not sizes:
+        raise UsageError("the Ray cluster has no CPU to run on")
+    count = engine.worker_count(task, items, sum(sizes))
+    if engine.gpus:
+        room = sum(int(node.get("GPU", 0) / engine.gpus) for node in nodes)
+        if not room:
+            raise UsageError(f"no node of the Ray cluster has {engine.gpus:g} GPUs")
+        count = min(items, room, engine.workers or room)
+    return count, max(1, min(min(sizes), sum(sizes) // count))

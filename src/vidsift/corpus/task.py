@@ -1,0 +1,70 @@
+"""What an engine runs: the same work on each of many inputs."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+
+from vidsift.errors import VideoError, VidsiftError, first_line
+
+if TYPE_CHECKING:
+    from vidsift.corpus.items import Item  # noqa: F401
+    from vidsift.corpus.output import Done  # noqa: F401
+
+Input = TypeVar("Input")
+Output = TypeVar("Output")
+Progress: TypeAlias = Callable[[int, int], None]
+
+
+class Task(ABC, Generic[Input, Output]):
+    """A task is pickled once for each worker, so it names its models and holds no pixels."""
+
+    @property
+    def uses_torch(self) -> bool:
+        """Then each worker holds a large model."""
+        return False
+
+    @property
+    def grows_with_length(self) -> bool:
+        """Then no time limit suits every video."""
+        return False
+
+    @property
+    def concurrency(self) -> int:
+        """The workers that it wants, if it mostly waits for a server."""
+        return 0
+
+    def shared_by(self, workers: int) -> Task[Input, Output]:
+        """Return the task as one of that many workers should run it."""
+        return self
+
+    def prepare(self) -> None:
+        """Load the models. No time limit applies, and a failure ends the run."""
+
+    @abstractmethod
+    def run(self, item: Input, progress: Progress | None) -> Output: ...
+
+    def attempt(self, item: Input, progress: Progress | None = None) -> Output | VidsiftError:
+        try:
+            return self.run(item, progress)
+        except VidsiftError as error:
+            return error.with_traceback(None)
+        except MemoryError:
+            return VideoError("there is not enough memory for this video", "out_of_memory")
+        except Exception as error:  # one strange file must not end a run over thousands
+            return VideoError(f"unexpected {type(error).__name__}: {first_line(error)}", "internal")
+
+
+class VideoTask(Task["Item", "Done"]):
+    """A command's task, whose results can be stored in a folder."""
+
+    @property
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """What decides a result, with the `command`. A folder holds results of one such set."""
+
+    @property
+    def extras(self) -> list[str]:
+        """The options that add to a result without changing it."""
+        return []

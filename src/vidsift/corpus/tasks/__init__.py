@@ -1,0 +1,1 @@
+"""What each command does with one video. These run inside the workers."""

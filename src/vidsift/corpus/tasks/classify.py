@@ -1,0 +1,62 @@
+"""The task of `vidsift classify`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from vidsift.corpus.items import Item
+from vidsift.corpus.output import Done, save_video
+from vidsift.corpus.task import Progress, VideoTask
+from vidsift.frames.selection import encode
+from vidsift.storage import Folder
+from vidsift.tokens.classifier import Classifier
+
+
+@dataclass(frozen=True)
+class ClassifyTask(VideoTask):
+    classifier: Classifier
+    folder: Folder | None
+    start: float
+    end: float | None
+    top: int
+    show: bool
+    strict: bool
+
+    @property
+    def uses_torch(self) -> bool:
+        return True
+
+    @property
+    def grows_with_length(self) -> bool:
+        return self.strict
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        asked = {"start": self.start, "end": self.end, "top": self.top}
+        return (
+            {"command": "classify"}
+            | self.classifier.setup.settings
+            | self.classifier.budget.settings
+            | asked
+        )
+
+    @property
+    def extras(self) -> list[str]:
+        return [name for name, on in (("show", self.show), ("strict", self.strict)) if on]
+
+    def prepare(self) -> None:
+        self.classifier.load()
+
+    def run(self, item: Item, progress: Progress | None) -> Done:
+        start, end = (item.start, item.end) if item.segment else (self.start, self.end)
+        result = self.classifier.classify(
+            item.video, start=start, end=end, top=self.top, show=self.show, strict=self.strict
+        )
+        record = result.to_dict() | item.segment
+        if self.folder is None:
+            return Done(item.key, record)
+        files = {"frames.jpg": encode(result.thumbnail, "jpeg")}
+        if result.picture:
+            files["tokens.png"] = encode(result.picture, "png")
+        return save_video(self.folder, item, record | {"picture": list(files)[-1]}, files)

@@ -1,0 +1,1 @@
+"""A static page that shows an output folder."""

@@ -1,0 +1,61 @@
+"""Fill the page with a folder's results. They travel as JSON, and the page shows them as text."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from vidsift.corpus.claim import claim_file, read_marker
+from vidsift.corpus.journal import Entry, Journal
+from vidsift.corpus.output import map_paths
+from vidsift.corpus.store import REPORT
+from vidsift.errors import UsageError
+from vidsift.frames.picking import spread
+from vidsift.storage import Folder
+
+_COMMANDS = ("select", "caption", "classify")
+_SHOWN = ("source", "start", "end", "duration", "caption", "labels", "frames", "picture")
+_ALSO_SHOWN = ("tokens_kept", "tokens", "warnings", "error")
+_CURVE_POINTS = 120
+
+
+def write_report(folder: Folder) -> str:
+    """Return the page's path. A run that is still going shows what it has finished."""
+    settings = (read_marker(folder) or {}).get("settings", {})
+    if settings.get("command") not in _COMMANDS:
+        raise UsageError(f"{folder} is no output folder of {', '.join(_COMMANDS)}")
+    claim_file(folder, REPORT)
+    with closing(Journal(folder)) as journal:
+        folder.write(REPORT, _page(settings, journal))
+    return folder.path(REPORT)
+
+
+def _page(settings: dict[str, Any], journal: Journal) -> Iterator[bytes]:
+    parts = {
+        name: Path(__file__).with_name(f"page.{name}").read_bytes()
+        for name in ("html", "css", "js")
+    }
+    page = parts["html"].replace(b"/* style */", parts["css"]).replace(b"/* script */", parts["js"])
+    before, after = page.split(b"/* results */")
+    yield before + b'{"settings":' + _json(settings) + b',"videos":['
+    for number, entry in enumerate(entry for entry in journal if entry.is_current):
+        yield b",\n" * bool(number) + _json(_video(entry))
+    yield b"]}" + after
+
+
+def _video(entry: Entry) -> dict[str, Any]:
+    record = map_paths(entry.record, lambda path: quote(os.fsencode(path)))
+    video = {name: record[name] for name in (*_SHOWN, *_ALSO_SHOWN) if record.get(name)}
+    video["windows"] = [[w["start"], w["caption"]] for w in record.get("windows", ())]
+    points = spread(entry.curve, _CURVE_POINTS)
+    return video | {"curve": [[round(time, 2), round(score, 3)] for time, score in points]}
+
+
+def _json(content: object) -> bytes:
+    # With no "<", no file name or caption can end the script element.
+    return json.dumps(content, separators=(",", ":")).replace("<", "\\u003c").encode()

@@ -1,0 +1,176 @@
+"""A folder on this machine, or on storage that fsspec reaches."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from vidsift.errors import VidsiftError, first_line, needs_extra, output_error
+from vidsift.system import is_partial, write_atomically
+
+# Not every fsspec protocol: a data set's row must not be able to name a chain or an archive.
+_REMOTE = re.compile(r"(s3a?|gs|gcs|az|abfss?|hdfs)://")
+
+
+def is_stored_remotely(name: object) -> bool:
+    return isinstance(name, str) and _REMOTE.match(name) is not None
+
+
+def remote_path(url: str) -> tuple[Any, str]:
+    """Return the file system, and the path on it."""
+    scheme = url.partition(":")[0]
+    with needs_extra("ray", "remote storage"):
+        import fsspec
+
+        if scheme.startswith("s3"):
+            import s3fs  # noqa: F401
+
+    # Other processes write there too, so no listing stays true.
+    system = fsspec.filesystem(scheme, use_listings_cache=False)
+    return system, system._strip_protocol(url)
+
+
+@contextmanager
+def remote_errors() -> Iterator[None]:
+    """Each back end has errors of its own; make them all an `OSError`."""
+    try:
+        yield
+    except (VidsiftError, OSError):
+        raise
+    except Exception as error:
+        raise OSError(first_line(error)) from None
+
+
+def open_folder(location: str | Path) -> Folder:
+    return RemoteFolder(str(location)) if is_stored_remotely(location) else Folder(str(location))
+
+
+class Folder:
+    """Names are relative and use `/`. Every write is all or nothing."""
+
+    is_local = True
+
+    def __init__(self, location: str) -> None:
+        self._location = str(Path(location))
+
+    def __str__(self) -> str:
+        return self._location
+
+    def path(self, name: str) -> str:
+        return name if self._location == "." else os.path.join(self._location, name)
+
+    def exists(self, name: str) -> bool:
+        return os.path.lexists(self.path(name))
+
+    def names(self, inside: str = "") -> list[str]:
+        with self._errors(), suppress(FileNotFoundError, NotADirectoryError):
+            return sorted(os.listdir(self.path(inside) or "."))
+        return []
+
+    def lines(self, name: str) -> Iterator[bytes]:
+        with self._errors(), open(self.path(name), "rb") as file:
+            yield from file
+
+    def read(self, name: str) -> bytes | None:
+        with suppress(OSError):
+            return Path(self.path(name)).read_bytes()
+        return None
+
+    def write(self, name: str, data: bytes | Iterable[bytes], *, durable: bool = False) -> None:
+        write_atomically(Path(self.path(name)), data, durable=durable)
+
+    def create(self, name: str, data: bytes) -> bool:
+        """Write a file unless it exists, and tell which."""
+        with self._errors(), suppress(FileExistsError), open(self.path(name), "xb") as file:
+            file.write(data)
+            return True
+        return False
+
+    def remove(self, name: str) -> None:
+        with self._errors():
+            Path(self.path(name)).unlink(missing_ok=True)
+
+    def tidy(self, inside: str = "") -> None:
+        """Remove what killed writes left, and then a subfolder that is empty."""
+        for name in filter(is_partial, self.names(inside)):
+            self.remove(f"{inside or '.'}/{name}")
+        if inside:
+            with suppress(OSError):
+                os.rmdir(self.path(inside))
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            with remote_errors():
+                yield
+        except OSError as error:
+            raise output_error(f"cannot use {self}", error) from None
+
+
+class RemoteFolder(Folder):
+    is_local = False
+
+    def __init__(self, location: str) -> None:
+        self._location = location.rstrip("/")
+
+    def path(self, name: str) -> str:
+        return f"{self._location}/{name}"
+
+    def exists(self, name: str) -> bool:
+        with self._at(name) as (system, path):
+            return bool(system.exists(path))
+
+    def names(self, inside: str = "") -> list[str]:
+        with self._at(inside) as (system, path), suppress(FileNotFoundError):
+            entries = (entry.rstrip("/") for entry in system.ls(path, detail=False))
+            return sorted(entry.rpartition("/")[2] for entry in entries if entry != path)
+        return []
+
+    def lines(self, name: str) -> Iterator[bytes]:
+        with self._at(name) as (system, path), system.open(path, "rb") as file:
+            rest = b""
+            while block := file.read(1 << 20):
+                *whole, rest = (rest + block).split(b"\n")
+                yield from whole
+            yield from filter(None, [rest])
+
+    def read(self, name: str) -> bytes | None:
+        with self._at(name) as (system, path), suppress(FileNotFoundError):
+            return bytes(system.cat_file(path))
+        return None
+
+    def write(self, name: str, data: bytes | Iterable[bytes], *, durable: bool = False) -> None:
+        import tempfile
+
+        with self._at(name) as (system, path):
+            if isinstance(data, bytes):
+                system.pipe_file(path, data)
+                return
+            # A remote file that is closed after an error would be stored as far as it got.
+            with tempfile.NamedTemporaryFile() as whole:
+                whole.writelines(data)
+                whole.flush()
+                system.put_file(whole.name, path)
+
+    def create(self, name: str, data: bytes) -> bool:
+        with self._at(name) as (system, path), suppress(FileExistsError):
+            if not system.exists(path):  # not every server honours the condition
+                system.pipe_file(path, data, mode="create")
+                return True
+        return False
+
+    def remove(self, name: str) -> None:
+        with self._at(name) as (system, path), suppress(FileNotFoundError):
+            system.rm_file(path)
+
+    def tidy(self, inside: str = "") -> None:
+        pass
+
+    @contextmanager
+    def _at(self, name: str) -> Iterator[tuple[Any, str]]:
+        with self._errors():
+            yield remote_path(self.path(name))

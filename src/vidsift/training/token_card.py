@@ -1,0 +1,56 @@
+"""A token selector's model card."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from vidsift.evaluation.intervals import Estimate
+from vidsift.training.card import as_text
+
+_TARGETS = {
+    "labels": "each clip's label",
+    "captions": "one of each clip's captions",
+    "predictions": "the model's own prediction",
+}
+
+
+def token_card(manifest: dict[str, Any]) -> str:
+    backbone, scorer, training = manifest["backbone"], manifest["scorer"], manifest["training"]
+    recipe, clips = training["recipe"], training["clips"]
+    rows = "\n".join(
+        f"| {name} | {Estimate(**f['gain']).text('+.2f')} | {Estimate(**f['top1_gain']).text('+.0f')} |"
+        for name, f in training["checks"].items()
+    )
+    return f"""\
+---
+library_name: vidsift
+tags: [video, token-selection]
+---
+
+# A token selector for vidsift
+
+It scores a clip's tokens before block {scorer["block"]} of one backbone, and refuses any other.
+Use it with `vidsift classify VIDEO --model MODEL --scorer FOLDER`.
+
+| Part | |
+|---|---|
+| Backbone | {as_text(backbone["name"])} ({backbone["family"]}), frozen |
+| Scorer | {scorer["architecture"]}, {scorer["parameters"]:,} parameters, fitted with binary cross-entropy |
+| Oracle | {recipe["oracle"]}, for {_TARGETS[training["task"]]}. Cleanings: {", ".join(recipe["cleanings"]) or "none"} |
+| Training data | {as_text(training["dataset"])}: {clips["training"]} clips, {recipe["frames"]} frames each |
+| Its credit and terms | {as_text(training["data_terms"] or "not stated")} |
+
+## Validation
+
+With half the tokens, against random dropping, on {clips["check"]} clips of held-out videos, with 95% intervals.
+The held-out videos also chose the oracle and the epoch, so this is no test result.
+
+| Scorer | Log-probability of the right answer | Points of top-1 |
+|---|---|---|
+{rows}
+
+## Limits
+
+It imitates its oracle on footage like its training data. Beating random is a low bar:
+`vidsift evaluate tokens` compares it with a smaller picture and with fewer frames.
+"""
