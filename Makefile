@@ -4,6 +4,8 @@ BIN := .venv/bin
 # Handed over in the environment, so that no file name is read as shell code.
 export VIDSIFT_DEMO_VIDEO := $(value VIDEO)
 unexport VIDEO
+# The large packages are compiled as they are first imported, which spares minutes.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint benchmark
 
@@ -11,7 +13,7 @@ demo: .venv/base $(if $(filter file,$(origin VIDEO)),demo/bikes.mp4)
 	$(BIN)/vidsift select -k 4 -o demo/frames --sheet --overwrite -- "$$VIDSIFT_DEMO_VIDEO"
 
 test: .venv/dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -33,5 +35,5 @@ demo/bikes.mp4: | .venv/base
 	touch $@
 
 .venv/dev: .venv/base
-	$(BIN)/pip install -q -e ".[torch,eval,dev]"
+	$(BIN)/pip install -q --no-compile -e ".[torch,eval,ray,dev]"
 	touch $@

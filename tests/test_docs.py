@@ -7,20 +7,27 @@ from vidsift.cli.main import vidsift
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
-    "select": "select.md",
-    "data check": "datasets.md",
-    "train frames": "training.md",
-    "evaluate frames": "training.md",
+    "select": "select collections",
+    "caption": "caption select collections",
+    "classify": "classify collections",
+    "data check": "datasets",
+    "train frames": "training collections",
+    "evaluate frames": "training collections",
+    "evaluate captions": "caption-quality caption training collections",
+    "train tokens": "token-training classify training collections",
+    "train adaptive": "token-training classify training collections",
+    "evaluate tokens": "token-training classify training collections",
 }
 
 
-@pytest.mark.parametrize(("name", "page"), PAGES.items())
-def test_every_option_is_in_the_manual(name, page):
+@pytest.mark.parametrize(("name", "pages"), PAGES.items())
+def test_every_option_is_in_the_manual(name, pages):
     command = vidsift
     for word in name.split():
         command = command.commands[word]
     flags = {flag for each in command.params for flag in each.opts if flag.startswith("-")}
-    assert flags <= set(re.findall(r"-[\w-]+", (ROOT / "docs" / page).read_text()))
+    text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages.split())
+    assert flags <= set(re.findall(r"-[\w-]+", text))
 
 
 @pytest.mark.parametrize(

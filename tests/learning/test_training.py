@@ -138,6 +138,14 @@ def test_the_paper_preset_over_a_timm_encoder(train, plain, tmp_path):
     assert len(stamped.assert_true_frames(vidsift.select(plain, selector=tmp_path / "out"))) == 4
 
 
+def test_a_worker_trains_the_same_selector(train, trained, tmp_path):
+    assert train(tmp_path / "out", "--workers", 1, "--cache", tmp_path / "cache").status == 0
+    ours, theirs = (
+        json.loads((f / "selector.json").read_text()) for f in (tmp_path / "out", trained)
+    )
+    assert ours["fingerprint"] == theirs["fingerprint"]
+
+
 def test_the_shipped_encoder_can_be_built_again(train, tmp_path):
     assert train(tmp_path, "--encoder", "resnet18-int8").status == 0
     built, shipped = open_folder(str(tmp_path)).encoder(), shipped_folder().encoder()

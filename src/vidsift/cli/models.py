@@ -9,13 +9,33 @@ import click
 from vidsift.cli import options
 from vidsift.cli.terminal import print_table
 from vidsift.frames.scorers import BUILT_IN
-from vidsift.models import SHIPPED
+from vidsift.models import SHIPPED, SIGLIP_BASE, SMOLVLM_SMALL
+
+_CAPTIONERS = (
+    ("caption --model", "download", "licence"),
+    (f"{SMOLVLM_SMALL} (default)", "1 GB", "Apache-2.0"),
+    ("any other image-text model, or one behind --endpoint", "", "its own"),
+)
+_BACKBONES = (
+    ("classify --model", "download", "licence"),
+    (f"{SIGLIP_BASE} (default)", "1.5 GB", "Apache-2.0"),
+    ("a VideoMAE or ViViT checkpoint, swin3d_t, swin3d_s, swin3d_b", "", "its own"),
+)
+_TOKEN_SCORERS = (
+    ("classify --scorer", "keeps"),
+    ("default", "distinct, then lite, on SigLIP; motion on the others"),
+    ("lite", "the best tokens by an MLP for SigLIP 2 base (shipped, 1.3 MB, Apache-2.0)"),
+    ("distinct, frames", "whole frames: those that stand for the rest, or evenly spaced ones"),
+    ("resize", "all of a smaller picture"),
+    ("motion, random", "the tokens that change most, or any"),
+    ("oracle", "the best tokens by the full model's gradient; it saves nothing"),
+)
 
 
 @click.command()
 @options.as_json
 def models(as_json: bool) -> None:
-    """List the selectors, with size and licence."""
+    """List the models, with size and licence. --json lists the frame selectors."""
     rows = [["selector", "size", "weights", "licence", "picks"]]
     for name, entry in BUILT_IN.items():
         shipped_mb = sum((SHIPPED / file).stat().st_size for file in entry.shipped) / 1e6
@@ -28,3 +48,6 @@ def models(as_json: bool) -> None:
         rows.append([name, f"{size_mb:g} MB", where, entry.licence, entry.summary])
     if not as_json:
         print_table(rows, right=(1,))
+        for table in (_CAPTIONERS, _BACKBONES, _TOKEN_SCORERS):
+            click.echo()
+            print_table(table)

@@ -22,7 +22,7 @@ from vidsift.system import write_json
     type=click.FloatRange(0, 100),
     default=1.0,
     metavar="POINTS",
-    help="Of top-1, on these clips.",
+    help="Of top-1: the most that its 95% interval on these clips may reach.",
 )
 @classify.backbone_options
 @classify.views_option

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from torch import Tensor
+from torch.nn import functional
 
 from vidsift.errors import UsageError
 from vidsift.models import SHIPPED
@@ -58,7 +59,11 @@ class Gauge:
             return self._model.probabilities(self._checkpoint.as_rgb(pixels[len(pixels) // 2]))
 
     def confidence(self, seen: Tensor, head: Head) -> Tensor:
-        return (head.probabilities(seen) if self._model is None else seen).amax(dim=-1)
+        if self._model:
+            return seen.amax(dim=-1)
+        # The user's labels may be few, and among two the best always has half. A lead has no floor.
+        best = functional.pad(head.probabilities(seen), (0, 1)).topk(2).values
+        return best[..., 0] - best[..., 1]
 
     def conditions(self, keep: float) -> dict[str, Any]:
         """What a threshold holds for."""

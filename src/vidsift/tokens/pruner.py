@@ -25,7 +25,7 @@ from vidsift.tokens.scorers.base import TokenScorer
 from vidsift.tokens.sequence import Grid, Tokens
 from vidsift.tokens.steps import distinct_steps, even_steps
 
-_LITE_DOWN_TO = 0.75  # of a frame's tokens; below that, SigLIP does better on a smaller picture
+_LITE_DOWN_TO = 0.75  # of a frame's tokens; SigLIP suffers from deeper cuts inside a frame
 
 
 class Plan(NamedTuple):
@@ -92,6 +92,8 @@ class Pruner:
             small = grid._replace(steps=math.ceil(count / grid.area))
             if self._scorer and count >= _LITE_DOWN_TO * small.size:
                 return Plan(small, count)
+            if count >= grid.area:
+                return Plan(small := grid._replace(steps=count // grid.area), small.size)
             return Plan(small := _shrunk(small, count / small.size), small.size)
         ways = bool(self._step_rule) + self._resizes + bool(self._scorer)
         small = grid

@@ -22,14 +22,21 @@ from vidsift.tokens.manifest import FORMAT_VERSION, describe_backbone
 from vidsift.tokens.setup import Setup
 
 NEVER = 2.0  # no probability reaches it
+_NORMAL_95 = 1.96
 
 
 def lowest_threshold(confidences: Figures, losses: Figures, max_loss: float) -> float:
-    """Admit clips from the most confident down, and stop before the mean loss first passes it."""
-    levels, level_of = np.unique(-confidences.ravel(), return_inverse=True)
-    running = np.bincount(level_of, losses.ravel()).cumsum() / losses.size
-    admitted = int(np.append(running > max_loss + 1e-12, True).argmax())
-    return float(-levels[admitted - 1]) if admitted else NEVER
+    """Admit clips from the most confident down, while the loss's 95% bound stays within the limit.
+
+    The mean alone would let a lucky sample admit every clip.
+    """
+    rounds, clips = losses.shape
+    by_clip = np.zeros(clips)
+    for level in np.unique(confidences[losses != 0])[::-1]:
+        by_clip += (losses * (confidences == level)).sum(axis=0) / rounds
+        if by_clip.mean() + _NORMAL_95 * by_clip.std() / clips**0.5 > max_loss:
+            return float(confidences[confidences > level].min(initial=NEVER))
+    return float(confidences.min())
 
 
 def calibrate(

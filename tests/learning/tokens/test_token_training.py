@@ -109,15 +109,20 @@ def test_the_three_cleanings():
 def test_the_threshold_keeps_to_the_stated_loss_and_wastes_none(clips, limit):
     confidences, losses = np.array(clips).T[:, None] / [[[10]], [[1]]]
     threshold = lowest_threshold(confidences, losses, limit)
-    assert (losses * (confidences >= threshold)).mean() <= limit + 1e-9
+
+    def upper_bound(level):
+        lost = losses * (confidences >= level)
+        return lost.mean() + 1.96 * lost.std() / lost.size**0.5
+
+    assert upper_bound(threshold) <= limit + 1e-9
     if (below := confidences[confidences < threshold]).size:
-        assert (losses * (confidences >= below.max())).mean() > limit
+        assert upper_bound(below.max()) > limit - 1e-9
 
 
 def test_the_evaluation_agrees_with_classify(cli, folders, labelled, tmp_path):
     model, calibration = folders / "videomae", tmp_path / "calibration"
     shared = labelled, "--model", model, "--labels", "archery,high jump", "--json"
-    (stored,) = cli("train", "adaptive", *shared, "-o", calibration, "--max-loss", 13).records
+    (stored,) = cli("train", "adaptive", *shared, "-o", calibration, "--max-loss", 30).records
     adaptive = "--adaptive", "--calibration", calibration
     (result,) = cli("evaluate", "tokens", *shared, *adaptive, "-o", tmp_path / "out").records
     rows = {(row["scorer"], row["keep"]): row for row in result["rows"]}
