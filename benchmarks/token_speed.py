@@ -24,7 +24,7 @@ from vidsift.tokens.cost import counting
 from vidsift.tokens.networks import TokenNetwork
 from vidsift.tokens.pruner import Pruner
 from vidsift.tokens.scorers.learned import Learned
-from vidsift.tokens.wrapper import Wrapped
+from vidsift.tokens.wrapped import Wrapped
 
 
 def compare(

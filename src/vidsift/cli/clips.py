@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from vidsift.cli import options
 from vidsift.cli.engine import engine_options
 from vidsift.cli.terminal import ProgressBar, tell
 from vidsift.datasets.records import Dataset, Problem, count_problems
+from vidsift.system import write_atomically, write_json
 
 if TYPE_CHECKING:
     from vidsift.corpus.engine import Engine
@@ -81,6 +83,24 @@ def claim_results(
     import vidsift.evaluation.plot  # noqa: F401  a missing extra shows before the work
 
     return claim_folder(output, {"command": command} | settings, files, overwrite=overwrite)
+
+
+def hand_over(
+    record: dict[str, Any],
+    as_json: bool,
+    print_tables: Callable[[], None],
+    file: Path | None,
+    pictures: Callable[[], dict[str, bytes]],
+) -> None:
+    """Print an evaluation, and save it as `file` with its pictures beside it."""
+    if as_json:
+        click.echo(json.dumps(record))
+    else:
+        print_tables()
+    if file:
+        write_json(file, record)
+        for name, data in pictures().items():
+            write_atomically(file.with_name(name), data)
 
 
 def tell_left_out(problems: Sequence[Problem]) -> None:

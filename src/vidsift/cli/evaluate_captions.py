@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +9,10 @@ import click
 
 from vidsift.cli import options
 from vidsift.cli.caption import MODEL_HELP, captioner_options, take_captioner
-from vidsift.cli.clips import claim_results, open_passes, tell_left_out
+from vidsift.cli.clips import claim_results, hand_over, open_passes, tell_left_out
 from vidsift.cli.engine import take_engine
 from vidsift.cli.terminal import print_table, printable, tell
 from vidsift.cli.trial import Trial, trial_options
-from vidsift.system import write_atomically, write_json
 
 if TYPE_CHECKING:
     from vidsift.captions.captioner import Captioner
@@ -73,16 +71,16 @@ def captions(
             "version": FORMAT_VERSION,
             "settings": settings,
         } | result.to_dict()
-        if as_json:
-            click.echo(json.dumps(record))
-        else:
-            _print(result)
-        if output is not None:
+
+        def pictures() -> dict[str, bytes]:
             from vidsift.evaluation.caption_plots import draw_examples, plot_gains
 
-            write_json(output / _RESULTS, record)
-            write_atomically(output / _PLOT, plot_gains(result))
-            write_atomically(output / _EXAMPLES, draw_examples(result, examples, passes.cache))
+            return {
+                _PLOT: plot_gains(result),
+                _EXAMPLES: draw_examples(result, examples, passes.cache),
+            }
+
+        hand_over(record, as_json, lambda: _print(result), output and output / _RESULTS, pictures)
 
 
 def _evaluate(trial: Trial, captioners: list[Captioner], passes: Passes) -> CaptionEvaluation:

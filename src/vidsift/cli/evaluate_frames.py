@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from vidsift.cli.clips import claim_results, open_passes, tell_left_out
+from vidsift.cli.clips import claim_results, hand_over, open_passes, tell_left_out
 from vidsift.cli.engine import take_engine
 from vidsift.cli.terminal import print_table
 from vidsift.cli.trial import Trial, trial_options
-from vidsift.system import write_atomically, write_json
 
 if TYPE_CHECKING:
     from vidsift.evaluation.frames import Evaluation
@@ -51,15 +49,13 @@ def frames(
         record = {"format": FORMAT, "version": FORMAT_VERSION, "settings": settings} | asdict(
             result
         )
-        if as_json:
-            click.echo(json.dumps(record))
-        else:
-            _print(result)
-        if output is not None:
+
+        def pictures() -> dict[str, bytes]:
             from vidsift.evaluation.plot import plot_gap_closed
 
-            write_json(output / _RESULTS, record)
-            write_atomically(output / _PLOT, plot_gap_closed(result))
+            return {_PLOT: plot_gap_closed(result)}
+
+        hand_over(record, as_json, lambda: _print(result), output and output / _RESULTS, pictures)
 
 
 def _print(result: Evaluation) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +12,7 @@ from vidsift.cli import classify, options
 from vidsift.cli.clips import (
     claim_results,
     clip_options,
+    hand_over,
     open_passes,
     results_option,
     take_clips,
@@ -20,7 +20,6 @@ from vidsift.cli.clips import (
 )
 from vidsift.cli.engine import take_engine
 from vidsift.cli.terminal import print_table, tell
-from vidsift.system import write_atomically, write_json
 
 if TYPE_CHECKING:
     from vidsift.evaluation.intervals import Estimate
@@ -103,15 +102,13 @@ def tokens(
         record = {"format": FORMAT, "version": FORMAT_VERSION, "settings": settings} | asdict(
             result
         )
-        if as_json:
-            click.echo(json.dumps(record))
-        else:
-            _print(result)
-        if output is not None:
+
+        def pictures() -> dict[str, bytes]:
             from vidsift.evaluation.token_plot import plot_accuracy_against_cost
 
-            write_json(output / _RESULTS, record)
-            write_atomically(output / _PLOT, plot_accuracy_against_cost(result))
+            return {_PLOT: plot_accuracy_against_cost(result)}
+
+        hand_over(record, as_json, lambda: _print(result), output and output / _RESULTS, pictures)
 
 
 def _print(result: TokenEvaluation) -> None:
