@@ -26,7 +26,7 @@ from vidsift.models.pretrained import (
     model_type,
     quiet_transformers,
 )
-from vidsift.models.torch_runtime import fast_dtype, fast_linear, is_out_of_memory, torch_device
+from vidsift.models.torch_runtime import fast_dtype, is_out_of_memory, torch_device
 
 _TILING = ("smolvlm", "idefics3")
 
@@ -111,19 +111,18 @@ class LoadedModel:
             ended = [first_sentence(text)[1] for text in said(tokens)]
             return torch.tensor(ended, device=tokens.device)
 
-        with fast_linear(self._device):
-            # Elsewhere the tower is quick, or its output too large to be worth a disk.
-            is_small = self._kind == "smolvlm" and not preset.tiles
-            if remember and is_small and self._device.type == "cpu":
-                inputs = self._with_remembered_features(dict(inputs), remember)
-            tokens = self._model.generate(
-                **inputs,
-                do_sample=False,
-                num_beams=1,
-                max_new_tokens=preset.max_tokens,
-                use_cache=True,  # SmolVLM's own configuration turns it off
-                stopping_criteria=[ends_sentence] if preset.one_sentence else None,
-            )
+        # Elsewhere the tower is quick, or its output too large to be worth a disk.
+        is_small = self._kind == "smolvlm" and not preset.tiles
+        if remember and is_small and self._device.type == "cpu":
+            inputs = self._with_remembered_features(dict(inputs), remember)
+        tokens = self._model.generate(
+            **inputs,
+            do_sample=False,
+            num_beams=1,
+            max_new_tokens=preset.max_tokens,
+            use_cache=True,  # SmolVLM's own configuration turns it off
+            stopping_criteria=[ends_sentence] if preset.one_sentence else None,
+        )
         is_full = tokens.shape[1] - given >= preset.max_tokens
         return [
             Answer(text, was_cut=is_full and last not in tokenizer.all_special_ids)

@@ -51,7 +51,7 @@ class Journal:
         self._loose: dict[str, Entry] = {}
         self._index = sqlite3.connect("")  # a temporary file, made once it outgrows the memory
         self._query("CREATE TABLE entries (key, failed, current, line, PRIMARY KEY (key, failed))")
-        for entry in self._stored() if self._parts else _from_subfolders(folder):
+        for entry in self.stored() if self._parts else _from_subfolders(folder):
             self._note(entry)
         self._must_pack = not self._parts
 
@@ -62,6 +62,9 @@ class Journal:
         """Return the item's entries, the current one first."""
         rows = self._query("SELECT current, line FROM entries WHERE key = ? ORDER BY 1 DESC", key)
         return [_entry(*row) for row in rows]
+
+    def failed_keys(self) -> set[str]:
+        return {key for (key,) in self._query("SELECT key FROM entries WHERE failed")}
 
     def __iter__(self) -> Iterator[Entry]:
         with self._errors():
@@ -84,7 +87,8 @@ class Journal:
         self._remove(earlier)
         self._must_pack = False
 
-    def _stored(self) -> Iterator[Entry]:
+    def stored(self) -> Iterator[Entry]:
+        """Read the parts as they are in the folder."""
         for part in self._parts:
             for line in self._folder.lines(f"{JOURNAL}/{part}"):
                 # Only a power cut can spoil a part. Its items are then done again.

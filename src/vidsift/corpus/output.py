@@ -87,10 +87,13 @@ def map_paths(content: Any, change: Callable[[str], str]) -> Any:
         return [map_paths(each, change) for each in content]
     if not isinstance(content, dict):
         return content
-    return {
-        name: change(value) if name in _PATH_FIELDS and value else map_paths(value, change)
-        for name, value in content.items()
-    }
+    changed = dict(content)
+    for name, value in content.items():
+        if isinstance(value, (list, dict)):
+            changed[name] = map_paths(value, change)
+        elif value and name in _PATH_FIELDS:
+            changed[name] = change(value)
+    return changed
 
 
 def shown(record: Record, folder: Folder) -> Record:

@@ -59,6 +59,19 @@ def connected(address: str | None) -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
+@contextmanager
+def _no_stderr() -> Iterator[None]:
+    """Ray's C++ announces its log level, and its daemons would hold our standard error open."""
+    ours = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(ours, 2)
+        os.close(ours)
+
+
 def _connect(address: str | None) -> None:
     own = {"address": "local", "num_cpus": core_count(), "include_dashboard": False}
     try:
@@ -67,7 +80,7 @@ def _connect(address: str | None) -> None:
         if address and ":" in address:  # Ray itself would try for minutes
             host, _, port = address.rpartition(":")
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
-        with redirect_stdout(None), warnings.catch_warnings(action="ignore"):
+        with redirect_stdout(None), warnings.catch_warnings(action="ignore"), _no_stderr():
             ray.init(**({"address": address} if address else own), log_to_driver=False)
     except Exception as error:
         what = f"reach Ray at {address}" if address else "start Ray"

@@ -80,10 +80,12 @@ class Store:
         by_key = {item.key: item for item in items}
         collections = {item.listed_by for item in items if item.listed_by}
 
+        failed = self._journal.failed_keys()
+
         def entries() -> Iterator[Entry]:
             for entry in self._journal:
                 if item := by_key.get(entry.key):
-                    if entry.failed != self._entry_of(item).failed and not entry.failed:
+                    if entry.key in failed and not entry.failed and self._entry_of(item).failed:
                         yield replace(entry, is_current=False)
                 elif entry.is_current and entry.listed_by not in collections:
                     yield entry
@@ -92,7 +94,8 @@ class Store:
             yield from map(self._entry_of, by_key.values())
 
         def records() -> Iterator[Record]:
-            return (shown(entry.record, self.folder) for entry in entries() if entry.is_current)
+            current = (entry for entry in self._journal.stored() if entry.is_current)
+            return (shown(entry.record, self.folder) for entry in current)
 
         self._journal.replace_all(entries())
         self.folder.write(RESULTS, (json.dumps(record).encode() + b"\n" for record in records()))

@@ -20,7 +20,6 @@ from vidsift.corpus.cache import Cache, key_of
 from vidsift.datasets.records import Clip
 from vidsift.evaluation.footage import Footage
 from vidsift.evaluation.targets import Targets
-from vidsift.models.torch_runtime import fast_linear
 from vidsift.tokens.adaptive import Gauge
 from vidsift.tokens.backbones.siglip import SiglipFrames
 from vidsift.tokens.checkpoint import Checkpoint
@@ -139,7 +138,7 @@ class TokenRuns(OnClips):
         self, run: Run, pixels: Tensor, clip: Clip, tally: Counter[str] | None = None
     ) -> NDArray[np.float32]:
         work = self.gauges[run].look if run.is_look else self.pruners[run]
-        with torch.no_grad(), fast_linear(pixels.device), counting() as counted:
+        with torch.no_grad(), counting() as counted:
             outputs = work(pixels, run.keep, partial(self.targets.objective, clip))
         if tally is not None:
             tally.update(counted)

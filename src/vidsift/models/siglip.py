@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from vidsift.errors import ModelError
 from vidsift.models.pretrained import load_pretrained, load_processor, model_type
-from vidsift.models.torch_runtime import fast_linear, torch_device
+from vidsift.models.torch_runtime import torch_device
 from vidsift.video.picture import Picture
 
 _TEXT_TOKENS = 64
@@ -63,7 +63,7 @@ class Siglip:
         self, tower: Any, inputs: dict[str, torch.Tensor], scale: int = 1
     ) -> NDArray[np.float32]:
         size, parts = _BATCH[self._device.type] * scale, []
-        with self._running, torch.inference_mode(), fast_linear(self._device):
+        with self._running, torch.inference_mode():
             for first in range(0, len(next(iter(inputs.values()))), size):
                 batch = {
                     key: value[first : first + size].to(self._device)

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import cache
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
-from torch.overrides import TorchFunctionMode
 
 from vidsift.errors import ModelError, VidsiftError, first_line
 from vidsift.system import core_count
@@ -41,27 +38,6 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         is_fast = device.type == "cpu" and torch.cpu._is_amx_tile_supported()
     return torch.bfloat16 if is_fast else torch.float32
-
-
-class _OneDnnLinear(TorchFunctionMode):
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func is torch.nn.functional.linear and len(args) == 3 and not torch.is_grad_enabled():
-            rows, weight, _ = args
-            if weight.dtype == rows.dtype == torch.float32 and rows.numel() >= 16 * weight.shape[1]:
-                return torch.ops.mkldnn._linear_pointwise(*args, "none", [], "")
-        return func(*args, **(kwargs or {}))
-
-
-def fast_linear(device: torch.device) -> AbstractContextManager[object]:
-    """Give linear layers to oneDNN in this thread: on AMD, PyTorch's own choice is slower."""
-    return _OneDnnLinear() if device.type == "cpu" and _is_amd() else nullcontext()
-
-
-@cache
-def _is_amd() -> bool:
-    with suppress(OSError), open("/proc/cpuinfo") as about:
-        return "AuthenticAMD" in about.read(400) and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-    return False
 
 
 def is_out_of_memory(error: BaseException) -> bool:

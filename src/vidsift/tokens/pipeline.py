@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from vidsift.errors import AnswerError, ModelError
-from vidsift.models.torch_runtime import fast_linear, is_out_of_memory
+from vidsift.models.torch_runtime import is_out_of_memory
 from vidsift.tokens.adaptive import PROBE_SHARE, Gauge, load_rule
 from vidsift.tokens.budget import Budget
 from vidsift.tokens.heads import make_head
@@ -39,7 +39,7 @@ class Pipeline:
         sample = checkpoint.sample(video, span, self._setup.views)
         pixels, decoded = sample.pixels, time.perf_counter()
         middle = pixels[len(pixels) // 2]
-        with _RUNNING, torch.no_grad(), fast_linear(pixels.device):
+        with _RUNNING, torch.no_grad():
             try:
                 outputs, keep, confidence = self._run(pixels)
             except (RuntimeError, MemoryError) as error:

@@ -6,7 +6,6 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from vidsift.models.torch_runtime import fast_linear
 from vidsift.tokens.names import check_share
 from vidsift.tokens.pruner import Pruner
 
@@ -32,6 +31,5 @@ class Wrapped(nn.Module):
             return backbone.logits_in(backbone.as_the_model_returns(outputs, **named)).amax(dim=-1)
 
         pixels = backbone.pixels_of(*inputs, **named)
-        with fast_linear(pixels.device):
-            outputs = self._pruner(pixels, keep, own_prediction)
+        outputs = self._pruner(pixels, keep, own_prediction)
         return backbone.as_the_model_returns(outputs, **named)

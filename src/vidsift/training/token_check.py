@@ -14,7 +14,6 @@ from torch import Tensor
 from vidsift.corpus.cache import key_of
 from vidsift.evaluation.intervals import Bootstrap, Estimate
 from vidsift.evaluation.passes import Report
-from vidsift.models.torch_runtime import fast_linear
 from vidsift.tokens.oracle import Objective
 from vidsift.tokens.pruner import Pruner
 from vidsift.tokens.scorers.base import TokenScorer
@@ -57,7 +56,7 @@ class Check:
         for done, example in enumerate(self._examples, 1):
             pruner = Pruner(source.checkpoint.backbone, scorer_for(example), self._block)
             if (key := key_of("check", example.key, pruner.identity, KEEP)) not in source.cache:
-                with torch.no_grad(), fast_linear(pruner.backbone.device):
+                with torch.no_grad():
                     outputs = pruner(source.pixels_of(example), KEEP)
                 source.cache.put({key: outputs.float().cpu().numpy()})
             own = int(head.logits(torch.from_numpy(example.outputs)).argmax())

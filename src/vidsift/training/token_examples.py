@@ -13,7 +13,6 @@ from torch import Tensor
 from vidsift.datasets.records import Clip
 from vidsift.evaluation.footage import Footage
 from vidsift.evaluation.token_runs import OnClips
-from vidsift.models.torch_runtime import fast_linear
 from vidsift.tokens.names import ORACLES
 from vidsift.tokens.oracle import oracle_maps
 
@@ -38,7 +37,7 @@ class OraclePass(OnClips):
         clip, backbone = footage.clip, self.checkpoint.backbone
         key = self.key(footage, "oracle", self.targets.objective_key(clip))
         if key not in self.cache:
-            with torch.no_grad(), fast_linear(backbone.device):
+            with torch.no_grad():
                 tokens = backbone.embed(self.pixels(footage))
                 maps, outputs = oracle_maps(backbone, tokens, partial(self.targets.objective, clip))
             both = torch.cat([maps[name] for name in ORACLES]).view(-1, *tokens.grid)
@@ -61,7 +60,7 @@ class Features:
     def __getitem__(self, example: TokenExample) -> Tensor:
         backbone = self._source.checkpoint.backbone
         if (features := self._kept.get(example.key)) is None:
-            with torch.no_grad(), fast_linear(backbone.device):
+            with torch.no_grad():
                 tokens = backbone.run(
                     backbone.embed(self._source.pixels_of(example)), 0, self._block
                 )
