@@ -53,7 +53,6 @@ class Journal:
         self._query("CREATE TABLE entries (key, failed, current, line, PRIMARY KEY (key, failed))")
         for entry in self.stored() if self._parts else _from_subfolders(folder):
             self._note(entry)
-        self._must_pack = not self._parts
 
     def close(self) -> None:
         self._index.close()
@@ -73,7 +72,7 @@ class Journal:
 
     def add(self, entry: Entry) -> None:
         self._note(entry)
-        if self._must_pack:  # the first part takes in the results from before the journal
+        if not self._parts:  # the first part takes in the results from before the journal
             self.replace_all(self)
             return
         self._loose[self._write([entry])] = entry
@@ -85,7 +84,6 @@ class Journal:
         earlier = list(self._parts)
         self._write(entries, durable=len(earlier) > 2)
         self._remove(earlier)
-        self._must_pack = False
 
     def stored(self) -> Iterator[Entry]:
         """Read the parts as they are in the folder."""
