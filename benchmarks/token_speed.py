@@ -18,7 +18,7 @@ import transformers
 from torchvision.models.video import swin3d_b
 
 from vidsift.datasets.files import video_files
-from vidsift.frames.picking import spread
+from vidsift.spacing import spread
 from vidsift.tokens.backbones import adapt
 from vidsift.tokens.cost import counting
 from vidsift.tokens.networks import TokenNetwork

@@ -25,7 +25,8 @@ def test_every_option_is_in_the_manual(name, pages):
     command = vidsift
     for word in name.split():
         command = command.commands[word]
-    flags = {flag for each in command.params for flag in each.opts if flag.startswith("-")}
+    shown = [each for each in command.params if not getattr(each, "hidden", False)]
+    flags = {flag for each in shown for flag in each.opts if flag.startswith("-")}
     text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages.split())
     assert flags <= set(re.findall(r"-[\w-]+", text))
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
+from vidsift.captions.pruning import UNPRUNED, Pruning
 from vidsift.errors import AnswerError, VidsiftError
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from PIL import Image
 
 Frames: TypeAlias = Sequence["Image.Image"]
+Ranking: TypeAlias = tuple[int, ...]  # the frames' indices, the best first; empty if unscored
 # Given a key, returns the stored array, or stores what the function computes.
 Remember: TypeAlias = Callable[[str, Callable[[], "NDArray[Any]"]], "NDArray[Any]"]
 
@@ -23,10 +25,27 @@ _SENTENCE_END = re.compile(
 )
 
 
+class Question(NamedTuple):
+    images: Frames
+    pruning: Pruning = UNPRUNED
+    ranking: Ranking = ()
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The image tokens that a pruned prompt held."""
+
+    tokens_kept: int
+    tokens: int
+    scorer: str
+    mask: NDArray[Any] = field(repr=False, compare=False)  # (frames, rows, columns): true if kept
+
+
 @dataclass(frozen=True)
 class Answer:
     text: str
     was_cut: bool = False  # by the token limit
+    seen: Seen | None = None
 
 
 class Model(Protocol):
@@ -34,14 +53,22 @@ class Model(Protocol):
     max_side: int | None  # frames are shrunk to this unless the user names a size
     concurrency: int
 
-    def load(self) -> None: ...
+    def check(self, pruning: Pruning) -> None:
+        """Refuse at once what cannot be pruned."""
 
-    def ask(self, images: Frames) -> Answer: ...
+    def load(self, pruning: Pruning = UNPRUNED) -> None: ...
+
+    def ask(self, question: Question) -> Answer: ...
 
     def ask_all(
-        self, batch: Sequence[Frames], remember: Remember | None
+        self, batch: Sequence[Question], remember: Remember | None
     ) -> Sequence[Answer | VidsiftError]:
         """Answer about several sets of equally many frames, in the quickest way."""
+
+
+def ranking_of(scores: Sequence[float | None]) -> Ranking:
+    known = {index: score for index, score in enumerate(scores) if score is not None}
+    return tuple(sorted(known, key=known.__getitem__, reverse=True))
 
 
 def or_error(work: Callable[..., Answer], *arguments: object) -> Answer | VidsiftError:
@@ -77,4 +104,4 @@ def caption_in(answer: Answer, one_sentence: bool) -> Answer:
         was_cut = was_cut and not is_complete and not text.endswith(".")
         if was_cut and "," in text:  # what follows a comma is an afterthought
             text, was_cut = text.rpartition(",")[0] + ".", False
-    return Answer(text, was_cut)
+    return replace(answer, text=text, was_cut=was_cut)

@@ -11,9 +11,20 @@ from dataclasses import asdict, replace
 from functools import lru_cache, partial
 from typing import Any, overload
 
-from vidsift.captions.answer import Answer, Frames, Model, Remember, caption_in, or_error
-from vidsift.captions.checkpoint import Checkpoint
+from vidsift.captions.answer import (
+    Answer,
+    Frames,
+    Model,
+    Question,
+    Ranking,
+    Remember,
+    caption_in,
+    or_error,
+    ranking_of,
+)
+from vidsift.captions.checkpoint import Checkpoint, require_prunable
 from vidsift.captions.presets import choose_preset
+from vidsift.captions.pruning import Pruning
 from vidsift.captions.results import Caption, Captions
 from vidsift.captions.server import Endpoint
 from vidsift.captions.windows import cut_windows, parse_window
@@ -26,6 +37,7 @@ from vidsift.models import SMOLVLM_SMALL
 from vidsift.models.hub import local_state
 from vidsift.system import check_device
 from vidsift.times import format_time
+from vidsift.tokens.names import DEFAULT
 from vidsift.video.reader import Video
 from vidsift.video.source import VideoInput
 from vidsift.video.span import span_of
@@ -42,6 +54,9 @@ class Captioner:
         prompt: Ask this instead of the preset's prompt.
         preset: Whose prompt and limits to use. By default it follows the model's name.
         max_tokens: The longest answer.
+        keep: The share of the frames' tokens that the model runs on.
+        scorer: Who chooses them: a name, several joined by `+`, a trained folder or a hub id.
+        seed: For `random`.
         device: `auto`, `cpu`, `cuda` or `mps`.
     """
 
@@ -53,9 +68,13 @@ class Captioner:
         prompt: str | None = None,
         preset: str | None = None,
         max_tokens: int | None = None,
+        keep: float = 1.0,
+        scorer: str | os.PathLike[str] = DEFAULT,
+        seed: int = 0,
         device: str = "auto",
     ) -> None:
         check_device(device)
+        self.pruning = Pruning(keep, os.fspath(scorer), seed)
         if endpoint is not None and not model:
             raise UsageError("an endpoint needs --model: the name that the server knows it by")
         self.name = SMOLVLM_SMALL if model is None else os.fspath(model)
@@ -72,15 +91,28 @@ class Captioner:
             from vidsift.captions.served import ServedModel
 
             self.model = ServedModel(self.endpoint, self.name, self.preset)
+            self.model.check(self.pruning)
         else:
-            self.model = Checkpoint(self.name, self.preset, device)
+            self.model = Checkpoint(self.name, self.preset, device, self.pruning)
 
     def __repr__(self) -> str:
         return f"Captioner({self.name!r})"
 
     def __reduce__(self) -> tuple[Callable[[], Captioner], tuple[()]]:
         """Another process loads the weights itself."""
-        return partial(Captioner, self.name, endpoint=self.endpoint, **self._options), ()
+        options = self._options | asdict(self.pruning)
+        return partial(Captioner, self.name, endpoint=self.endpoint, **options), ()
+
+    def pruned(self, pruning: Pruning) -> Captioner:
+        """Return a captioner that shares this one's loaded model."""
+        self.model.check(pruning)
+        other = object.__new__(Captioner)  # `copy` would load the model again, by `__reduce__`
+        vars(other).update(vars(self), pruning=pruning)
+        return other
+
+    def load(self) -> None:
+        """Load the model and the scorer now, not at the first video."""
+        self.model.load(self.pruning)
 
     def shared_by(self, workers: int) -> Captioner:
         """Return a captioner with one worker's share of the concurrent requests."""
@@ -93,12 +125,13 @@ class Captioner:
     def settings(self) -> dict[str, Any]:
         """Everything that decides a caption, besides the frames."""
         where = {"endpoint": self.endpoint and self.endpoint.name, "model_id": self.model.identity}
-        return {"model": self.name} | where | asdict(self.preset)
+        return {"model": self.name} | where | asdict(self.preset) | self.pruning.settings
 
     def caption(
         self, video: VideoInput, k: int = 2, *, selector: Selector | None = None, **options: Any
     ) -> Caption:
         """Caption a video from k frames. `options` are those of `Selector.select`."""
+        _refuse_pruning(options)
         began = time.perf_counter()
         selection = (selector or shared_selector("default", Options())).select(video, k, **options)
         return self._caption(selection, options.get("max_side"), time.perf_counter() - began)
@@ -111,13 +144,16 @@ class Captioner:
         *,
         selector: Selector | None = None,
         progress: Callable[[int, int], None] | None = None,
-        keep: Callable[[Caption], Caption] = lambda caption: caption,
+        each: Callable[[Caption], Caption] = lambda caption: caption,
         **options: Any,
     ) -> Captions:
         """Caption each window of `every` seconds from its own k frames.
 
-        `keep` gets each caption as it comes, and may return it with smaller pictures.
+        `each` gets each caption as it comes, and may return it with smaller pictures.
         """
+        if callable(options.get("keep")):  # the older name of `each`
+            each = options.pop("keep")
+        _refuse_pruning(options)
         seconds, request = parse_window(every), make_request(k, **options)
         chooser = selector or shared_selector("default", Options())
         captions, gaps = [], []
@@ -126,7 +162,7 @@ class Captioner:
             requests = [replace(request, start=start, end=end) for start, end in spans]
             for done, (start, outcome) in enumerate(self._each(opened, requests, chooser), 1):
                 if isinstance(outcome, Caption):
-                    captions.append(keep(outcome))
+                    captions.append(each(outcome))
                 elif outcome.kind in _GAPS and not (request.strict and outcome.kind == "damaged"):
                     gaps.append((start, outcome))
                 else:
@@ -139,18 +175,21 @@ class Captioner:
             warnings += [f"no caption at {format_time(at)}: {error.message}" for at, error in gaps]
             return Captions(tuple(captions), (*opened.warnings, *dict.fromkeys(warnings)))
 
-    def describe(self, images: Frames, *, max_side: int | None = None) -> Answer:
-        """Caption pictures that are in time order."""
-        answer = self.model.ask(
-            [shrunk(image, max_side or self.model.max_side) for image in images]
-        )
+    def describe(
+        self, images: Frames, *, max_side: int | None = None, ranking: Ranking = ()
+    ) -> Answer:
+        """Caption pictures that are in time order. `ranking` lists their indices, best first."""
+        answer = self.model.ask(self._shrunk(Question(images, self.pruning, ranking), max_side))
         return caption_in(answer, self.preset.one_sentence)
 
     def describe_all(
-        self, batch: Sequence[Frames], remember: Remember | None = None
+        self, batch: Sequence[Frames | Question], remember: Remember | None = None
     ) -> list[Answer | VidsiftError]:
-        """Caption several sets of equally many pictures at once."""
-        small = [[shrunk(image, self.model.max_side) for image in images] for images in batch]
+        """Caption sets of equally many pictures at once. A `Question` has its own pruning."""
+        small = [
+            self._shrunk(each if isinstance(each, Question) else Question(each, self.pruning))
+            for each in batch
+        ]
         return [
             or_error(caption_in, each, self.preset.one_sentence)
             if isinstance(each, Answer)
@@ -158,11 +197,18 @@ class Captioner:
             for each in self.model.ask_all(small, remember)
         ]
 
+    def _shrunk(self, question: Question, max_side: int | None = None) -> Question:
+        if not set(question.ranking) <= set(range(len(question.images))):
+            raise UsageError(f"ranking must hold indices of the {len(question.images)} pictures")
+        side = max_side or self.model.max_side
+        return question._replace(images=[shrunk(image, side) for image in question.images])
+
     def _caption(self, selection: Selection, max_side: int | None, selecting: float) -> Caption:
         began = time.perf_counter()
-        self.model.load()
+        self.load()
         loaded = time.perf_counter()
-        answer = self.describe(selection.images, max_side=max_side)
+        ranking = ranking_of([frame.score for frame in selection.frames])
+        answer = self.describe(selection.images, max_side=max_side, ranking=ranking)
         stages = {
             "load": loaded - began,
             "select": selecting,
@@ -171,7 +217,9 @@ class Captioner:
         timings = {stage: round(seconds, 3) for stage, seconds in stages.items()}
         cut = [f"the answer was cut at {self.preset.max_tokens} tokens: see --max-tokens"]
         warnings = (*selection.warnings, *(cut if answer.was_cut else ()))
-        return Caption(answer.text, selection, self.name, self.preset.prompt, timings, warnings)
+        return Caption(
+            answer.text, selection, self.name, self.preset.prompt, timings, warnings, answer.seen
+        )
 
     def _each(
         self, video: Video, requests: list[Request], selector: Selector
@@ -205,6 +253,11 @@ class Captioner:
             threads.shutdown(wait=False, cancel_futures=True)
 
 
+def _refuse_pruning(options: dict[str, Any]) -> None:
+    if given := {"keep", "scorer"} & set(options):
+        raise UsageError(f"{min(given)} belongs to the captioner: Captioner({min(given)}=...)")
+
+
 @overload
 def caption(video: VideoInput, k: int = 2, *, every: None = None, **options: Any) -> Caption: ...
 @overload
@@ -219,6 +272,8 @@ def caption(
     prompt: str | None = None,
     preset: str | None = None,
     max_tokens: int | None = None,
+    keep: float = 1.0,
+    scorer: str | os.PathLike[str] = DEFAULT,
     selector: str | os.PathLike[str] = "default",
     query: str | None = None,
     query_model: str | None = None,
@@ -231,13 +286,18 @@ def caption(
     `Captioner` and `Selector` explain the arguments; `options` are those of `Selector.select`.
     """
     chooser = shared_selector(selector, Options(query, query_model, seed, device))
+    if callable(keep):  # the older name of `caption_windows`' `each`
+        options, keep = options | {"each": keep}, 1.0
+    pruning = Pruning(keep, os.fspath(scorer), seed)
     if endpoint is None:
         name = None if model is None else os.fspath(model)
+        require_prunable(name or SMOLVLM_SMALL, pruning)
         captioner = _last_local(name, local_state(name), prompt, preset, max_tokens, device)
     else:
         captioner = Captioner(
             model, endpoint=endpoint, prompt=prompt, preset=preset, max_tokens=max_tokens
         )
+    captioner = captioner.pruned(pruning)
     if every is None:
         return captioner.caption(video, k, selector=chooser, **options)
     return captioner.caption_windows(video, every, k, selector=chooser, **options)

@@ -6,10 +6,12 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from vidsift.captions.answer import Answer, Frames, Remember, or_error
+from vidsift.captions.answer import Answer, Question, Remember, or_error
 from vidsift.captions.presets import Preset
+from vidsift.captions.pruning import UNPRUNED, Pruning
 from vidsift.errors import VidsiftError, needs_extra, require_extra
-from vidsift.models.hub import fetch_transformers_model, fingerprint
+from vidsift.models.hub import fetch_transformers_model, fingerprint, read_config
+from vidsift.tokens.towers import require_tower
 
 if TYPE_CHECKING:
     from vidsift.captions.local import LoadedModel
@@ -17,31 +19,41 @@ if TYPE_CHECKING:
 _PURPOSE = "a local captioner (or see --endpoint)"
 
 
+def require_prunable(name: str, pruning: Pruning) -> None:
+    if pruning.drops:
+        require_tower(name, read_config(name)["model_type"])
+
+
 class Checkpoint:
     max_side: int | None = None
     concurrency = 1
 
-    def __init__(self, name: str, preset: Preset, device: str) -> None:
-        require_extra("torch", _PURPOSE, "torch", "transformers")  # before a long download
+    def __init__(self, name: str, preset: Preset, device: str, pruning: Pruning) -> None:
+        require_extra("torch", _PURPOSE, "torch", "transformers")
+        self._name = name
+        self.check(pruning)  # both before a long download
         self._folder, self._preset, self._device = fetch_transformers_model(name), preset, device
         self.identity = fingerprint(self._folder)
         self._loaded: LoadedModel | None = None
         self._loading = threading.Lock()
 
-    def load(self) -> None:
-        self._model()
+    def check(self, pruning: Pruning) -> None:
+        require_prunable(self._name, pruning)
 
-    def ask(self, images: Frames) -> Answer:
-        return self._model().ask(images)
+    def load(self, pruning: Pruning = UNPRUNED) -> None:
+        self.loaded().prepare(pruning)
+
+    def ask(self, question: Question) -> Answer:
+        return self.loaded().ask(question)
 
     def ask_all(
-        self, batch: Sequence[Frames], remember: Remember | None
+        self, batch: Sequence[Question], remember: Remember | None
     ) -> Sequence[Answer | VidsiftError]:
-        model = self._model()
+        model = self.loaded()
         together = model.ask_together(batch, remember)
-        return together or [or_error(model.ask, images, remember) for images in batch]
+        return together or [or_error(model.ask, each, remember) for each in batch]
 
-    def _model(self) -> LoadedModel:
+    def loaded(self) -> LoadedModel:
         with self._loading, needs_extra("torch", _PURPOSE):
             from vidsift.captions.local import LoadedModel
 

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import hashlib
 import threading
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
-from numpy.typing import NDArray
-from transformers.modeling_outputs import BaseModelOutputWithPooling
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
-from vidsift.captions.answer import Answer, Frames, Remember, first_sentence
+from vidsift.captions.answer import Answer, Frames, Question, Remember, first_sentence
 from vidsift.captions.presets import Preset
-from vidsift.errors import AnswerError, ModelError, first_line
+from vidsift.captions.prompts import as_batch
+from vidsift.captions.pruning import Pruning
+from vidsift.captions.sight import Sight
+from vidsift.errors import AnswerError, ModelError, VidsiftError, first_line
 from vidsift.models.hub import fingerprint
 from vidsift.models.pretrained import (
     load_pretrained,
@@ -27,6 +28,7 @@ from vidsift.models.pretrained import (
     quiet_transformers,
 )
 from vidsift.models.torch_runtime import fast_dtype, is_out_of_memory, torch_device
+from vidsift.tokens.towers import adapt_tower
 
 _TILING = ("smolvlm", "idefics3")
 
@@ -40,34 +42,89 @@ class LoadedModel:
         self._folder, dtype = folder, fast_dtype(self._device)
         self._model = load_pretrained(
             transformers.AutoModelForImageTextToText, folder, self._device, dtype
-        )
+        ).requires_grad_(False)
         self._processor = load_processor(transformers.AutoProcessor, folder)
+        self._most_pixels = next(iter(preset.max_pixels), None)
         self._running = threading.Lock()
 
-    def ask(self, images: Frames, remember: Remember | None = None) -> Answer:
+    @cached_property
+    def sight(self) -> Sight:
+        return Sight(adapt_tower(self._model), fingerprint(self._folder))
+
+    def prepare(self, pruning: Pruning) -> None:
+        if pruning.drops:
+            self.sight.pruner(pruning)
+
+    def ask(self, question: Question, remember: Remember | None = None) -> Answer:
         for max_pixels in self._preset.max_pixels or (None,):
-            if answers := self._try([images], max_pixels, remember):
+            if answers := self._try([question], max_pixels, remember):
                 return answers[0]
-        raise AnswerError("the model ran out of memory: lower -k or --max-side", "out_of_memory")
+        raise _no_memory()
 
     def ask_together(
-        self, batch: Sequence[Frames], remember: Remember | None
+        self, batch: Sequence[Question], remember: Remember | None
     ) -> list[Answer] | None:
         """Writing is bound by memory, so several answers take little longer than one."""
-        return self._try(batch, next(iter(self._preset.max_pixels), None), remember)
+        return self._try(batch, self._most_pixels, remember)
+
+    def inputs_for_tower(self, images: Frames, max_pixels: int | None = None) -> Any:
+        """A budget is shared place by place, so a frame of another size takes the first one's."""
+        alike = [image.resize(images[0].size) for image in images]
+        return self._inputs([alike], max_pixels or self._most_pixels)
+
+    def answer_ids(self, text: str) -> torch.Tensor:
+        """Return the tokens of a caption as the model would write it after the prompt."""
+        space = "" if self._text(1)[-1:].isspace() else " "
+        ids = self._processor.tokenizer(
+            space + text, add_special_tokens=False, split_special_tokens=True
+        )["input_ids"]
+        return torch.tensor(ids[: self._preset.max_tokens], device=self._device)
+
+    def worth_remembering(self, remember: Remember | None) -> Remember | None:
+        """Elsewhere the tower is quick, or its output too large to be worth a disk."""
+        is_small = self._kind == "smolvlm" and not self._preset.tiles
+        return remember if is_small and self._device.type == "cpu" else None
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Hold the model, and turn its failures into one line."""
+        try:
+            with self._running, quiet_transformers():
+                yield
+        except VidsiftError:
+            raise
+        except (RuntimeError, MemoryError, ValueError, TypeError, IndexError) as error:
+            if is_out_of_memory(error):
+                raise _no_memory() from None
+            raise ModelError(f"cannot run {self._folder}: {first_line(error)}") from None
 
     def _try(
-        self, batch: Sequence[Frames], max_pixels: int | None, remember: Remember | None
+        self, batch: Sequence[Question], max_pixels: int | None, remember: Remember | None
     ) -> list[Answer] | None:
         """Return None if the memory runs out."""
-        try:
-            with self._running, quiet_transformers(), torch.inference_mode():
-                return self._generate(self._inputs(batch, max_pixels), remember)
-        except (RuntimeError, MemoryError, ValueError, TypeError, IndexError) as error:
-            if not is_out_of_memory(error):
-                raise ModelError(f"cannot run {self._folder}: {first_line(error)}") from None
+        with suppress(AnswerError), self.running(), torch.inference_mode():
+            return self._answer(batch, max_pixels, self.worth_remembering(remember))
         torch.cuda.empty_cache()  # only here are the failed attempt's tensors let go
         return None
+
+    def _answer(
+        self, batch: Sequence[Question], max_pixels: int | None, remember: Remember | None
+    ) -> list[Answer]:
+        if not remember and not any(each.pruning.drops for each in batch):
+            return self._generate(self._inputs([each.images for each in batch], max_pixels))
+        prompts, seen, inputs = [], [], {}
+        for images, pruning, ranking in batch:
+            if (same := tuple(map(id, images))) not in inputs:
+                inputs[same] = self.inputs_for_tower(images, max_pixels)
+            pruner = self.sight.pruner(pruning)
+            prompt, each = self.sight.prompt(
+                inputs[same], len(images), pruner, pruning.keep, remember, ranking
+            )
+            prompts.append(prompt)
+            seen.append(each if pruning.drops else None)
+        pad = self._processor.tokenizer.pad_token_id or 0
+        answers = self._generate(as_batch(self.sight.tower, prompts, pad))
+        return [replace(answer, seen=each) for answer, each in zip(answers, seen, strict=True)]
 
     def _inputs(self, batch: Sequence[Frames], max_pixels: int | None) -> Any:
         processor = self._processor
@@ -92,15 +149,16 @@ class LoadedModel:
         if not processor.chat_template:
             return str(getattr(processor, "image_token", "")) * images + prompt
         content = [*[{"type": "image"}] * images, {"type": "text", "text": prompt}]
-        text: str = processor.apply_chat_template(
-            [{"role": "user", "content": content}],
-            add_generation_prompt=True,
-            tokenize=False,
-            enable_thinking=False,
-        )
+        with quiet_transformers():  # it warns of an argument that the template does not use
+            text: str = processor.apply_chat_template(
+                [{"role": "user", "content": content}],
+                add_generation_prompt=True,
+                tokenize=False,
+                enable_thinking=False,
+            )
         return text
 
-    def _generate(self, inputs: Any, remember: Remember | None) -> list[Answer]:
+    def _generate(self, inputs: Any) -> list[Answer]:
         preset, tokenizer = self._preset, self._processor.tokenizer
         given = 0 if self._model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
 
@@ -111,10 +169,6 @@ class LoadedModel:
             ended = [first_sentence(text)[1] for text in said(tokens)]
             return torch.tensor(ended, device=tokens.device)
 
-        # Elsewhere the tower is quick, or its output too large to be worth a disk.
-        is_small = self._kind == "smolvlm" and not preset.tiles
-        if remember and is_small and self._device.type == "cpu":
-            inputs = self._with_remembered_features(dict(inputs), remember)
         tokens = self._model.generate(
             **inputs,
             do_sample=False,
@@ -129,19 +183,6 @@ class LoadedModel:
             for text, last in zip(said(tokens), tokens[:, -1].tolist(), strict=True)
         ]
 
-    def _with_remembered_features(
-        self, inputs: dict[str, Any], remember: Remember
-    ) -> dict[str, Any]:
-        def tower(pixels: torch.Tensor) -> NDArray[np.float32]:
-            seen = self._model.model.get_image_features(pixels[None, None])
-            return np.asarray(seen.pooler_output[0].float())
 
-        def features(pixels: torch.Tensor) -> torch.Tensor:
-            content = hashlib.sha256(pixels.float().numpy().tobytes()).hexdigest()[:32]
-            key = f"tower {fingerprint(self._folder)} {self._model.dtype} {content}"
-            return torch.tensor(remember(key, partial(tower, pixels)))
-
-        del inputs["pixel_attention_mask"]  # without tiles every picture is a full square
-        seen = [torch.cat([features(p) for p in frames]) for frames in inputs.pop("pixel_values")]
-        outputs = {"image": BaseModelOutputWithPooling(pooler_output=seen)}
-        return inputs | {"mm_encoder_outputs": outputs}
+def _no_memory() -> AnswerError:
+    return AnswerError("the model ran out of memory: lower -k or --max-side", "out_of_memory")

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from vidsift.captions.answer import Seen
 from vidsift.captions.subtitles import Cue, to_srt, to_vtt
+from vidsift.errors import UsageError
 from vidsift.frames.selection import Frame, Selection
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,7 @@ class Caption:
     prompt: str
     timings: dict[str, float]  # seconds: load, select and caption
     warnings: tuple[str, ...]
+    seen: Seen | None = None  # with `keep` below 1
 
     @property
     def frames(self) -> tuple[Frame, ...]:
@@ -30,6 +37,15 @@ class Caption:
     def end(self) -> float:
         return self.selection.end
 
+    def token_picture(self) -> Image.Image:
+        """Draw the frames with their dropped tokens whitened."""
+        if not (seen := self.seen):
+            raise UsageError("no token was dropped: see keep")
+        from vidsift.tokens.picture import draw_kept
+
+        title = f"{seen.tokens_kept} of {seen.tokens} tokens kept"
+        return draw_kept(self.selection.images, seen.mask, title)
+
     def to_dict(self) -> dict[str, Any]:
         """Return the record that `vidsift caption --json` prints."""
         return (
@@ -37,6 +53,7 @@ class Caption:
             | self.selection.to_dict()
             | {"warnings": list(self.warnings), "model": self.model, "prompt": self.prompt}
             | {"timings": self.timings}
+            | _token_counts([self])
         )
 
 
@@ -77,14 +94,25 @@ class Captions:
             }
             for w, r in zip(self.windows, records, strict=True)
         ]
-        return records[0] | {
-            "caption": self.text,
-            "frames": [frame for record in records for frame in record["frames"]],
-            "warnings": list(self.warnings),
-            "candidates": sum(record["candidates"] for record in records),
-            "timings": self.timings,
-            "windows": windows,
-        }
+        return (
+            records[0]
+            | {
+                "caption": self.text,
+                "frames": [frame for record in records for frame in record["frames"]],
+                "warnings": list(self.warnings),
+                "candidates": sum(record["candidates"] for record in records),
+                "timings": self.timings,
+                "windows": windows,
+            }
+            | _token_counts(self.windows)
+        )
 
     def _cues(self) -> list[Cue]:
         return [Cue(window.start, window.end, window.text) for window in self.windows]
+
+
+def _token_counts(captions: Sequence[Caption]) -> dict[str, Any]:
+    if not (seen := [caption.seen for caption in captions if caption.seen]):
+        return {}
+    kept, tokens = sum(each.tokens_kept for each in seen), sum(each.tokens for each in seen)
+    return {"tokens_kept": kept, "tokens": tokens, "scorer": seen[0].scorer}

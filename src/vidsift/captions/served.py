@@ -15,9 +15,10 @@ from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from vidsift.captions.answer import Answer, Frames, Remember, or_error
+from vidsift.captions.answer import Answer, Question, Remember, or_error
 from vidsift.captions.post import NoReplyError, Reply, post
 from vidsift.captions.presets import Preset
+from vidsift.captions.pruning import UNPRUNED, Pruning
 from vidsift.captions.server import KEY_VARIABLES, Endpoint
 from vidsift.errors import AnswerError, ModelError, UsageError, VidsiftError
 from vidsift.frames.selection import image_part
@@ -43,18 +44,25 @@ class ServedModel:
             raise UsageError("the API key in the environment holds characters that no key has")
         self._settings = {"max_tokens": preset.max_tokens, "temperature": 0}
 
-    def load(self) -> None:
+    def check(self, pruning: Pruning) -> None:
+        if pruning.drops:
+            raise UsageError(
+                "--keep needs a local model: a server runs its own vision tower. "
+                "To save there, lower -k or --max-side"
+            )
+
+    def load(self, pruning: Pruning = UNPRUNED) -> None:
         pass
 
     def ask_all(
-        self, batch: Sequence[Frames], remember: Remember | None
+        self, batch: Sequence[Question], remember: Remember | None
     ) -> Sequence[Answer | VidsiftError]:
         with ThreadPoolExecutor(self.concurrency) as threads:
             return list(threads.map(partial(or_error, self.ask), batch))
 
-    def ask(self, images: Frames) -> Answer:
+    def ask(self, question: Question) -> Answer:
         content: list[dict[str, Any]] = []
-        for image in images:
+        for image in question.images:
             if content:  # llama.cpp and Ollama would fuse two adjacent images
                 content.append({"type": "text", "text": "Next frame:"})
             content.append(image_part(image))

@@ -11,6 +11,7 @@ import click
 
 from vidsift.captions import subtitles
 from vidsift.captions.presets import PRESETS
+from vidsift.captions.pruning import Pruning
 from vidsift.captions.server import THINKING_OFF, Endpoint
 from vidsift.captions.windows import parse_window
 from vidsift.cli import options
@@ -20,13 +21,17 @@ from vidsift.cli.terminal import printable
 from vidsift.errors import UsageError
 from vidsift.models import SMOLVLM_SMALL
 from vidsift.times import format_time, parse_time
+from vidsift.tokens.names import CAPTION_SCORERS
 
 MODEL_HELP = (
     f"A hub id or a folder; with --endpoint, the server's name.  [default: {SMOLVLM_SMALL}]"
 )
 
+prompt_option = click.option(
+    "--prompt", metavar="TEXT", help="Ask this instead of the preset's prompt."
+)
 captioner_options = options.together(
-    click.option("--prompt", metavar="TEXT", help="Ask this instead of the preset's prompt."),
+    prompt_option,
     click.option(
         "--preset",
         type=click.Choice(list(PRESETS)),
@@ -82,13 +87,16 @@ def take_captioner(asked: dict[str, Any]) -> dict[str, Any]:
 @input_options
 @click.option("--model", metavar="NAME", help=MODEL_HELP)
 @click.option("--every", metavar="T", help="Caption each window of this length: 30s, 2m or 1:30.")
+@options.keep(1.0)
+@options.scorer(CAPTION_SCORERS)
+@options.show
 @captioner_options
 @frame_options(k=2)
 @run_options(
     (*IMAGE_FORMATS, *subtitles.FORMATS),
     "Of the saved frames, by default jpeg; of what --every prints, by default vtt; ",
 )
-def caption(model: str | None, every: str | None, **asked: Any) -> int:
+def caption(model: str | None, every: str | None, show: bool, **asked: Any) -> int:
     """Caption videos from their best frames."""
     batch, device, loading = Batch.take(asked), asked["device"], take_captioner(asked)
     window = None if every is None else parse_window(every)
@@ -100,12 +108,20 @@ def caption(model: str | None, every: str | None, **asked: Any) -> int:
         str(batch.folder)
     ):
         raise UsageError("-o names a folder: for one subtitle file, redirect the output with >")
+    pruning = options.take(asked, "keep", "scorer") | {"seed": asked["seed"]}
+    options.need_keep("scorer", "keep")
+    if not Pruning(**pruning).drops and show:
+        raise UsageError("--show needs --keep below 1")
+    if show:
+        batch.need_folder("--show")
+        if window is not None:
+            raise UsageError("--show draws one caption's frames: it does not go with --every")
     frames = select_task(batch, asked)
 
     from vidsift.captions.captioner import Captioner
     from vidsift.corpus.tasks.caption import CaptionTask
 
-    task = CaptionTask(frames, Captioner(model, device=device, **loading), window)
+    task = CaptionTask(frames, Captioner(model, device=device, **loading, **pruning), window, show)
     return batch.run(task, partial(_print, batch))
 
 
@@ -123,6 +139,11 @@ def _print(batch: Batch, record: dict[str, Any]) -> None:
         spent = "".join(
             f"; {stage} {seconds:.1f} s" for stage, seconds in stages if seconds >= 0.05
         )
-        click.echo(f"{source} (frames at {times}{spent})")
+        tokens = (
+            f"; {record['tokens_kept']} of {record['tokens']} tokens" if "tokens" in record else ""
+        )
+        click.echo(f"{source} (frames at {times}{tokens}{spent})")
         for line in record["caption"].splitlines():
             click.echo(f"  {printable(line)}")
+        if "picture" in record:
+            click.echo(f"  shown in {printable(record['picture'])}")

@@ -12,37 +12,38 @@ from vidsift.cli.terminal import print_table, printable
 from vidsift.models import SIGLIP_BASE
 from vidsift.times import parse_stretch
 from vidsift.tokens.labels import MAX_LABELS, TEMPLATE, read_labels
-from vidsift.tokens.names import BUILT_IN, DEFAULT, TOP, parse_views
+from vidsift.tokens.names import BUILT_IN, TOP, parse_views
 
 if TYPE_CHECKING:
     from vidsift.tokens.setup import Setup
 
-SCORER_HELP = f"{', '.join(BUILT_IN)}, a trained folder or a hub id; + joins them."
 
-backbone_options = options.together(
-    click.option(
-        "--model",
-        default=SIGLIP_BASE,
-        metavar="NAME",
-        help="SigLIP, VideoMAE or ViViT as a hub id or a folder, or a Video Swin.",
-    ),
-    click.option("--labels", metavar="FILE|a,b,c", help="A file holds one label a line."),
-    click.option(
-        "--template", default=TEMPLATE, metavar="TEXT", help="Around each label, for SigLIP."
-    ),
-    click.option("--frames", type=int, metavar="N", help="Frames a view.  [default: the model's]"),
-)
+def backbone_options_with(other_models: str) -> options.Decorator:
+    return options.together(
+        click.option(
+            "--model",
+            default=SIGLIP_BASE,
+            metavar="NAME",
+            help=f"A hub id or a folder: SigLIP, VideoMAE, ViViT or Video Swin{other_models}.",
+        ),
+        click.option("--labels", metavar="FILE|a,b,c", help="A file holds one label a line."),
+        click.option(
+            "--template", default=TEMPLATE, metavar="TEXT", help="Around each label, for SigLIP."
+        ),
+        click.option(
+            "--frames", type=int, metavar="N", help="Frames a view.  [default: the model's]"
+        ),
+    )
+
+
+backbone_options = backbone_options_with("")
 views_option = click.option(
     "--views", default="1x1", metavar="TxC", help="Windows in time by crops."
 )
 block_option = click.option(
     "--block", type=int, metavar="N", help="Drop the tokens before this block.  [default: 0]"
 )
-budget_options = options.together(
-    click.option("--keep", default=0.5, metavar="R", help="The share of tokens that stays."),
-    click.option("--scorer", default=DEFAULT, metavar="NAME", help=SCORER_HELP),
-    block_option,
-)
+budget_options = options.together(options.keep(0.5), options.scorer(BUILT_IN), block_option)
 confidence_option = click.option(
     "--confidence",
     metavar="NAME",
@@ -72,7 +73,7 @@ def take_setup(asked: dict[str, Any]) -> Setup:
 @click.option(
     "--top", type=click.IntRange(1, MAX_LABELS), default=TOP, metavar="N", help="Labels to return."
 )
-@click.option("--show", is_flag=True, help="Also save the frames with dropped tokens whitened.")
+@options.show
 @options.stretch
 @options.strict
 @run_options()

@@ -46,7 +46,7 @@ def take_clips(asked: dict[str, Any], needs: Needs = None) -> tuple[Dataset, dic
     path, videos, split, limit = options.take(asked, "dataset", "videos", "split", "limit").values()
     from vidsift.datasets.reader import read_dataset
     from vidsift.evaluation.passes import require
-    from vidsift.frames.picking import spread
+    from vidsift.spacing import spread
 
     dataset = read_dataset(path, videos, split)
     require(dataset, needs)

@@ -32,37 +32,14 @@ _RESULTS, _PLOT = "tokens.json", "tokens.png"
 @results_option
 @classify.backbone_options
 @classify.views_option
-@click.option(
-    "--keep",
-    "keeps",
-    multiple=True,
-    default=["0.5,0.25"],
-    metavar="R,...",
-    help="The shares that stay.",
-)
-@click.option(
-    "--scorer",
-    "--scorers",
-    "names",
-    multiple=True,
-    default=["default,random"],
-    metavar="NAME,...",
-    help="Scorers to judge, beside resize and frames.",
-)
+@options.keeps("0.5,0.25")
+@options.scorers("default,random", "resize and frames")
 @classify.block_option
 @classify.adaptive_options
-@click.option(
-    "--timed",
-    type=click.IntRange(1),
-    default=3,
-    metavar="N",
-    help="Clips to count and time afresh.",
-)
+@options.timed(3, fewest=1)
 @clip_options
 def tokens(
     output: Path | None,
-    keeps: tuple[str, ...],
-    names: tuple[str, ...],
     block: int | None,
     timed: int,
     max_captions: int | None,
@@ -79,8 +56,7 @@ def tokens(
     from vidsift.tokens.budget import Budget
 
     adaptive = options.take(asked, "adaptive", "calibration", "confidence")
-    shares, scorers = map(click.FLOAT, options.split_commas(keeps)), options.split_commas(names)
-    pairs = [(keep, name) for keep in shares for name in scorers]
+    pairs = options.take_shares(asked)
     budgets = [Budget(*pair, block, **({} if n else adaptive)) for n, pair in enumerate(pairs)]
     engine, setup = take_engine(asked), classify.take_setup(asked)
     clips, settings = take_clips(asked)

@@ -22,13 +22,15 @@ _BACKBONES = (
     ("a VideoMAE or ViViT checkpoint, swin3d_t, swin3d_s, swin3d_b", "", "its own"),
 )
 _TOKEN_SCORERS = (
-    ("classify --scorer", "keeps"),
-    ("default", "distinct, then lite, on SigLIP; motion on the others"),
-    ("lite", "the best tokens by an MLP for SigLIP 2 base (shipped, 1.3 MB, Apache-2.0)"),
+    ("--scorer", "keeps"),
+    ("default", "caption: best; classify: distinct on SigLIP, else motion. lite trims remainders"),
+    ("lite", "the best tokens by an MLP for each default model (shipped, 3.8 MB, Apache-2.0)"),
+    ("best", "caption: the selector's best whole frames, repeats last"),
     ("distinct, frames", "whole frames: those that stand for the rest, or evenly spaced ones"),
     ("resize", "all of a smaller picture"),
     ("motion, random", "the tokens that change most, or any"),
-    ("oracle", "the best tokens by the full model's gradient; it saves nothing"),
+    ("evs", "caption: the tokens that change most after the vision tower; it saves little"),
+    ("oracle", "classify: the best tokens by the full model's gradient; it saves nothing"),
 )
 
 

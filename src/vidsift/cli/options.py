@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import click
+from click.core import ParameterSource
 
+from vidsift.errors import UsageError
 from vidsift.system import DEVICES
 
 Decorator: TypeAlias = Callable[[Any], Any]
@@ -23,6 +25,34 @@ def together(*options: Decorator) -> Decorator:
     return decorate
 
 
+def renamed(new: str, old: str, name: str, **settings: Any) -> Decorator:
+    """An option that also answers to its older flag, which the help no longer shows."""
+
+    def pass_on(context: click.Context, _: click.Parameter, value: Any) -> None:
+        if value is not None:
+            context.meta[old] = value
+
+    def prefer_old(context: click.Context, _: click.Parameter, value: Any) -> Any:
+        return context.meta.get(old, value)
+
+    hidden: dict[str, Any] = {"hidden": True, "expose_value": False, "is_eager": True}
+    return together(
+        click.option(new, name, callback=prefer_old, **settings),
+        click.option(old, f"older_{name}", callback=pass_on, type=settings.get("type"), **hidden),
+    )
+
+
+def recipe(names: Iterable[str]) -> Decorator:
+    text = "What the options below change."
+    choice = click.Choice(list(names))
+    return renamed("--recipe", "--preset", "preset", type=choice, default="default", help=text)
+
+
+def network(names: Iterable[str]) -> Decorator:
+    choice = click.Choice(list(names))
+    return renamed("--network", "--scorer", "scorer", type=choice, help="The network that learns.")
+
+
 def take(asked: dict[str, Any], *names: str) -> dict[str, Any]:
     """Remove some options from a command's arguments, and return them."""
     return {name: asked.pop(name) for name in names}
@@ -34,6 +64,51 @@ def split_commas(values: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys(item.strip() for part in parts for item in part))
 
 
+def keep(default: float) -> Decorator:
+    return click.option(
+        "--keep", default=default, metavar="R", help="The share of tokens that stays."
+    )
+
+
+def scorer(names: Iterable[str]) -> Decorator:
+    text = f"{', '.join(names)}, a trained folder or a hub id; + joins them."
+    return click.option("--scorer", default="default", metavar="NAME", help=text)
+
+
+def keeps(default: str) -> Decorator:
+    text = "The shares that stay."
+    return click.option(
+        "--keep", "keeps", multiple=True, default=[default], metavar="R,...", help=text
+    )
+
+
+def scorers(default: str, beside: str) -> Decorator:
+    text = f"Scorers to judge, beside {beside}."
+    flags = "--scorer", "--scorers", "scorers"
+    return click.option(*flags, multiple=True, default=[default], metavar="NAME,...", help=text)
+
+
+def take_shares(asked: dict[str, Any]) -> list[tuple[float, str]]:
+    """Return every share of `keeps` with every name of `scorers`."""
+    shares, names = map(split_commas, take(asked, "keeps", "scorers").values())
+    return [(share, name) for share in dict.fromkeys(map(click.FLOAT, shares)) for name in names]
+
+
+def need_keep(scorer: str, keep: str) -> None:
+    """Where all tokens stay by default, a scorer alone would silently do nothing."""
+    source = click.get_current_context().get_parameter_source
+    if source(keep) is ParameterSource.DEFAULT and source(scorer) is not ParameterSource.DEFAULT:
+        raise UsageError("--scorer needs --keep, such as --keep 0.5")
+
+
+def timed(default: int, fewest: int) -> Decorator:
+    kind, text = click.IntRange(fewest), "Clips on which every row is timed."
+    return click.option("--timed", type=kind, default=default, metavar="N", help=text)
+
+
+show = click.option(
+    "--show", is_flag=True, help="Also save the frames with dropped tokens whitened."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 device = click.option(
     "--device", type=click.Choice(DEVICES), default="auto", help="Where models run."

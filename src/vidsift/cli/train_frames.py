@@ -22,12 +22,7 @@ _FOR_DESCENT = ("epochs", "batch_size", "learning_rate", "validation")
 
 @click.command()
 @options.trained_folder
-@click.option(
-    "--preset",
-    type=click.Choice(list(PRESETS)),
-    default="default",
-    help="The recipe that the options below change.",
-)
+@options.recipe(PRESETS)
 @click.option("--teacher", metavar="NAME", help="A SigLIP checkpoint: a hub id or a folder.")
 @click.option("--lower-case/--as-typed", default=None, help="How the teacher gets the captions.")
 @click.option("--candidates", metavar="N|all", help="Frames a clip; all is 2 a second.")
@@ -38,7 +33,7 @@ _FOR_DESCENT = ("epochs", "batch_size", "learning_rate", "validation")
     metavar="PIXELS",
     help="Squeeze frames to this square for a timm model.",
 )
-@click.option("--scorer", type=click.Choice(SCORERS), help="Ours, or the paper's.")
+@options.network(SCORERS)
 @click.option("--loss", type=click.Choice(LOSSES), help="Ours, or one of the paper's two.")
 @options.descent
 @options.data_terms

@@ -5,28 +5,35 @@ from __future__ import annotations
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from vidsift.cli import classify, options
+from vidsift.cli import caption, classify, options
 from vidsift.cli.clips import clip_options, open_passes, take_clips, tell_left_out
 from vidsift.cli.engine import take_engine
 from vidsift.cli.terminal import printable, tell
 from vidsift.errors import UsageError
+from vidsift.tokens.labels import TEMPLATE
 from vidsift.tokens.names import ARCHITECTURES, CLEANINGS, ORACLES
+from vidsift.tokens.towers import TOWER_FAMILIES
 from vidsift.training.token_recipe import BEST_ORACLE, TOKEN_PRESETS
+
+if TYPE_CHECKING:
+    from vidsift.captions.captioner import Captioner
+    from vidsift.corpus.cache import Cache
+    from vidsift.datasets.records import Dataset
+    from vidsift.tokens.setup import Setup
+    from vidsift.training.token_examples import Source
+
+_FRAMES = 2  # that a captioner sees, as in `caption`
 
 
 @click.command()
 @options.trained_folder
-@classify.backbone_options
-@click.option(
-    "--preset",
-    type=click.Choice(list(TOKEN_PRESETS)),
-    default="default",
-    help="The recipe that the options below change.",
-)
+@classify.backbone_options_with("; or a captioner that takes --keep")
+@caption.prompt_option
+@options.recipe(TOKEN_PRESETS)
 @click.option(
     "--oracle",
     type=click.Choice([BEST_ORACLE, *ORACLES]),
@@ -35,7 +42,7 @@ from vidsift.training.token_recipe import BEST_ORACLE, TOKEN_PRESETS
 @click.option(
     "--clean", multiple=True, metavar="NAME,...", help=f"Of the oracle: {', '.join(CLEANINGS)}."
 )
-@click.option("--scorer", type=click.Choice(ARCHITECTURES), help="The network that learns.")
+@options.network(ARCHITECTURES)
 @classify.block_option
 @options.descent
 @click.option(
@@ -56,18 +63,21 @@ def tokens(
     as_json: bool,
     **asked: Any,
 ) -> None:
-    """Distil a token scorer from labels, captions or the model's own predictions.
+    """Distil a token scorer for a classifier or a captioner.
 
     Run the same command again to resume.
     """
     cleanings = tuple(options.split_commas(clean))
     if unknown := set(cleanings) - set(CLEANINGS):
         raise UsageError(f"unknown cleaning {min(unknown)!r}: choose {', '.join(CLEANINGS)}")
-    engine, setup = take_engine(asked), classify.take_setup(asked)
+    engine, prompt, setup = take_engine(asked), asked.pop("prompt"), classify.take_setup(asked)
+    captioner = _captioner(setup, prompt)
     clips, settings = take_clips(asked)
     changes = {name: value for name, value in asked.items() if value is not None}
     recipe = replace(TOKEN_PRESETS[preset], cleanings=cleanings, **changes)
-    settings |= {"command": "train tokens"} | setup.settings | asdict(recipe)
+    seen = {"frames": setup.frames or _FRAMES, "seed": setup.seed}
+    model = captioner.settings | seen if captioner else setup.settings
+    settings |= {"command": "train tokens"} | model | asdict(recipe)
 
     from vidsift.corpus.claim import claim_folder
     from vidsift.training.token_check import verdict
@@ -77,14 +87,49 @@ def tokens(
         claim_folder(output, settings, FILES, overwrite=overwrite),
         open_passes(cache, engine) as passes,
     ):
+        source, usable = _source(clips, setup, captioner, recipe.max_captions, passes.cache)
         manifest, problems = train_tokens(
-            clips, output, setup, recipe, passes, data_terms=data_terms, tell=tell
+            usable, output, source, recipe, passes, data_terms=data_terms, tell=tell
         )
     tell_left_out(problems[len(clips.problems) :])
     if as_json:
         click.echo(json.dumps(manifest))
         return
     click.echo(verdict("The selector", manifest["training"]["checks"]["selector"]))
-    click.echo(
-        printable(f"Use it with: vidsift classify VIDEO --model {setup.model} --scorer {output}")
-    )
+    command = "caption VIDEO --keep 0.5" if captioner else "classify VIDEO"
+    click.echo(printable(f"Use it with: vidsift {command} --model {setup.model} --scorer {output}"))
+
+
+def _captioner(setup: Setup, prompt: str | None) -> Captioner | None:
+    """Return None for a classifier."""
+    from vidsift.captions.captioner import Captioner
+    from vidsift.models.hub import read_config
+    from vidsift.tokens.locate import SWIN_NAMES
+
+    if setup.model in SWIN_NAMES or read_config(setup.model)["model_type"] not in TOWER_FAMILIES:
+        if prompt is not None:
+            raise UsageError("--prompt needs a captioner as --model")
+        return None
+    if setup.labels or setup.template != TEMPLATE:
+        raise UsageError("a captioner learns from captions: --labels and --template do not apply")
+    return Captioner(setup.model, prompt=prompt, device=setup.device)
+
+
+def _source(
+    clips: Dataset,
+    setup: Setup,
+    captioner: Captioner | None,
+    max_captions: int | None,
+    cache: Cache,
+) -> tuple[Source, Dataset]:
+    """Return the model with its oracle, and the clips that it can use."""
+    from vidsift.evaluation.targets import find_targets
+    from vidsift.frames.selector import Selector
+    from vidsift.training.caption_oracle import CaptionOracle
+    from vidsift.training.class_oracle import ClassOracle
+
+    if captioner:
+        frames = setup.frames or _FRAMES
+        return CaptionOracle(captioner, Selector(), frames, max_captions, setup.seed, cache), clips
+    targets, clips = find_targets(clips, setup, setup.load(), cache, max_captions, 1)
+    return ClassOracle(setup, targets, cache), clips

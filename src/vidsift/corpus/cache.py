@@ -75,6 +75,9 @@ class Cache:
             self.put({key: compute()})
         return self[key]
 
+    def remember_named(self, name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        return self.remember(key_of(name), compute)
+
     def digest(self, file: str | Path) -> str:
         """Name a file by its content. A file that has not changed is read only once."""
         if not os.path.isfile(file):

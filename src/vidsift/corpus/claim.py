@@ -60,9 +60,9 @@ def _claim(
     _refuse_others(folder, stored, files)
     before = stored.get("settings", {}) if stored else settings
     changes = [
-        f"{name} was {before.get(name)}, now {value}"
-        for name, value in settings.items()
-        if before.get(name) != value
+        f"{name} was {before.get(name)}, now {settings.get(name)}"
+        for name in settings | before
+        if before.get(name) != settings.get(name)
     ]
     if changes and not overwrite and _has_results(folder, own_files(stored)):
         raise UsageError(

@@ -13,7 +13,7 @@ from vidsift.corpus.claim import JOURNAL, MARKER, claim_folder, own_files, read_
 from vidsift.corpus.items import Item
 from vidsift.corpus.journal import Entry, Journal, remove_journal
 from vidsift.corpus.output import Done, Record, map_paths, remove_videos, shown
-from vidsift.frames.picking import spread
+from vidsift.spacing import spread
 from vidsift.storage import Folder
 
 RESULTS, REPORT = "results.jsonl", "report.html"

@@ -9,22 +9,49 @@ from typing import Any
 import numpy as np
 
 from vidsift.corpus.cache import Cache
-from vidsift.evaluation.captions import CaptionEvaluation
+from vidsift.evaluation.captions import CaptionEvaluation, Row
 from vidsift.evaluation.footage import Footage
 from vidsift.evaluation.frames import UNIFORM
 from vidsift.evaluation.intervals import Estimate
-from vidsift.evaluation.plot import GREY, interval_panels, new_figure, png
-from vidsift.frames.picking import spread
+from vidsift.evaluation.plot import GREY, INK, draw_series, interval_panels, new_figure, png
+from vidsift.spacing import spread
 
 
 def plot_gains(evaluation: CaptionEvaluation) -> bytes:
     panels: dict[str, dict[str, Estimate | None]] = {}
-    for row in evaluation.rows:
+    for row in (row for row in evaluation.rows if not row.scorer):
         panel = panels.setdefault(f"{PurePath(row.model).name[:28]}\nk = {row.k}", {})
         if row.selector != UNIFORM:
             panel[row.selector] = row.gains["cider"]
+    panels = {heading: panel for heading, panel in panels.items() if panel} or panels
     title = f"CIDEr over uniform, with paired 95% intervals ({evaluation.clips} clips)"
     return png(interval_panels(panels, {0: UNIFORM}, title))
+
+
+def plot_cider_against_seconds(evaluation: CaptionEvaluation) -> bytes:
+    """A line joins a selector's whole frames by k, or a scorer's shares."""
+    figure = new_figure(8 * len(evaluation.captioned), 5)
+    panels: Any = figure.subplots(1, len(evaluation.captioned), squeeze=False)[0]
+    for model, panel in zip(evaluation.captioned, panels, strict=True):
+        series: dict[str, list[Row]] = {}
+        for row in (row for row in evaluation.rows if row.model == model and row.seconds):
+            way = f"k = {row.k}, {row.scorer}" if row.scorer else "whole frames"
+            series.setdefault(f"{PurePath(row.selector).name}: {way}", []).append(row)
+        for name, rows in series.items():
+            points = [(row.seconds or 0, row.scores["cider"]) for row in rows]
+            shade = GREY if rows[0].selector == UNIFORM else INK
+            style = {} if rows[0].scorer else {"color": shade, "marker": "s"}
+            colour = draw_series(panel, name, points, **style)
+            for row, (seconds, cider) in zip(rows, points, strict=True):
+                label = f"{row.token_share:.0%}" if row.scorer else f"k = {row.k}"
+                place = {"xytext": (5, 3), "textcoords": "offset points"}
+                panel.annotate(label, (seconds, cider.value), fontsize=7, color=colour, **place)
+        panel.set(xlabel="Seconds to select and caption a clip", ylabel="CIDEr", xlim=(0, None))
+        title = f"{PurePath(model).name}: {evaluation.clips} clips, with 95% intervals"
+        panel.set_title(title, fontsize=10, parse_math=False)
+        panel.legend(frameon=False, fontsize=9, loc="lower right")
+        panel.spines[["top", "right"]].set_visible(False)
+    return png(figure)
 
 
 def draw_examples(evaluation: CaptionEvaluation, count: int, cache: Cache) -> bytes:
@@ -34,16 +61,16 @@ def draw_examples(evaluation: CaptionEvaluation, count: int, cache: Cache) -> by
     """
     clips = spread(next(iter(evaluation.captioned.values())), count)
     k = min(row.k for row in evaluation.rows)
-    columns = sum(attempt.k == k for attempt in clips[0].attempts)
+    columns = sum(attempt.k == k and not attempt.scorer for attempt in clips[0].attempts)
     figure = new_figure(max(6, 3 * columns), 2.9 * len(clips))
     strips: Any = figure.subfigures(len(clips), 1, squeeze=False)[:, 0]
     for each, strip in zip(clips, strips, strict=True):
-        attempts = [attempt for attempt in each.attempts if attempt.k == k]
+        attempts = [attempt for attempt in each.attempts if attempt.k == k and not attempt.scorer]
         with Footage(each.clip, cache) as footage:
             for attempt, panel in zip(
                 attempts, strip.subplots(1, columns, squeeze=False)[0], strict=True
             ):
-                images = footage.map(attempt.times, lambda picture: picture.image(480))
+                images = footage.video.map_again(attempt.times, lambda picture: picture.image(480))
                 panel.imshow(
                     np.hstack([np.asarray(image.resize(images[0].size)) for image in images])
                 )

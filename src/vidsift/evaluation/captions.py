@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 from vidsift.captions.metrics import WITHOUT_JAVA, Metric, open_metrics, regroup, tokenised
 from vidsift.datasets.records import Problem
 from vidsift.errors import DatasetError
-from vidsift.evaluation.captioning import Attempt, CaptionedClip
-from vidsift.evaluation.frames import UNIFORM
+from vidsift.evaluation.captioning import CaptionedClip, Setting
+from vidsift.evaluation.frames import ORACLE, UNIFORM
 from vidsift.evaluation.intervals import Bootstrap, Estimate
 
 FORMAT, FORMAT_VERSION = "vidsift-caption-evaluation", 1
@@ -27,6 +27,12 @@ class Row:
     select_seconds: float | None
     caption_seconds: float | None
     selection_share: float | None  # of the time that captioning takes
+    keep: float
+    scorer: str | None
+    token_share: float
+    seconds: float | None  # to select and caption, side by side with the other rows
+    cider_kept: Estimate | None  # as a share of the same frames' unpruned CIDEr, paired
+    over_reference: Estimate | None  # CIDEr, paired
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,18 @@ class CaptionEvaluation:
     notes: list[str]
     problems: list[Problem]
     captioned: dict[str, list[CaptionedClip]]  # by model
+
+    def cheapest_match(self, model: str) -> Row | None:
+        """Return the quickest row whose CIDEr is at least the reference's."""
+        rows = [
+            row
+            for row in self.rows
+            if row.model == model
+            and row.over_reference
+            and row.over_reference.value >= 0
+            and row.seconds
+        ]
+        return min(rows, key=lambda row: row.seconds or 0, default=None)
 
     def to_dict(self) -> dict[str, Any]:
         captions = [
@@ -61,7 +79,11 @@ class CaptionEvaluation:
 
 
 def score_captions(
-    captioned: dict[str, list[CaptionedClip]], problems: Iterable[Problem], seed: int = 0
+    captioned: dict[str, list[CaptionedClip]],
+    settings: Sequence[Setting],
+    problems: Iterable[Problem],
+    seed: int = 0,
+    reference: int | None = None,
 ) -> CaptionEvaluation:
     """Score on the clips that every model captioned, so that all rows are paired."""
     common = set.intersection(*({each.clip for each in clips} for clips in captioned.values()))
@@ -71,10 +93,11 @@ def score_captions(
         m: [each for each in clips if each.clip in common] for m, clips in captioned.items()
     }
     clips = next(iter(captioned.values()))
-    by_row: dict[tuple[str, str, int], list[Attempt]] = {}
-    for model, some in captioned.items():
-        for attempt in (attempt for each in some for attempt in each.attempts):
-            by_row.setdefault((model, attempt.selector, attempt.k), []).append(attempt)
+    by_row = {
+        (model, setting): [each.attempts[number] for each in some]
+        for model, some in captioned.items()
+        for number, setting in enumerate(settings)
+    }
 
     groups: list[Sequence[str]] = [each.clip.captions for each in clips]
     groups += [[attempt.caption for attempt in attempts] for attempts in by_row.values()]
@@ -89,16 +112,30 @@ def score_captions(
     with open_metrics(with_java) as metrics:
         drawn = {row: {n: figures(m, said[row]) for n, m in metrics.items()} for row in by_row}
     rows = []
-    for model, name, k in sorted(by_row, key=lambda row: (list(captioned).index(row[0]), row[2])):
-        ours, uniform = drawn[model, name, k], drawn[model, UNIFORM, k]
-        selecting = _median(attempt.select_seconds for attempt in by_row[model, name, k])
-        # Captioning costs the same whoever picked the frames.
-        alike = (a for (m, _, n), some in by_row.items() if (m, n) == (model, k) for a in some)
-        captioning = _median(attempt.caption_seconds for attempt in alike)
+    for (model, setting), attempts in by_row.items():
+        name, k, pruning = setting
+        ours, uniform = drawn[model, setting], drawn[model, Setting(UNIFORM, k)]
+        selecting = _median(attempt.select_seconds for attempt in attempts)
+        timed = by_row[model, Setting(UNIFORM, k)] if name == ORACLE else attempts
+        captioning = _median(attempt.caption_seconds for attempt in timed)
         scores = {metric: bootstrap.estimate(values) for metric, values in ours.items()}
         gains = {metric: bootstrap.estimate(ours[metric] - uniform[metric]) for metric in ours}
         share = selecting / captioning if selecting and captioning else None
-        rows.append(Row(model, name, k, scores, gains, selecting, captioning, share))
+        cider, whole = ours["cider"], drawn[model, Setting(name, k)]["cider"]
+        aim = drawn[model, Setting(UNIFORM, reference)]["cider"] if reference else None
+        rows.append(
+            Row(
+                *(model, name, k, scores, gains, selecting, captioning, share),
+                keep=pruning.keep,
+                scorer=attempts[0].scorer,
+                token_share=fmean(attempt.token_share for attempt in attempts),
+                seconds=_median(each.seconds.get(setting) for each in captioned[model]),
+                cider_kept=bootstrap.estimate(cider / whole)
+                if pruning.drops and whole.all()
+                else None,
+                over_reference=None if aim is None else bootstrap.estimate(cider - aim),
+            )
+        )
     videos = len({each.origin for each in clips})
     notes = [] if with_java else [WITHOUT_JAVA]
     return CaptionEvaluation(

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
-from typing import Literal, Self, TypeAlias, TypeVar
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +13,9 @@ from vidsift.corpus.cache import Cache, key_of
 from vidsift.datasets.records import Clip
 from vidsift.errors import VideoError
 from vidsift.frames.plan import centres, dense_plan
-from vidsift.video.picture import Picture
 from vidsift.video.reader import Video
 from vidsift.video.span import span_of
 
-T = TypeVar("T")
 Grid: TypeAlias = int | Literal["all"]  # that many evenly spaced frames, or PEEK's 2 a second
 
 
@@ -54,10 +51,3 @@ class Footage:
         key = key_of("grid", self.digest, self.clip.start, self.clip.end, grid)
         times: list[float] = self._cache.remember(key, find).tolist()
         return times
-
-    def map(self, times: Sequence[float], work: Callable[[Picture], T]) -> list[T]:
-        """Like `Video.map`, for the true times of intact frames: one result each."""
-        results = dict(self.video.map(times, lambda picture: (picture.time, work(picture))))
-        if any(time not in results for time in times):
-            raise VideoError("a frame could not be decoded again", "damaged")
-        return [results[time] for time in times]

@@ -157,7 +157,9 @@ def _remembering(
 
 
 def _ranking(selector: Selector, footage: Footage, times: list[float]) -> NDArray[np.float64]:
-    found = footage.map(times, lambda picture: examine(picture, selector.scorer.encoder))
+    found = footage.video.map_again(
+        times, lambda picture: examine(picture, selector.scorer.encoder)
+    )
     seen = make_field(found, np.zeros(len(found), np.intp), 1)
     scores = selector.scorer.score(seen).astype(np.float64)
     return np.where(seen.usable, scores, scores - np.ptp(scores) - 1)

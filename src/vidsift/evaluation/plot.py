@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from vidsift.errors import needs_extra
@@ -29,6 +29,19 @@ def png(figure: Figure) -> bytes:
         warnings.filterwarnings("ignore", "Glyph")  # a letter that the font lacks is a box
         figure.savefig(file := io.BytesIO(), format="png")
     return file.getvalue()
+
+
+def draw_series(
+    panel: Any, name: str, points: Sequence[tuple[float, Estimate]], **style: str
+) -> Any:
+    """Join the points, draw each one's interval, and return the line's colour."""
+    label = name[-40:].replace("$", r"\$").lstrip("_")
+    costs, values = [cost for cost, _ in points], [each.value for _, each in points]
+    (line,) = panel.plot(costs, values, label=label, **{"marker": "o"} | style)
+    for cost, each in points:
+        if each.low is not None:
+            panel.plot([cost, cost], [each.low, each.high], color=line.get_color(), alpha=0.3)
+    return line.get_color()
 
 
 def interval_panels(

@@ -13,7 +13,7 @@ from vidsift.corpus.cache import Cache
 from vidsift.datasets.records import Clip, Dataset, Problem
 from vidsift.errors import DatasetError
 from vidsift.evaluation.teacher import Teacher
-from vidsift.frames.picking import spread
+from vidsift.spacing import spread
 from vidsift.tokens.checkpoint import Checkpoint
 from vidsift.tokens.heads import Head, make_head, text_head
 from vidsift.tokens.labels import ClassFinder

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from vidsift.corpus.cache import Cache, key_of
 from vidsift.errors import needs_extra
 from vidsift.evaluation.footage import Footage
-from vidsift.frames.picking import spread
 from vidsift.models.hub import fetch_transformers_model
+from vidsift.spacing import spread
 
 if TYPE_CHECKING:
     from vidsift.models.siglip import Siglip
@@ -59,7 +59,7 @@ class Teacher:
         missing = sorted(time for time, key in keys.items() if key not in self._cache)
         for first in range(0, len(missing), _FRAMES_AT_ONCE):
             some = missing[first : first + _FRAMES_AT_ONCE]
-            images = footage.map(some, self._model.prepare)
+            images = footage.video.map_again(some, self._model.prepare)
             self._store([keys[time] for time in some], self._model.embed_prepared(images))
         return self._load([keys[time] for time in times])
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from vidsift.evaluation.targets import Targets
 from vidsift.evaluation.token_runs import FULL, Cost, Outputs, Run
-from vidsift.tokens.adaptive import PROBE_SHARE, Gauge
+from vidsift.tokens.adaptive import Gauge
 
 Figures = NDArray[np.float64]  # (rounds, clips)
 
@@ -70,11 +70,10 @@ def adaptive_cost(
 ) -> Cost:
     """Return the mean cost, where `easy_clips` is the share of the clips that are easy."""
     look, easy = adaptive_runs(base, [easy_share])
-    is_answered = gauge.is_own_pass and easy_share == PROBE_SHARE
     mix = [
         (costs[look], 1.0),
         (costs[base], 1 - easy_clips),
-        (costs[easy], 0 if is_answered else easy_clips),
+        (costs[easy], 0 if gauge.answers(easy_share) else easy_clips),
     ]
     gflops = {part: sum(c.gflops[part] * share for c, share in mix) for part in costs[base].gflops}
     return Cost(gflops, sum(cost.seconds * share for cost, share in mix))

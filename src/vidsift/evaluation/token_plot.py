@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from vidsift.evaluation.plot import BLUE, GREY, INK, new_figure, png
+from vidsift.evaluation.plot import BLUE, GREY, INK, draw_series, new_figure, png
 from vidsift.evaluation.tokens import ALL, AdaptiveResult, TokenEvaluation
 
 
@@ -19,16 +19,9 @@ def plot_accuracy_against_cost(evaluation: TokenEvaluation) -> bytes:
         points = [
             (r.gflops["total"], e) for r in rows if (e := r.top1 if has_answers else r.agreement)
         ]
-        style = {"color": INK, "marker": "s"} if name == ALL else {"marker": "o"}
-        label = name[-32:].replace("$", r"\$").lstrip("_")
-        (line,) = panels[0].plot(
-            [x for x, _ in points], [e.value for _, e in points], label=label, **style
+        draw_series(
+            panels[0], name, points, **({"color": INK, "marker": "s"} if name == ALL else {})
         )
-        for cost, each in points:
-            if each.low is not None:
-                panels[0].plot(
-                    [cost, cost], [each.low, each.high], color=line.get_color(), alpha=0.3
-                )
     measure = "Top-1" if has_answers else "Agreement with the full model"
     panels[0].set(xlabel="GFLOPs a clip", ylabel=f"{measure} (%)", xlim=(0, None))
     panels[0].set_title(f"{evaluation.clips} clips, with 95% intervals", fontsize=10)

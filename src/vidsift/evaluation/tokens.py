@@ -15,7 +15,7 @@ from vidsift.evaluation.ranking import spearman
 from vidsift.evaluation.targets import Targets, find_targets
 from vidsift.evaluation.token_figures import Figures, Marker, Marks, adaptive_cost, adaptive_runs
 from vidsift.evaluation.token_runs import FULL, Cost, Outputs, Run, TokenRuns
-from vidsift.frames.picking import spread
+from vidsift.spacing import spread
 from vidsift.tokens.adaptive import EASY_SHARES, load_rule
 from vidsift.tokens.budget import Budget
 from vidsift.tokens.names import FEWER_FRAMES, RESIZE

@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TypeVar
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-
-T = TypeVar("T")
 
 
 def even_bins(count: int, k: int) -> NDArray[np.intp]:
@@ -30,12 +25,6 @@ def stratified(
 
 def top_k(scores: ArrayLike, k: int, usable: ArrayLike | None = None) -> list[int]:
     return sorted(_best_first(scores, usable)[:k].tolist())
-
-
-def spread(items: Sequence[T], count: int) -> list[T]:
-    """Take the centres of `count` equal parts, or all the items where they are fewer."""
-    count = min(count, len(items))
-    return [items[(2 * i + 1) * len(items) // (2 * count)] for i in range(count)]
 
 
 def _best_first(scores: ArrayLike, usable: ArrayLike | None) -> NDArray[np.intp]:

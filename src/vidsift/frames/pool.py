@@ -12,11 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from vidsift.errors import VideoError
 from vidsift.frames.blank import BLANK_CONTRAST, DIM_SHARE, Look, look_at
-from vidsift.frames.picking import spread
 from vidsift.frames.plan import cheap_times
 from vidsift.models.encoder import Encoder
+from vidsift.spacing import spread
 from vidsift.system import core_count
 from vidsift.video.picture import Picture
 from vidsift.video.reader import Video
@@ -131,16 +130,14 @@ class Pool:
             self.add([bins[0].start])
 
     def images(self, chosen: Sequence[Candidate], max_side: int | None) -> list[Image.Image]:
-        def render(picture: Picture) -> tuple[float, Image.Image]:
-            return picture.time, picture.image(max_side)
+        def render(picture: Picture) -> Image.Image:
+            return picture.image(max_side)
 
         again = [candidate.time for candidate in chosen if candidate.picture is None]
-        images = dict(self._video.map(again, render))
-        kept = [candidate.picture for candidate in chosen if candidate.picture]
+        images = dict(zip(again, self._video.map_again(again, render), strict=True))
+        kept = {candidate.time: candidate.picture for candidate in chosen if candidate.picture}
         with ThreadPoolExecutor(core_count()) as threads:
-            images.update(threads.map(render, kept))
-        if any(candidate.time not in images for candidate in chosen):
-            raise VideoError("a chosen frame could not be decoded again", "damaged")
+            images.update(zip(kept, threads.map(render, kept.values()), strict=True))
         return [images[candidate.time] for candidate in chosen]
 
     def _add_first_intact(self, times: list[float], k: int) -> None:

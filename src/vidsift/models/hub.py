@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from vidsift.errors import ModelError, first_line
 
@@ -77,6 +78,16 @@ def _download(name: str, patterns: list[str], required: Sequence[str]) -> Path:
 def fetch_transformers_model(name: str) -> Path:
     required = "config.json", "*.safetensors", "*processor_config.json", "tokenizer_config.json"
     return fetch(name, TRANSFORMERS_FILES, required=required)
+
+
+def read_config(name: str) -> dict[str, Any]:
+    """Fetch only the configuration, so that no weights are downloaded only to be refused."""
+    path = fetch(name, ["config.json"], required=["config.json"]) / "config.json"
+    try:
+        config = json.loads(path.read_bytes())
+        return dict(config, model_type=str(config["model_type"]))
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise ModelError(f"{path} names no model_type: {first_line(error)}") from None
 
 
 def fingerprint(model: Path) -> str:

@@ -12,8 +12,10 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 
-from vidsift.errors import ModelError, VidsiftError, first_line
+from vidsift.errors import ModelError, UsageError, VidsiftError, first_line
 from vidsift.system import core_count
+
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 
 
 def torch_device(name: str) -> torch.device:
@@ -33,6 +35,10 @@ def torch_device(name: str) -> torch.device:
 
 def fast_dtype(device: torch.device) -> torch.dtype:
     """Return bfloat16 only where the hardware has it. Emulated, it is several times slower."""
+    if name := os.environ.get("VIDSIFT_DTYPE"):
+        if name not in _DTYPES:
+            raise UsageError(f"VIDSIFT_DTYPE must be {' or '.join(_DTYPES)}, not {name!r}")
+        return _DTYPES[name]
     if device.type == "cuda":
         is_fast = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

@@ -15,7 +15,7 @@ from vidsift.corpus.journal import Entry, Journal
 from vidsift.corpus.output import map_paths
 from vidsift.corpus.store import REPORT
 from vidsift.errors import UsageError
-from vidsift.frames.picking import spread
+from vidsift.spacing import spread
 from vidsift.storage import Folder
 
 _COMMANDS = ("select", "caption", "classify")

@@ -52,6 +52,10 @@ class Gauge:
         """Then its outputs can be an easy clip's answer, at no further cost."""
         return self._model is None
 
+    def answers(self, share: float) -> bool:
+        """Whether the look was the very pass that this share of the budget asks for."""
+        return self.is_own_pass and share == PROBE_SHARE
+
     def look(self, pixels: Tensor, keep: float, objective: Objective) -> Tensor:
         with charged_to("confidence"):
             if self._model is None:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from vidsift.errors import UsageError
 from vidsift.models.hub import local_state
-from vidsift.tokens.names import BUILT_IN, DEFAULT, check_share
+from vidsift.tokens.names import BUILT_IN, DEFAULT, check_share, scorer_parts
 
 
 @dataclass(frozen=True)
@@ -27,8 +26,7 @@ class Budget:
 
     @property
     def settings(self) -> dict[str, Any]:
-        parts = [self.scorer] if os.path.isdir(self.scorer) else self.scorer.split("+")
-        files = [name for name in parts if name not in BUILT_IN]
+        files = [name for name in scorer_parts(self.scorer) if name not in BUILT_IN]
         return asdict(self) | {
             "files": list(map(local_state, [*files, self.calibration, self.confidence]))
         }

@@ -19,8 +19,8 @@ from vidsift.models.hub import TRANSFORMERS_FILES, fetch, fingerprint
 from vidsift.models.onnx_model import OnnxModel
 from vidsift.models.pretrained import load_pretrained, load_processor, model_type
 from vidsift.models.torch_runtime import loading, torch_device
+from vidsift.spacing import even_indices
 from vidsift.tokens.cost import charge
-from vidsift.tokens.steps import even_steps
 
 _FREE_FRAMES, _FREE_SIDE = 8, 172  # where an ONNX file leaves them open; MoViNet-A0's side
 
@@ -61,7 +61,7 @@ class _Onnx:
         self._size = height or _FREE_SIDE, width or _FREE_SIDE
 
     def probabilities(self, clip: Tensor) -> Tensor:
-        frames = clip[even_steps(len(clip), self._frames or 1)]
+        frames = clip[even_indices(len(clip), self._frames or 1)]
         frames = functional.interpolate(frames, self._size, mode="bilinear", antialias=True)
         batch = (frames if self._frames else frames[0]).movedim(-3, self._colours)[None]
         self._shape = batch.shape
@@ -109,7 +109,7 @@ class _Transformers:
     def probabilities(self, clip: Tensor) -> Tensor:
         count = getattr(self._model.config, "num_frames", len(clip)) if self._is_video else 1
         frames: Any = (
-            (clip[even_steps(len(clip), count)] * 255).round().byte().permute(0, 2, 3, 1).numpy()
+            (clip[even_indices(len(clip), count)] * 255).round().byte().permute(0, 2, 3, 1).numpy()
         )
         inputs = self._processor(list(frames), return_tensors="pt").to(self._model.device)
         logits: Tensor = self._model(**inputs).logits[0]

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import os
 import re
+from collections.abc import Sequence
 from numbers import Real
 from typing import NamedTuple
 
 from vidsift.errors import UsageError
 from vidsift.models import SHIPPED
+from vidsift.models.hub import is_hub_id
 
-DEFAULT, RESIZE, FEWER_FRAMES = "default", "resize", "frames"
-STEP_RULES = (FEWER_FRAMES, "distinct")
+DEFAULT, LITE, RESIZE, FEWER_FRAMES, EVS = "default", "lite", "resize", "frames", "evs"
+DISTINCT, BEST_FRAMES = "distinct", "best"
+STEP_RULES = (FEWER_FRAMES, DISTINCT, BEST_FRAMES)
 ORACLES = ("grad-cam", "grad-norm")
-SCORERS = ("lite", "motion", "random", "oracle", *ORACLES)
-BUILT_IN = (DEFAULT, *SCORERS, *STEP_RULES, RESIZE)
+_FOR_ANY_MODEL = (DEFAULT, LITE, "motion", "random", FEWER_FRAMES, DISTINCT, RESIZE)
+BUILT_IN = (*_FOR_ANY_MODEL, "oracle", *ORACLES)
+CAPTION_SCORERS = (*_FOR_ANY_MODEL, BEST_FRAMES, EVS)
 ARCHITECTURES = ("mlp", "mlp5", "transformer", "global")
 CLEANINGS = ("edges", "peaks", "sharpen")
 SHIPPED_TOKENS = SHIPPED.with_name("tokens")
+SHIPPED_CAPTION_TOKENS = SHIPPED.with_name("caption-tokens")
 MAX_FRAMES, MAX_VIEWS, TOP = 256, 64, 10
 
 
@@ -42,3 +48,15 @@ def check_share(name: str, value: object) -> float:
     if isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) <= 1:
         return float(value)
     raise UsageError(f"{name} must be above 0 and at most 1, not {value!r}")
+
+
+def scorer_parts(name: str) -> list[str]:
+    """Split at `+`, but for one in a folder's name."""
+    return [name] if os.path.isdir(name) else name.split("+")
+
+
+def check_scorer(name: str, built_in: Sequence[str]) -> None:
+    for part in scorer_parts(name):
+        if part not in built_in and not os.path.isdir(part) and not is_hub_id(part):
+            choices = f"{', '.join(built_in)}, a trained folder or a hub id"
+            raise UsageError(f"unknown scorer {part!r}: choose {choices}")

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from vidsift.errors import AnswerError, ModelError
 from vidsift.models.torch_runtime import is_out_of_memory
-from vidsift.tokens.adaptive import PROBE_SHARE, Gauge, load_rule
+from vidsift.tokens.adaptive import Gauge, load_rule
 from vidsift.tokens.budget import Budget
 from vidsift.tokens.heads import make_head
 from vidsift.tokens.picture import SHARES, draw_strip, draw_tokens
@@ -83,6 +83,5 @@ class Pipeline:
         seen = gauge.look(pixels, keep, objective)
         confidence = gauge.confidence(seen, self._head).item()
         share = rule.easy_share if confidence >= rule.threshold else 1
-        is_answered = gauge.is_own_pass and share == PROBE_SHARE
-        outputs = seen if is_answered else self._pruner(pixels, keep * share, objective)
+        outputs = seen if gauge.answers(share) else self._pruner(pixels, keep * share, objective)
         return outputs, keep * share, round(confidence, 5)

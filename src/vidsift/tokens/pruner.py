@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import math
-import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,22 +13,29 @@ from torch import Tensor
 from torch.nn import functional
 
 from vidsift.errors import UsageError
+from vidsift.spacing import even_indices
 from vidsift.system import whole_number
 from vidsift.tokens.backbones.base import Backbone
 from vidsift.tokens.cost import charged_to
-from vidsift.tokens.names import DEFAULT, FEWER_FRAMES, RESIZE, STEP_RULES
+from vidsift.tokens.names import (
+    BEST_FRAMES,
+    BUILT_IN,
+    CAPTION_SCORERS,
+    DEFAULT,
+    FEWER_FRAMES,
+    LITE,
+    RESIZE,
+    STEP_RULES,
+    check_scorer,
+    scorer_parts,
+)
 from vidsift.tokens.oracle import Objective
+from vidsift.tokens.plans import Plan, equal_shares, whole_frames_first
+from vidsift.tokens.repeats import best_steps
 from vidsift.tokens.scorers import load_scorer
 from vidsift.tokens.scorers.base import TokenScorer
 from vidsift.tokens.sequence import Grid, Tokens
-from vidsift.tokens.steps import distinct_steps, even_steps
-
-_LITE_DOWN_TO = 0.75  # of a frame's tokens; SigLIP suffers from deeper cuts inside a frame
-
-
-class Plan(NamedTuple):
-    grid: Grid  # after dropping steps and shrinking the picture
-    tokens: int
+from vidsift.tokens.steps import distinct_steps
 
 
 def best_logit(outputs: Tensor) -> Tensor:
@@ -47,16 +52,14 @@ class Pruner:
         block: int | None = None,
         seed: int = 0,
     ) -> None:
-        self.backbone, self.name = backbone, name if isinstance(name, str) else "lite"
-        self._whole_frames_first = name == DEFAULT and backbone.family == "siglip"
+        self.backbone, self.name = backbone, name if isinstance(name, str) else LITE
+        self._whole_frames_first = name == DEFAULT and bool(backbone.default_step_rule)
         self._step_rule: str | None = None
         self._resizes, self._scorer = False, None if isinstance(name, str) else name
-        if self._whole_frames_first:
-            self._step_rule, self._resizes = "distinct", True
-            with suppress(UsageError):  # it was trained for one checkpoint
-                self._scorer = None if block else load_scorer("lite", backbone, seed)
+        if name == DEFAULT:
+            self._read_default(block, seed)
         elif isinstance(name, str):
-            self._read("motion" if name == DEFAULT else name, seed)
+            self._read(name, seed)
         self.block = self._checked(block)
         self.sees_answer = bool(self._scorer and self._scorer.sees_answer)
         parts = (
@@ -71,14 +74,23 @@ class Pruner:
     def finish(self, tokens: Tokens) -> Tensor:
         return self.backbone.finish(tokens, self.block)
 
-    def choose(self, pixels: Tensor, keep: float, objective: Objective = best_logit) -> Tokens:
-        """Run the backbone as far as the block, and drop tokens there."""
+    def choose(
+        self,
+        pixels: Tensor,
+        keep: float,
+        objective: Objective = best_logit,
+        ranking: Sequence[int] = (),
+    ) -> Tokens:
+        """Run the backbone as far as the block, and drop tokens there.
+
+        `ranking` lists the frames, the best first, where a frame selector has scored them.
+        """
         backbone, grid = self.backbone, self.backbone.grid_of(pixels)
         plan = self.plan(grid, keep)
         tokens = backbone.run(backbone.embed(self._resized(pixels, grid, plan.grid)), 0, self.block)
         with charged_to("selector"):
             if plan.grid.steps < grid.steps:
-                tokens = self._fewer_steps(tokens, plan.grid.steps)
+                tokens = self._fewer_steps(tokens, plan.grid.steps, ranking)
             if self._scorer and plan.tokens < plan.grid.size:
                 scores = self._scorer.score(tokens, self.block, objective).float()
                 if backbone.reads_first_token:
@@ -87,29 +99,26 @@ class Pruner:
         return tokens
 
     def plan(self, grid: Grid, keep: float) -> Plan:
-        count = max(1, round(keep * grid.size))
         if self._whole_frames_first:
-            small = grid._replace(steps=math.ceil(count / grid.area))
-            if self._scorer and count >= _LITE_DOWN_TO * small.size:
-                return Plan(small, count)
-            if count >= grid.area:
-                return Plan(small := grid._replace(steps=count // grid.area), small.size)
-            return Plan(small := _shrunk(small, count / small.size), small.size)
-        ways = bool(self._step_rule) + self._resizes + bool(self._scorer)
-        small = grid
-        if self._step_rule:
-            steps = max(
-                math.ceil(keep * grid.steps - 1e-9) * (ways > 1),
-                round(keep ** (1 / ways) * grid.steps),
-                1,
-            )
-            small, ways = grid._replace(steps=steps), ways - 1
-        if self._resizes:
-            small = _shrunk(small, (count / small.size) ** (1 / ways))
-        return Plan(small, min(count, small.size) if self._scorer else small.size)
+            return whole_frames_first(grid, keep, bool(self._scorer), self.backbone.feeds_a_prompt)
+        plan = equal_shares(grid, keep, bool(self._step_rule), self._resizes, bool(self._scorer))
+        if self._scorer and self._scorer.keeps_first_step:
+            return plan._replace(tokens=max(plan.tokens, plan.grid.area))
+        return plan
+
+    def _read_default(self, block: int | None, seed: int) -> None:
+        for name in self.backbone.default_scorers:
+            if block and name == LITE:
+                continue
+            with suppress(UsageError):  # a learned scorer fits one checkpoint only
+                self._read(name, seed)
+                break
+        if self._whole_frames_first:
+            self._step_rule, self._resizes = self.backbone.default_step_rule, True
 
     def _read(self, name: str, seed: int) -> None:
-        for part in [name] if os.path.isdir(name) else name.split("+"):
+        check_scorer(name, CAPTION_SCORERS if self.backbone.feeds_a_prompt else BUILT_IN)
+        for part in scorer_parts(name):
             if part in STEP_RULES and not self._step_rule:
                 self._step_rule = part
             elif part == RESIZE and not self._resizes:
@@ -138,10 +147,13 @@ class Pruner:
         )
         return frames.view(*pixels.shape[:3], *size).to(pixels.dtype)
 
-    def _fewer_steps(self, tokens: Tokens, count: int) -> Tokens:
+    def _fewer_steps(self, tokens: Tokens, count: int, ranking: Sequence[int]) -> Tokens:
         total, device = tokens.grid.steps, tokens.places.device
         if self._step_rule == FEWER_FRAMES:
-            steps = torch.tensor([even_steps(total, count)] * len(tokens.places), device=device)
+            steps = torch.tensor([even_indices(total, count)] * len(tokens.places), device=device)
+        elif self._step_rule == BEST_FRAMES:
+            best = best_steps(tokens, count, ranking)
+            steps = torch.tensor([best] * len(tokens.places), device=device)
         else:
             chosen, weights = zip(
                 *(distinct_steps(clip, total, count) for clip in tokens.pixels), strict=True
@@ -153,11 +165,3 @@ class Pruner:
         if self.backbone.reads_first_token:
             steps[:, 0] = 0
         return tokens.take_steps(steps)
-
-
-def _shrunk(grid: Grid, share: float) -> Grid:
-    """Return the grid of about the same shape whose area is nearest to that share."""
-    sides = [side * math.sqrt(min(1.0, share)) for side in grid[1:]]
-    choices = product(*(sorted({max(1, math.floor(s)), math.ceil(s - 1e-9)}) for s in sides))
-    rows, columns = min(choices, key=lambda each: abs(math.prod(each) - share * grid.area))
-    return Grid(grid.steps, rows, columns)

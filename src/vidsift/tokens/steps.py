@@ -8,14 +8,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from vidsift.spacing import even_indices
+
 # A least-squares guess of 1 - cosine between two frames' SigLIP embeddings, on MSR-VTT clips.
 _BY_LAYOUT, _BY_COLOURS, _BY_TIME, _ALWAYS = 0.13, 0.19, 0.034, 0.01
 _THUMBNAIL, _LAYOUT, _LEVELS = 28, 7, 4
 _BEAM = 70  # every choice of 4 steps from 8
-
-
-def even_steps(steps: int, count: int) -> list[int]:
-    return [(2 * i + 1) * steps // (2 * count) for i in range(count)]
 
 
 def distinct_steps(clip: Tensor, steps: int, count: int) -> tuple[list[int], NDArray[np.float64]]:
@@ -23,7 +21,7 @@ def distinct_steps(clip: Tensor, steps: int, count: int) -> tuple[list[int], NDA
 
     `clip` is (frames, 3, height, width). Return them, and a weight for each of the clip's steps.
     """
-    alike = 1 - _distances(clip[even_steps(len(clip), steps)])
+    alike = 1 - _distances(clip[even_indices(len(clip), steps)])
     beam: list[tuple[int, ...]] = [()]
     for _ in range(count):
         grown = sorted(

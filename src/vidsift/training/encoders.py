@@ -83,7 +83,7 @@ def _build_shipped(dataset: Dataset, cache: Cache) -> FrozenEncoder:
     for clip in dataset.clips[:: max(1, len(dataset.clips) // _CALIBRATION_FRAMES)]:
         # The main pass reports a video that cannot be read.
         with suppress(VideoError), Footage(clip, cache) as footage:
-            examples += footage.map(footage.grid_times(1), preprocessing)
+            examples += footage.video.map_again(footage.grid_times(1), preprocessing)
     if not examples:
         raise DatasetError(f"{dataset.path}: no video gave a frame to calibrate the encoder on")
     exported = quantised(to_onnx(_PooledStages(resnet.model), examples[:2]), examples)

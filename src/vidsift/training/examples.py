@@ -71,7 +71,7 @@ def _find(
     if key not in cache:
         embeddings, looks = [], []
         for first in range(0, len(times), _FRAMES_AT_ONCE):
-            seen = footage.map(
+            seen = footage.video.map_again(
                 times[first : first + _FRAMES_AT_ONCE],
                 lambda picture: (encoder.preprocessing.crop(picture), look_at(picture)),
             )

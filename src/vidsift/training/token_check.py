@@ -7,11 +7,9 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from vidsift.corpus.cache import key_of
 from vidsift.evaluation.intervals import Bootstrap, Estimate
 from vidsift.evaluation.passes import Report
 from vidsift.tokens.oracle import Objective
@@ -19,7 +17,7 @@ from vidsift.tokens.pruner import Pruner
 from vidsift.tokens.scorers.base import TokenScorer
 from vidsift.tokens.scorers.random import Random
 from vidsift.tokens.sequence import Tokens
-from vidsift.training.token_examples import OraclePass, TokenExample
+from vidsift.training.token_examples import Source, TokenExample
 
 KEEP = 0.5
 
@@ -31,16 +29,16 @@ class Known(TokenScorer):
         self.identity, self._values = oracle, example.values(oracle)
 
     def score(self, tokens: Tokens, block: int, objective: Objective) -> Tensor:
-        return self._values.view(1, -1).to(tokens.places.device)
+        return self._values.view_as(tokens.places).to(tokens.places.device)
 
 
 class Check:
     def __init__(
-        self, source: OraclePass, examples: Sequence[TokenExample], block: int, report: Report
+        self, source: Source, examples: Sequence[TokenExample], block: int, report: Report
     ) -> None:
         self._source, self._examples, self._block, self._report = source, examples, block, report
-        self._bootstrap = Bootstrap([example.video for example in examples], source.setup.seed)
-        self._random = self._marks(lambda _: Random(source.setup.seed))
+        self._bootstrap = Bootstrap([example.video for example in examples], source.seed)
+        self._random = self._marks(lambda _: Random(source.seed))
 
     def against_random(self, scorer_for: Callable[[TokenExample], TokenScorer]) -> dict[str, Any]:
         """`gain` is in the right answer's log-probability, which is steadier than top-1."""
@@ -51,18 +49,10 @@ class Check:
         return {name: each and asdict(each) for name, each in estimates.items()}
 
     def _marks(self, scorer_for: Callable[[TokenExample], TokenScorer]) -> NDArray[np.float64]:
-        source, marks = self._source, []
-        head = source.targets.heads[0]
+        marks = []
         for done, example in enumerate(self._examples, 1):
-            pruner = Pruner(source.checkpoint.backbone, scorer_for(example), self._block)
-            if (key := key_of("check", example.key, pruner.identity, KEEP)) not in source.cache:
-                with torch.no_grad():
-                    outputs = pruner(source.pixels_of(example), KEEP)
-                source.cache.put({key: outputs.float().cpu().numpy()})
-            own = int(head.logits(torch.from_numpy(example.outputs)).argmax())
-            right = source.targets.truths.get(example.clip, [own])[0]
-            scores = head.logits(torch.from_numpy(source.cache[key]))[0].log_softmax(dim=0)
-            marks.append((scores[right].item(), int(scores.argmax()) == right))
+            pruner = Pruner(self._source.backbone, scorer_for(example), self._block)
+            marks.append(self._source.mark(example, pruner, KEEP))
             self._report(done, len(self._examples), f"checking {pruner.identity}")
         return np.array(marks)
 

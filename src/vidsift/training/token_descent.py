@@ -16,9 +16,8 @@ from vidsift.corpus.cache import key_of
 from vidsift.errors import ModelError
 from vidsift.evaluation.passes import Report
 from vidsift.evaluation.ranking import spearman
-from vidsift.frames.picking import spread
+from vidsift.spacing import spread
 from vidsift.tokens.networks import TokenNetwork
-from vidsift.tokens.sequence import Grid
 from vidsift.training.checkpoint import CHECKPOINT_VERSION, resume, save_checkpoint
 from vidsift.training.cleaning import oracle_targets
 from vidsift.training.token_examples import Features, TokenExample
@@ -32,7 +31,6 @@ class TokenFit:
         self, features: Features, recipe: TokenRecipe, seed: int, examples: Sequence[TokenExample]
     ) -> None:
         self._features, self._recipe, self._seed, self._examples = features, recipe, seed, examples
-        self._grid = Grid(*examples[0].maps.shape[1:])
         sample = torch.cat([features[example] for example in spread(examples, _CLIPS_FOR_SCALE)])
         torch.manual_seed(seed)
         self.network = TokenNetwork(recipe.scorer, sample.shape[1]).to(sample.device)
@@ -66,21 +64,25 @@ class TokenFit:
         order = np.random.default_rng([self._seed, epoch]).permutation(len(self._examples))
         for first in range(0, len(order), recipe.batch_size):
             batch = [self._examples[i] for i in order[first : first + recipe.batch_size]]
-            logits = self.network(torch.stack([self._features[each] for each in batch]), self._grid)
+            logits = torch.cat([self._logits(each) for each in batch])  # their sizes may differ
             wanted = [
-                oracle_targets(each.values(recipe.oracle), recipe.oracle, recipe.cleanings)
+                oracle_targets(
+                    each.values(recipe.oracle), recipe.oracle, recipe.cleanings
+                ).flatten()
                 for each in batch
             ]
-            loss = functional.binary_cross_entropy_with_logits(
-                logits, torch.stack(wanted).flatten(1).to(logits)
-            )
+            loss = functional.binary_cross_entropy_with_logits(logits, torch.cat(wanted).to(logits))
             self._optimiser.zero_grad()
             torch.autograd.backward(loss)
             self._optimiser.step()
             total += loss.item() * len(batch)
         return total / len(order)
 
+    def _logits(self, example: TokenExample) -> torch.Tensor:
+        logits: torch.Tensor = self.network(self._features[example][None], example.grid)[0]
+        return logits
+
     def _spearman(self, example: TokenExample) -> float:
         with torch.no_grad():
-            scores = self.network(self._features[example][None], self._grid)[0].cpu()
+            scores = self._logits(example).cpu()
         return spearman(scores.numpy(), example.values(self._recipe.oracle).flatten().numpy())

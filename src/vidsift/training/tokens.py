@@ -14,19 +14,17 @@ import safetensors.torch
 from vidsift import __version__
 from vidsift.datasets.records import Dataset, Problem, count_problems
 from vidsift.evaluation.passes import Passes
-from vidsift.evaluation.targets import find_targets
-from vidsift.frames.picking import spread
+from vidsift.spacing import spread
 from vidsift.system import whole_number, write_atomically, write_json
 from vidsift.tokens.manifest import FORMAT_VERSION, describe_backbone
 from vidsift.tokens.names import ORACLES
 from vidsift.tokens.scorers.learned import FORMAT, MANIFEST, WEIGHTS, Learned
-from vidsift.tokens.setup import Setup
 from vidsift.training.checkpoint import CHECKPOINT
 from vidsift.training.examples import split_by_video
 from vidsift.training.token_card import token_card
 from vidsift.training.token_check import Check, Known, verdict
 from vidsift.training.token_descent import TokenFit
-from vidsift.training.token_examples import Features, OraclePass
+from vidsift.training.token_examples import Features, Source
 from vidsift.training.token_recipe import BEST_ORACLE, TokenRecipe
 
 _CARD = "README.md"
@@ -36,7 +34,7 @@ FILES = MANIFEST, WEIGHTS, _CARD, CHECKPOINT
 def train_tokens(
     dataset: Dataset,
     folder: Path,
-    setup: Setup,
+    source: Source,
     recipe: TokenRecipe,
     passes: Passes,
     *,
@@ -44,14 +42,9 @@ def train_tokens(
     tell: Callable[[str], None] = lambda _: None,
 ) -> tuple[dict[str, Any], list[Problem]]:
     """Return the selector's manifest, and why any rows were left out. `folder` is claimed."""
-    checkpoint = setup.load()
-    whole_number("block", recipe.block, checkpoint.backbone.depth - 1, lowest=0)
-    targets, dataset = find_targets(
-        dataset, setup, checkpoint, passes.cache, recipe.max_captions, 1
-    )
-    source = OraclePass(setup, targets, passes.cache)
+    whole_number("block", recipe.block, source.backbone.depth - 1, lowest=0)
     examples, problems = passes.over(dataset, source, "oracle maps", needs=None)
-    training, validation = split_by_video(examples, recipe.validation, setup.seed)
+    training, validation = split_by_video(examples, recipe.validation, source.seed)
 
     checked = spread(validation, recipe.check_clips)
     check = Check(source, checked, recipe.block, passes.report)
@@ -64,11 +57,11 @@ def train_tokens(
         tell(f"warning: learning from {oracle} all the same: expect no gain, and see --oracle")
 
     recipe = replace(recipe, oracle=oracle)
-    fit = TokenFit(Features(source, recipe.block), recipe, setup.seed, training)
+    fit = TokenFit(Features(source, recipe.block), recipe, source.seed, training)
     history = fit.run(validation, folder / CHECKPOINT, passes.report)
     weights = safetensors.torch.save({k: v.cpu() for k, v in fit.network.state_dict().items()})
     fingerprint = hashlib.sha256(weights).hexdigest()[:16]
-    learned = Learned(source.checkpoint.backbone, fit.network, recipe.block, fingerprint)
+    learned = Learned(source.backbone, fit.network, recipe.block, fingerprint)
     checks["selector"] = check.against_random(lambda _: learned)
     manifest = {
         "format": FORMAT,
@@ -84,18 +77,18 @@ def train_tokens(
             "vidsift": __version__,
             "dataset": Path(dataset.path).name,
             "data_terms": data_terms,
-            "task": targets.kind,
+            "task": source.task,
             "clips": {
                 "training": len(training),
                 "validation": len(validation),
                 "check": len(checked),
             },
             "left_out": count_problems(problems),
-            "recipe": asdict(recipe) | {"frames": checkpoint.sampling.frames, "seed": setup.seed},
+            "recipe": asdict(recipe) | {"frames": source.frames, "seed": source.seed},
             "checks": checks,
             "history": history,
         },
-        "backbone": describe_backbone(setup.model, checkpoint.backbone),
+        "backbone": describe_backbone(source.model, source.backbone),
     }
     # Without its manifest a folder is no selector, so none is ever half old and half new.
     (folder / MANIFEST).unlink(missing_ok=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
@@ -108,6 +108,13 @@ class Video:
             self._damaged.update(s for s in stamps if start <= self._seconds(s) < end)
         if decode:
             self.map(self.frame_times(start, end), None)
+
+    def map_again(self, times: Sequence[float], work: Callable[[Picture], T]) -> list[T]:
+        """Like `map`, for the true times of frames that were intact before: one result each."""
+        results = dict(self.map(times, lambda picture: (picture.time, work(picture))))
+        if any(time not in results for time in times):
+            raise VideoError("a frame could not be decoded again", "damaged")
+        return [results[time] for time in times]
 
     def map(self, times: Iterable[float], work: Callable[[Picture], T] | None) -> list[T]:
         """Call `work` on the frame on show at each time, and return its results in time order.

@@ -20,8 +20,9 @@ TEXT |= {"num_attention_heads": 2, "num_key_value_heads": 2, "initializer_range"
 TOWER = {"depth": 2, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2}
 
 
-def qwen(folder, family):
-    words = [*MARKS, "unknown", "think", *(f"w{n}" for n in range(55))]
+def qwen(folder, family, first_layer="linear_attention"):
+    # Qwen3.5's tokenizer spells, and drops a letter that it lacks.
+    words = [*MARKS, "unknown", "think", *"redwal", *(f"w{n}" for n in range(49))]
     core = Tokenizer(models.WordLevel({word: n for n, word in enumerate(words)}, "unknown"))
     core.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer = transformers.PreTrainedTokenizerFast(
@@ -35,11 +36,13 @@ def qwen(folder, family):
         "image_token_id": 4,
         "video_token_id": 5,
     }
-    tower, patch = TOWER | {"out_hidden_size": 32}, 14
+    tower, patch = TOWER | {"out_hidden_size": 32, "initializer_range": 0.2}, 14
     if family == "Qwen3_5":
-        text |= {"head_dim": 64, "layer_types": ["linear_attention", "full_attention"]}
+        text |= {"head_dim": 64, "layer_types": [first_layer, "full_attention"]}
         text |= {"linear_key_head_dim": 8, "linear_value_head_dim": 8}
         patch = 16
+    else:
+        tower |= {"fullatt_block_indexes": [1]}
     config = getattr(transformers, f"{family}Config")(text_config=text, vision_config=tower, **ids)
     torch.manual_seed(0)
     model = getattr(transformers, f"{family}ForConditionalGeneration")(config)
@@ -55,18 +58,25 @@ def qwen(folder, family):
     kind(images, tokenizer, video, chat_template=TEMPLATE).save_pretrained(folder)
 
 
-def smolvlm(folder):
+def smolvlm(folder, family="SmolVLM", groups=2):
     real = fetch_transformers_model(SMOLVLM_SMALL)
     config = transformers.AutoConfig.from_pretrained(real)
     config.text_config.update(TEXT | {"vocab_size": config.text_config.vocab_size, "head_dim": 16})
     config.vision_config.update(
         {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
     )
-    config.vision_config.update({"num_attention_heads": 2, "image_size": 128})
+    config.vision_config.update({"num_attention_heads": 2, "image_size": 64 * groups})
+    config.vision_config.initializer_range = config.initializer_range = 0.2
+    if family == "Idefics3":  # the class of the first SmolVLM
+        parts = {key: getattr(config, key) for key in ("scale_factor", "image_token_id")}
+        tower = {k: v for k, v in config.vision_config.to_dict().items() if k != "model_type"}
+        config = transformers.Idefics3Config(
+            text_config=config.text_config, vision_config=tower, **parts
+        )
     torch.manual_seed(0)
-    transformers.SmolVLMForConditionalGeneration(config).save_pretrained(folder)
-    processor = transformers.AutoProcessor.from_pretrained(real, image_seq_len=4)
-    processor.image_processor.max_image_size = {"longest_edge": 128}
+    getattr(transformers, f"{family}ForConditionalGeneration")(config).save_pretrained(folder)
+    processor = transformers.AutoProcessor.from_pretrained(real, image_seq_len=groups**2)
+    processor.image_processor.max_image_size = {"longest_edge": 64 * groups}
     processor.image_processor.size = transformers.image_utils.SizeDict(longest_edge=256)
     processor.save_pretrained(folder)
 
@@ -77,5 +87,7 @@ def checkpoints(tmp_path_factory):
     qwen(root / "Qwen2.5-VL-3B-Instruct", "Qwen2_5_VL")
     qwen(root / "Qwen2.5-VL-7B-Instruct", "Qwen2_5_VL")
     qwen(root / "Qwen3.5-4B", "Qwen3_5")
+    qwen(root / "Qwen3.5-without-recurrence", "Qwen3_5", "full_attention")
     smolvlm(root / "SmolVLM2-2.2B-Instruct")
+    smolvlm(root / "SmolVLM-256M-Instruct", "Idefics3", groups=4)
     return root

@@ -14,6 +14,7 @@ from vidsift.corpus.task import Progress, VideoTask
 from vidsift.corpus.tasks.select import SelectTask
 from vidsift.frames.selection import encode, shrunk
 
+_PICTURE = "tokens.png"
 _KEPT_SIDE = 288  # enough for the sheet, while an hour of full frames would fill the memory
 
 
@@ -22,6 +23,7 @@ class CaptionTask(VideoTask):
     frames: SelectTask
     captioner: Captioner
     every: float | None = None
+    show: bool = False
 
     @property
     def uses_torch(self) -> bool:
@@ -42,13 +44,13 @@ class CaptionTask(VideoTask):
 
     @property
     def extras(self) -> list[str]:
-        return self.frames.extras
+        return self.frames.extras + ["show"] * self.show
 
     def shared_by(self, workers: int) -> CaptionTask:
         return replace(self, captioner=self.captioner.shared_by(workers))
 
     def prepare(self) -> None:
-        self.captioner.model.load()
+        self.captioner.load()
 
     def run(self, item: Item, progress: Progress | None) -> Done:
         options: dict[str, Any] = self.frames.options_for(item) | {
@@ -58,13 +60,16 @@ class CaptionTask(VideoTask):
         if self.every is not None:
             return self._run_windows(item, self.every, options)
         caption = self.captioner.caption(item.video, **options)
-        return self.frames.save(item, caption.to_dict(), caption.selection)
+        record, files = caption.to_dict(), {}
+        if self.show:
+            record["picture"], files[_PICTURE] = _PICTURE, encode(caption.token_picture(), "png")
+        return self.frames.save(item, record, caption.selection, files)
 
     def _run_windows(self, item: Item, every: float, options: dict[str, Any]) -> Done:
         folder, names = self.frames.folder, []
         files: dict[str, bytes] = {}
 
-        def keep(caption: Caption) -> Caption:
+        def put_away(caption: Caption) -> Caption:
             if folder:
                 names.extend(self.frames.add_frames(item, caption.selection, files))
             side = _KEPT_SIDE if self.frames.sheet else 1
@@ -73,7 +78,7 @@ class CaptionTask(VideoTask):
             )
             return replace(caption, selection=replace(caption.selection, frames=small))
 
-        captions = self.captioner.caption_windows(item.video, every, keep=keep, **options)
+        captions = self.captioner.caption_windows(item.video, every, each=put_away, **options)
         record: dict[str, Any] = captions.to_dict() | item.segment
         if folder is None:
             return Done(item.key, record)

@@ -66,11 +66,17 @@ class SelectTask(VideoTask):
         )
         return asdict(request)
 
-    def save(self, item: Item, record: dict[str, Any], selection: Selection) -> Done:
+    def save(
+        self,
+        item: Item,
+        record: dict[str, Any],
+        selection: Selection,
+        more: dict[str, bytes] | None = None,
+    ) -> Done:
         record |= item.segment
         if self.folder is None:
             return Done(item.key, record)
-        files: dict[str, bytes] = {}
+        files = dict(more or {})
         for entry, name in zip(
             record["frames"], self.add_frames(item, selection, files), strict=True
         ):

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vidsift.errors import UsageError
+from vidsift.tokens.names import SHIPPED_TOKENS
 from vidsift.tokens.sequence import Grid, Tokens
 
 _SAMPLED_WEIGHTS = 24
@@ -30,6 +31,10 @@ class Backbone(ABC):
     depth: int  # blocks
     cell: tuple[int, int, int]  # the frames, height and width in pixels of one token
     reads_first_token = False
+    feeds_a_prompt = False
+    shipped_selector = SHIPPED_TOKENS
+    default_scorers: tuple[str, ...] = ("motion",)  # the first that fits the weights
+    default_step_rule: str | None = None  # with one, the default scorer only trims a remainder
     cam_site: Site
     gradient_site: Site | None = None  # by default, what enters the last block
 

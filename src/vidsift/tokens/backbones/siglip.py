@@ -15,6 +15,7 @@ from torch.nn import functional
 
 from vidsift.errors import UsageError
 from vidsift.tokens.backbones.base import Backbone, Site, rescaled
+from vidsift.tokens.names import DISTINCT, LITE
 from vidsift.tokens.sequence import Grid, Tokens
 
 _TEXT_INPUTS = ("input_ids", "attention_mask")
@@ -24,6 +25,7 @@ class SiglipFrames(Backbone):
     """Its output is an embedding: the logits are the mean of the frames' own."""
 
     family = "siglip"
+    default_scorers, default_step_rule = (LITE,), DISTINCT
     # Where set, it stores each frame's embedding: an evaluation's rows share many frames.
     remember: Callable[[str, Callable[[], NDArray[Any]]], NDArray[Any]] | None = None
 

@@ -13,6 +13,7 @@ from vidsift.tokens.sequence import Tokens
 class TokenScorer(ABC):
     identity: str  # what decides its scores, wherever its files are
     sees_answer = False
+    keeps_first_step = False  # even where that takes more than the share
     block: int | None = None  # the only block before which it can score
 
     @abstractmethod

@@ -10,6 +10,7 @@ from vidsift.tokens.backbones.base import Backbone
 from vidsift.tokens.manifest import check_backbone, reading_manifest
 from vidsift.tokens.networks import TokenNetwork
 from vidsift.tokens.oracle import Objective
+from vidsift.tokens.repeats import novelty
 from vidsift.tokens.scorers.base import TokenScorer
 from vidsift.tokens.sequence import Tokens
 
@@ -27,7 +28,8 @@ class Learned(TokenScorer):
     def score(self, tokens: Tokens, block: int, objective: Objective) -> Tensor:
         features = self._backbone.features(tokens).detach()
         scores: Tensor = self._network.to(features.device)(features, tokens.layout)
-        return scores
+        # The oracle values both copies of a repeat alike, but a prompt needs only one of them.
+        return scores.sigmoid() * novelty(tokens) if self._backbone.feeds_a_prompt else scores
 
 
 def open_selector(name: str, backbone: Backbone) -> Learned:

@@ -1,0 +1,177 @@
+"""`caption --keep`, as a user meets it."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import vidsift
+from vidsift.captions.pruning import Pruning
+from vidsift.tokens.names import CAPTION_SCORERS
+from vidsift.tokens.picture import draw_kept
+
+SMALL, QWEN25, QWEN35 = "SmolVLM-256M-Instruct", "Qwen2.5-VL-3B-Instruct", "Qwen3.5-4B"
+
+
+@pytest.fixture
+def small(checkpoints):
+    """It has 16 tokens a frame."""
+    return "--model", checkpoints / SMALL, "--max-tokens", 3
+
+
+def scene(seed):
+    blocks = np.random.default_rng(seed).integers(256, size=(16, 16, 3), dtype=np.uint8)
+    return Image.fromarray(blocks).resize((256, 256), Image.Resampling.NEAREST)
+
+
+@pytest.mark.parametrize("name", [SMALL, "SmolVLM2-2.2B-Instruct", QWEN25, QWEN35])
+def test_every_scorer_keeps_about_its_share_on_every_family(checkpoints, name):
+    captioner = vidsift.Captioner(checkpoints / name, max_tokens=2)
+    for scorer in {*CAPTION_SCORERS, "frames+random", "resize+motion"} - {"lite"}:
+        seen = captioner.pruned(Pruning(0.5, scorer)).describe(list(map(scene, range(4)))).seen
+        assert seen.tokens_kept / seen.tokens == pytest.approx(0.5, abs=0.07), scorer
+
+
+def test_keeping_all_is_the_unpruned_command(cli, small, plain):
+    whole, kept = (
+        cli("caption", plain, *small, "--json", *more).records[0] | {"timings": None}
+        for more in ((), ("--keep", 1, "--scorer", "random"))
+    )
+    assert whole == kept
+    assert "tokens_kept" not in whole
+
+
+def test_a_folder_resumes_gains_the_picture_and_refuses_another_share(cli, small, plain, tmp_path):
+    call = "caption", plain, *small, "-o", tmp_path / "out", "--json"
+    half = "--keep", 0.5, "--scorer", "random"
+    (first,) = cli(*call, *half).records
+    assert (first["tokens_kept"], first["tokens"], first["scorer"]) == (16, 32, "random")
+    assert cli(*call, *half).records[0]["caption"] == first["caption"]
+
+    (shown,) = cli(*call, *half, "--show").records
+    with Image.open(shown["picture"]) as picture:
+        assert picture.width > picture.height
+    for other in ((), ("--keep", 0.25, "--scorer", "random"), ("--keep", 0.5)):
+        refused = cli(*call, *other)
+        assert (refused.status, "--overwrite" in refused.err) == (2, True)
+    assert cli(*call, "--overwrite").status == 0
+    assert not list((tmp_path / "out").rglob("tokens.png"))
+    assert cli(*call, *half).status == 2
+    assert "keep" not in json.loads((tmp_path / "out/vidsift.json").read_text())["settings"]
+
+
+def test_windows_add_up_their_tokens(cli, small, plain):
+    (record,) = cli("caption", plain, *small, "--every", 2, "--keep", 0.5, "--json").records
+    assert (len(record["windows"]), record["tokens_kept"], record["tokens"]) == (3, 48, 96)
+
+
+def test_a_worker_gets_the_pruning_too(checkpoints):
+    captioner = vidsift.Captioner(checkpoints / SMALL, keep=0.3, scorer="random", seed=4)
+    assert pickle.loads(pickle.dumps(captioner)).pruning == Pruning(0.3, "random", 4)
+
+
+def test_a_function_as_keep_still_gets_each_window(checkpoints, plain):
+    given = []
+    options = {"model": checkpoints / SMALL, "max_tokens": 2, "every": 3}
+    result = vidsift.caption(plain, keep=lambda each: given.append(each) or each, **options)
+    assert (len(given), tuple(given)) == (2, result.windows)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        (("--keep", 0), 2, "above 0"),
+        (("--keep", 1.5), 2, "at most 1"),
+        (("--keep", "nan"), 2, "above 0"),
+        (("--scorer", "random"), 2, "needs --keep"),
+        (("--keep", 0.5, "--scorer", "oracle"), 2, "unknown scorer"),
+        (("--keep", 0.5, "--scorer", "lite"), 2, "made for"),
+        (("--keep", 0.5, "--scorer", "random+motion"), 2, "one token scorer"),
+        (("--show",), 2, "needs --keep"),
+        (("--keep", 0.5, "--show"), 2, "-o"),
+    ],
+)
+def test_a_wrong_call_is_one_line(cli, small, plain, arguments, status, cause):
+    result = cli("caption", plain, *small, *arguments)
+    assert (result.status, result.out, len(result.err.splitlines())) == (status, "", 1)
+    assert cause in result.err
+
+
+@pytest.mark.parametrize("command", ["caption", "evaluate captions"])
+def test_what_cannot_be_pruned_is_refused_before_any_work(
+    cli, server, plain, dataset, tmp_path, command
+):
+    (tmp_path / "config.json").write_text('{"model_type": "llava"}')  # and no weights
+    call = *command.split(), plain if command == "caption" else dataset, "--keep", 0.5
+    for model, cause in ((("--model", tmp_path), "a llava model"), (server.options, "a local")):
+        result = cli(*call, *model)
+        assert result.status
+        assert cause in result.err.splitlines()[-1]
+    assert not server.requests
+
+
+@pytest.mark.parametrize("name", ["float32", "bfloat16", "half"])
+def test_the_environment_may_name_the_precision(checkpoints, monkeypatch, name):
+    monkeypatch.setenv("VIDSIFT_DTYPE", name)
+    captioner = vidsift.Captioner(checkpoints / QWEN25, max_tokens=2, keep=0.5, scorer="random")
+    if name == "half":
+        with pytest.raises(vidsift.UsageError, match="float32 or bfloat16"):
+            captioner.load()
+    else:
+        assert captioner.describe([scene(0), scene(1)]).text
+        assert captioner.model.loaded().sight.tower.model.dtype == getattr(torch, name)
+
+
+def frames_kept(captioner, seeds, **options):
+    mask = captioner.describe(list(map(scene, seeds)), **options).seen.mask
+    return mask.mean(axis=(1, 2)).tolist()
+
+
+@pytest.mark.parametrize("name", [SMALL, "SmolVLM2-2.2B-Instruct", QWEN25, QWEN35])
+def test_the_default_keeps_the_best_frames_and_pays_for_no_repeat(checkpoints, name):
+    captioner = vidsift.Captioner(checkpoints / name, max_tokens=1, keep=0.5)
+    assert frames_kept(captioner, [0, 1, 2, 3], ranking=(3, 0, 1, 2)) == [1, 0, 0, 1]
+    assert frames_kept(captioner, [0, 1, 2, 0], ranking=(3, 0, 1, 2)) == [0, 1, 0, 1]
+    assert frames_kept(captioner, [0, 0, 0, 0], ranking=(3, 0, 1, 2)) == [1, 0, 0, 1]
+    assert frames_kept(captioner, [0, 1, 2, 3]) == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize("keep", [0.25, 0.4, 0.5, 0.8])
+def test_without_a_learned_scorer_the_default_still_meets_the_share(checkpoints, keep):
+    captioner = vidsift.Captioner(checkpoints / QWEN25, max_tokens=4, keep=keep)
+    seen = captioner.describe([scene(0), scene(1)]).seen
+    assert seen.tokens_kept / seen.tokens == pytest.approx(keep, abs=0.04)
+
+
+def test_the_selectors_scores_decide_which_frame_stays(checkpoints, dataset):
+    captioner = vidsift.Captioner(checkpoints / SMALL, max_tokens=1, keep=0.5)
+    results = [
+        captioner.caption(
+            dataset.with_name("0.mp4"), selector=vidsift.Selector("random", seed=seed)
+        )
+        for seed in range(6)
+    ]
+    best = [np.argmax([frame.score for frame in each.frames]) for each in results]
+    assert [each.seen.mask.sum(axis=(1, 2)).argmax() for each in results] == best
+    assert set(best) == {0, 1}
+
+
+def test_the_picture_whitens_the_dropped_tokens():
+    kept = np.array([[[True, False]], [[False, False]]])
+    picture = np.asarray(draw_kept([Image.new("RGB", (336, 100), "red")] * 2, kept, ""))
+    red = (picture == (255, 0, 0)).all(axis=2)
+    assert red.sum() == red[:, :180].sum() == 168 * 100
+
+
+def test_the_shipped_scorer_pays_only_for_what_is_new_in_a_later_frame():
+    captioner = vidsift.Captioner(keep=0.5, scorer="lite")
+    loaded, later = captioner.model.loaded(), scene(0)
+    later.paste(scene(1).crop((0, 0, 128, 128)))
+    tower = loaded.sight.tower
+    pixels = tower.pixels_in(loaded.inputs_for_tower([scene(0), later]), 2)
+    mask = loaded.sight.pruner(captioner.pruning).choose(pixels, 0.5).mask()[0]
+    assert mask.sum() == 64
+    assert mask[1].sum() == mask[1, :4, :4].sum() > 4
