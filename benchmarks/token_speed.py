@@ -1,24 +1,18 @@
-"""Time pruned backbones beside their own forward pass, or the whole `classify` command.
+"""Time pruned backbones beside their own forward pass.
 
 Time does not depend on the weights' values, so VideoMAE-B and Swin-B get random ones.
 """
 
 import argparse
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import torch
 import transformers
 from torchvision.models.video import swin3d_b
 
-from vidsift.datasets.files import video_files
-from vidsift.spacing import spread
 from vidsift.tokens.backbones import adapt
 from vidsift.tokens.cost import counting
 from vidsift.tokens.networks import TokenNetwork
@@ -52,33 +46,10 @@ def compare(
         print(f"| {row} | {gflops[row]:.1f} | {median:.2f} | {own / median:.2f}x |", flush=True)
 
 
-def whole_command(clips: Path, labels: str, count: int) -> None:
-    videos = spread(list(video_files(clips)), count)
-
-    def seconds_at(keep: float, some: list[Path]) -> float:
-        with tempfile.TemporaryDirectory() as out:
-            command = [sys.executable, "-m", "vidsift", "classify", *some, "--labels", labels]
-            began = time.perf_counter()
-            subprocess.run(
-                [*command, "--keep", str(keep), "-o", out], check=True, capture_output=True
-            )
-            return time.perf_counter() - began
-
-    seconds_at(0.125, videos[:1])  # caches the labels' embeddings and the weights
-    full, half = seconds_at(1, videos), seconds_at(0.5, videos)
-    print(
-        f"{len(videos)} clips: {full:.0f} s with all tokens, "
-        f"{half:.0f} s with half: {full / half:.2f}x"
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["videomae", "swin", "command"])
+    parser.add_argument("what", choices=["videomae", "swin"])
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--clips", type=Path, help="for the command: a folder of videos")
-    parser.add_argument("--labels", help="for the command")
-    parser.add_argument("--count", type=int, default=100)
     options = parser.parse_args()
     torch.manual_seed(0)
     torch.set_grad_enabled(False)
@@ -89,7 +60,7 @@ def main() -> None:
         compare(
             "VideoMAE-B", model, torch.randn(1, 16, 3, 224, 224), [0.7, 0.5, 0.3], options.repeats
         )
-    elif options.what == "swin":
+    else:
         compare(
             "Swin-B",
             swin3d_b(),
@@ -97,8 +68,6 @@ def main() -> None:
             [0.9, 0.8, 0.7, 0.5],
             options.repeats,
         )
-    else:
-        whole_command(options.clips, options.labels, options.count)
 
 
 if __name__ == "__main__":

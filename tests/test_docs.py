@@ -8,13 +8,13 @@ from vidsift.cli.main import vidsift
 ROOT = Path(__file__).parents[1]
 PAGES = {
     "select": "select collections",
-    "caption": "caption select collections",
+    "caption": "caption caption-tokens select collections",
     "classify": "classify collections",
     "data check": "datasets",
     "train frames": "training collections",
     "evaluate frames": "training collections",
-    "evaluate captions": "caption-quality caption training collections",
-    "train tokens": "token-training classify training collections",
+    "evaluate captions": "caption-quality caption caption-tokens training collections",
+    "train tokens": "token-training caption-tokens classify training collections",
     "train adaptive": "token-training classify training collections",
     "evaluate tokens": "token-training classify training collections",
 }

@@ -137,6 +137,8 @@ def test_the_default_keeps_the_best_frames_and_pays_for_no_repeat(checkpoints, n
     assert frames_kept(captioner, [0, 1, 2, 0], ranking=(3, 0, 1, 2)) == [0, 1, 0, 1]
     assert frames_kept(captioner, [0, 0, 0, 0], ranking=(3, 0, 1, 2)) == [1, 0, 0, 1]
     assert frames_kept(captioner, [0, 1, 2, 3]) == [0, 1, 0, 1]
+    with pytest.raises(vidsift.UsageError, match="indices of the 2 pictures"):
+        frames_kept(captioner, [0, 1], ranking=(2, 0))
 
 
 @pytest.mark.parametrize("keep", [0.25, 0.4, 0.5, 0.8])
