@@ -8,14 +8,13 @@ import platform
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from vidsift import __version__
-from vidsift.captions.answer import Answer, Frames, Question, Ranking, or_error
+from vidsift.captions.answer import Answer, Frames, Question, Ranking
 from vidsift.captions.captioner import Captioner
 from vidsift.captions.pruning import UNPRUNED, Pruning
 from vidsift.corpus.cache import Cache, key_of
@@ -156,8 +155,7 @@ class Captioning:
         rows = [(each.selector, self._key(footage, asks[each])) for each in settings]
         key = key_of("caption seconds", __version__, machine, rows)
         if key not in self.cache:
-            if not (seconds := self._time(footage, {each: asks[each] for each in settings})):
-                return {}
+            seconds = self._time(footage, {each: asks[each] for each in settings})
             self.cache.put({key: np.array(seconds)})
         return dict(zip(settings, map(tuple, self.cache[key].tolist()), strict=True))
 
@@ -168,12 +166,8 @@ class Captioning:
             if pruning.drops or name == UNIFORM:
                 (captioner := self.captioner.pruned(pruning)).load()
                 began = time.perf_counter()
-                answer = or_error(
-                    partial(captioner.describe, ranking=ask.ranking), images[ask.times]
-                )
+                answer = captioner.describe(images[ask.times], ranking=ask.ranking)
                 captioning[k, pruning] = time.perf_counter() - began
-                if isinstance(answer, VidsiftError):
-                    return []
                 self._store(footage, ask, answer)
             picks = fresh_picks(self.selectors[name], k, self.candidates, footage.clip)
             seconds.append((picks.seconds or 0, captioning[k, pruning]))
