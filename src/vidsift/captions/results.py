@@ -43,7 +43,8 @@ class Caption:
             raise UsageError("no token was dropped: see keep")
         from vidsift.tokens.picture import draw_kept
 
-        title = f"{seen.tokens_kept} of {seen.tokens} tokens kept"
+        _, rows, columns = seen.mask.shape  # a smaller picture shows only here
+        title = f"{seen.tokens_kept} of {seen.tokens} tokens kept, on a grid of {columns} by {rows}"
         return draw_kept(self.selection.images, seen.mask, title)
 
     def to_dict(self) -> dict[str, Any]:

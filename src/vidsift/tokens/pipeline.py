@@ -62,7 +62,7 @@ class Pipeline:
             source=video.name,
             duration=video.duration,
             labels=tuple(Label(self._head.labels[i], float(f"{scores[i]:.5g}")) for i in best),
-            tokens_kept=self._pruner.plan(grid, keep).tokens * len(pixels),
+            tokens_kept=self._pruner.plan(pixels, keep).tokens * len(pixels),
             tokens=grid.size * len(pixels),
             keep=keep,
             scorer=self._pruner.name,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from vidsift.tokens.sequence import Grid
 
 _TRIMMED_DOWN_TO = 0.75  # of a frame's tokens; models suffer from deeper cuts inside a frame
+_SHRUNK_DOWN_TO = 0.5  # likewise; at a quarter, SmolVLM's captions lose half their CIDEr
 
 
 class Plan(NamedTuple):
@@ -31,17 +32,32 @@ def equal_shares(grid: Grid, keep: float, drops_steps: bool, resizes: bool, scor
     return Plan(small, min(count, small.size) if scores else small.size)
 
 
-def whole_frames_first(grid: Grid, keep: float, scores: bool, shrinks: bool) -> Plan:
-    """A small remainder is trimmed by a scorer, or else with `shrinks` by smaller pictures. A
-    large one costs a frame, and below one frame the picture shrinks."""
+def whole_frames_first(grid: Grid, keep: float, scores: bool) -> Plan:
+    """A small remainder is trimmed by a scorer. A large one costs a frame, and below one frame
+    the picture shrinks."""
     count = _count(grid, keep)
     small = grid._replace(steps=math.ceil(count / grid.area))
-    is_near = count >= _TRIMMED_DOWN_TO * small.size
-    if is_near and scores:
-        return Plan(small, count)
-    if count >= grid.area and not (is_near and shrinks):
-        return Plan(small := grid._replace(steps=count // grid.area), small.size)
-    return Plan(small := _shrunk(small, count / small.size), small.size)
+    if count < grid.area or _can_trim(small, count, scores):
+        return _fitted(small, count, scores)
+    return Plan(small := grid._replace(steps=count // grid.area), small.size)
+
+
+def small_frames_first(grid: Grid, keep: float, scores: bool, fresh: int) -> Plan:
+    """Pictures shrink to make room for the `fresh` frames, which repeat no other."""
+    count = _count(grid, keep)
+    room = int(count / (_SHRUNK_DOWN_TO * grid.area))
+    steps = max(math.ceil(count / grid.area), min(fresh, room))
+    return _fitted(grid._replace(steps=steps), count, scores)
+
+
+def _can_trim(grid: Grid, count: int, scores: bool) -> bool:
+    return scores and count >= _TRIMMED_DOWN_TO * grid.size
+
+
+def _fitted(grid: Grid, count: int, scores: bool) -> Plan:
+    if _can_trim(grid, count, scores):
+        return Plan(grid, count)
+    return Plan(small := _shrunk(grid, count / grid.size), small.size)
 
 
 def _count(grid: Grid, keep: float) -> int:

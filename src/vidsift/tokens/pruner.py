@@ -30,8 +30,8 @@ from vidsift.tokens.names import (
     scorer_parts,
 )
 from vidsift.tokens.oracle import Objective
-from vidsift.tokens.plans import Plan, equal_shares, whole_frames_first
-from vidsift.tokens.repeats import best_steps
+from vidsift.tokens.plans import Plan, equal_shares, small_frames_first, whole_frames_first
+from vidsift.tokens.repeats import best_steps, fresh_and_repeats
 from vidsift.tokens.scorers import load_scorer
 from vidsift.tokens.scorers.base import TokenScorer
 from vidsift.tokens.sequence import Grid, Tokens
@@ -53,7 +53,7 @@ class Pruner:
         seed: int = 0,
     ) -> None:
         self.backbone, self.name = backbone, name if isinstance(name, str) else LITE
-        self._whole_frames_first = name == DEFAULT and bool(backbone.default_step_rule)
+        self._plans_frames = name == DEFAULT and bool(backbone.default_step_rule)
         self._step_rule: str | None = None
         self._resizes, self._scorer = False, None if isinstance(name, str) else name
         if name == DEFAULT:
@@ -62,9 +62,7 @@ class Pruner:
             self._read(name, seed)
         self.block = self._checked(block)
         self.sees_answer = bool(self._scorer and self._scorer.sees_answer)
-        parts = (
-            [DEFAULT] if self._whole_frames_first else [self._step_rule, self._resizes and RESIZE]
-        )
+        parts = [DEFAULT] if self._plans_frames else [self._step_rule, self._resizes and RESIZE]
         parts += [self._scorer.identity] if self._scorer else []
         self.identity = f"{'+'.join(map(str, filter(None, parts)))} at block {self.block}"
 
@@ -86,7 +84,7 @@ class Pruner:
         `ranking` lists the frames, the best first, where a frame selector has scored them.
         """
         backbone, grid = self.backbone, self.backbone.grid_of(pixels)
-        plan = self.plan(grid, keep)
+        plan = self.plan(pixels, keep, ranking)
         tokens = backbone.run(backbone.embed(self._resized(pixels, grid, plan.grid)), 0, self.block)
         with charged_to("selector"):
             if plan.grid.steps < grid.steps:
@@ -98,10 +96,14 @@ class Pruner:
                 tokens = tokens.best(scores, plan.tokens)
         return tokens
 
-    def plan(self, grid: Grid, keep: float) -> Plan:
-        if self._whole_frames_first:
-            return whole_frames_first(grid, keep, bool(self._scorer), self.backbone.feeds_a_prompt)
-        plan = equal_shares(grid, keep, bool(self._step_rule), self._resizes, bool(self._scorer))
+    def plan(self, pixels: Tensor, keep: float, ranking: Sequence[int] = ()) -> Plan:
+        grid, scores = self.backbone.grid_of(pixels), bool(self._scorer)
+        if self._plans_frames and self.backbone.feeds_a_prompt:
+            fresh, _ = fresh_and_repeats(pixels, grid, ranking)
+            return small_frames_first(grid, keep, scores, len(fresh))
+        if self._plans_frames:
+            return whole_frames_first(grid, keep, scores)
+        plan = equal_shares(grid, keep, bool(self._step_rule), self._resizes, scores)
         if self._scorer and self._scorer.keeps_first_step:
             return plan._replace(tokens=max(plan.tokens, plan.grid.area))
         return plan
@@ -113,7 +115,7 @@ class Pruner:
             with suppress(UsageError):  # a learned scorer fits one checkpoint only
                 self._read(name, seed)
                 break
-        if self._whole_frames_first:
+        if self._plans_frames:
             self._step_rule, self._resizes = self.backbone.default_step_rule, True
 
     def _read(self, name: str, seed: int) -> None:

@@ -19,7 +19,7 @@ _SAMPLES = 8  # along each side of a token
 
 def novelty(tokens: Tokens) -> Tensor:
     """Return (clips, tokens), from 0 for a repeat of any earlier frame to 1."""
-    grid, frames = tokens.grid, _thumbnails(tokens)
+    grid, frames = tokens.grid, _thumbnails(tokens.pixels, tokens.grid)
     steps = (tokens.places.cpu() // grid.area).unique().tolist()
     new = torch.ones(len(frames), *grid)
     for number, step in enumerate(steps[1:], 1):
@@ -29,22 +29,29 @@ def novelty(tokens: Tokens) -> Tensor:
 
 def best_steps(tokens: Tokens, count: int, ranking: Sequence[int]) -> list[int]:
     """Take the frames in the ranking's order, or else evenly spaced; repeats come last."""
-    grid, frames = tokens.grid, _thumbnails(tokens)
-    fresh: list[int] = []
-    repeats: list[int] = []
-    for step in dict.fromkeys([*ranking, *even_indices(grid.steps, count), *range(grid.steps)]):
-        is_repeat = bool(fresh) and _new_in(frames, step, fresh, grid).mean() < _REPEAT_BELOW
-        (repeats if is_repeat else fresh).append(step)
-        if len(fresh) == count:
-            break
+    order = [*ranking, *even_indices(tokens.grid.steps, count)]
+    fresh, repeats = fresh_and_repeats(tokens.pixels, tokens.grid, order)
     return sorted([*fresh, *repeats][:count])
 
 
-def _thumbnails(tokens: Tokens) -> Tensor:
-    pixels = tokens.pixels.detach().float()
-    cell = pixels.shape[-1] // tokens.grid.columns
-    small = functional.avg_pool2d(pixels.flatten(1, 2), max(1, cell // _SAMPLES)).cpu()
-    thumbnails: Tensor = small.unflatten(1, (tokens.grid.steps, 3))
+def fresh_and_repeats(
+    pixels: Tensor, grid: Grid, first: Sequence[int]
+) -> tuple[list[int], list[int]]:
+    """Split the frames, taking `first` first: a repeat adds little to the fresh ones before it."""
+    frames = _thumbnails(pixels, grid)
+    fresh: list[int] = []
+    repeats: list[int] = []
+    for step in dict.fromkeys([*first, *range(grid.steps)]):
+        is_repeat = bool(fresh) and _new_in(frames, step, fresh, grid).mean() < _REPEAT_BELOW
+        (repeats if is_repeat else fresh).append(step)
+    return fresh, repeats
+
+
+def _thumbnails(pixels: Tensor, grid: Grid) -> Tensor:
+    cell = pixels.shape[-1] // grid.columns
+    planes = pixels.detach().float().flatten(1, 2)
+    small = functional.avg_pool2d(planes, max(1, cell // _SAMPLES)).cpu()
+    thumbnails: Tensor = small.unflatten(1, (grid.steps, 3))
     return thumbnails
 
 
