@@ -23,7 +23,7 @@ _BACKBONES = (
 )
 _TOKEN_SCORERS = (
     ("--scorer", "keeps"),
-    ("default", "caption: resize, then best; classify: distinct on SigLIP, else motion"),
+    ("default", "caption: best, or resize to keep two; classify: distinct on SigLIP, else motion"),
     ("lite", "the best tokens by an MLP for each default model (shipped, 3.8 MB, Apache-2.0)"),
     ("best", "caption: the selector's best whole frames, repeats last"),
     ("distinct, frames", "whole frames: those that stand for the rest, or evenly spaced ones"),

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from vidsift.tokens.sequence import Grid
 
 _TRIMMED_DOWN_TO = 0.75  # of a frame's tokens; models suffer from deeper cuts inside a frame
-_SHRUNK_DOWN_TO = 0.5  # likewise; at a quarter, SmolVLM's captions lose half their CIDEr
 
 
 class Plan(NamedTuple):
@@ -36,27 +35,26 @@ def whole_frames_first(grid: Grid, keep: float, scores: bool) -> Plan:
     """A small remainder is trimmed by a scorer. A large one costs a frame, and below one frame
     the picture shrinks."""
     count = _count(grid, keep)
-    small = grid._replace(steps=math.ceil(count / grid.area))
-    if count < grid.area or _can_trim(small, count, scores):
-        return _fitted(small, count, scores)
-    return Plan(small := grid._replace(steps=count // grid.area), small.size)
+    return _fitted(grid._replace(steps=_steps(grid, count, scores)), count, scores)
 
 
-def small_frames_first(grid: Grid, keep: float, scores: bool, fresh: int) -> Plan:
-    """Pictures shrink to make room for the `fresh` frames, which repeat no other."""
+def two_frames_first(grid: Grid, keep: float, scores: bool, differ: bool) -> Plan:
+    """Likewise for a prompt, but smaller pictures trim where no scorer does, and they make room
+    for a second frame if the frames `differ`."""
     count = _count(grid, keep)
-    room = int(count / (_SHRUNK_DOWN_TO * grid.area))
-    steps = max(math.ceil(count / grid.area), min(fresh, room))
-    return _fitted(grid._replace(steps=steps), count, scores)
+    fewest = 2 if differ and count >= grid.area else 1
+    return _fitted(grid._replace(steps=max(fewest, _steps(grid, count, True))), count, scores)
 
 
-def _can_trim(grid: Grid, count: int, scores: bool) -> bool:
-    return scores and count >= _TRIMMED_DOWN_TO * grid.size
+def _steps(grid: Grid, count: int, trims: bool) -> int:
+    begun = math.ceil(count / grid.area)
+    is_near = count >= _TRIMMED_DOWN_TO * begun * grid.area
+    return begun if trims and is_near else max(1, count // grid.area)
 
 
 def _fitted(grid: Grid, count: int, scores: bool) -> Plan:
-    if _can_trim(grid, count, scores):
-        return Plan(grid, count)
+    if scores and count >= _TRIMMED_DOWN_TO * grid.size:
+        return Plan(grid, min(count, grid.size))
     return Plan(small := _shrunk(grid, count / grid.size), small.size)
 
 

@@ -30,7 +30,7 @@ from vidsift.tokens.names import (
     scorer_parts,
 )
 from vidsift.tokens.oracle import Objective
-from vidsift.tokens.plans import Plan, equal_shares, small_frames_first, whole_frames_first
+from vidsift.tokens.plans import Plan, equal_shares, two_frames_first, whole_frames_first
 from vidsift.tokens.repeats import best_steps, fresh_and_repeats
 from vidsift.tokens.scorers import load_scorer
 from vidsift.tokens.scorers.base import TokenScorer
@@ -100,7 +100,7 @@ class Pruner:
         grid, scores = self.backbone.grid_of(pixels), bool(self._scorer)
         if self._plans_frames and self.backbone.feeds_a_prompt:
             fresh, _ = fresh_and_repeats(pixels, grid, ranking)
-            return small_frames_first(grid, keep, scores, len(fresh))
+            return two_frames_first(grid, keep, scores, differ=len(fresh) > 1)
         if self._plans_frames:
             return whole_frames_first(grid, keep, scores)
         plan = equal_shares(grid, keep, bool(self._step_rule), self._resizes, scores)

@@ -12,7 +12,7 @@ import vidsift
 from vidsift.captions.pruning import Pruning
 from vidsift.tokens.names import CAPTION_SCORERS
 from vidsift.tokens.picture import draw_kept
-from vidsift.tokens.plans import small_frames_first
+from vidsift.tokens.plans import two_frames_first
 from vidsift.tokens.sequence import Grid
 
 SMALL, QWEN25, QWEN35 = "SmolVLM-256M-Instruct", "Qwen2.5-VL-3B-Instruct", "Qwen3.5-4B"
@@ -134,38 +134,31 @@ def frames_kept(captioner, seeds, **options):
 
 
 @pytest.mark.parametrize("name", [SMALL, "SmolVLM2-2.2B-Instruct", QWEN25, QWEN35])
-def test_the_default_halves_the_pictures_before_it_drops_a_frame(checkpoints, name):
+def test_the_default_shrinks_pictures_to_keep_a_second_frame_unless_it_repeats(checkpoints, name):
     half = vidsift.Captioner(checkpoints / name, max_tokens=4, keep=0.5)
-    assert frames_kept(half, [0, 1, 2, 3]) == [1, 1, 1, 1]
+    new, still = (half.describe([scene(0), scene(n)], ranking=(1, 0)).seen for n in (1, 0))
+    assert new.mask.all()
+    assert still.mask.mean(axis=(1, 2)).tolist() == [0, 1]
+    assert still.tokens_kept == still.tokens // 2
+    assert still.mask[1].size > 1.5 * new.mask[1].size
     quarter = half.pruned(Pruning(0.25))
     assert frames_kept(quarter, [0, 1, 2, 3], ranking=(3, 0, 1, 2)) == [1, 0, 0, 1]
 
 
-@pytest.mark.parametrize("name", [SMALL, "SmolVLM2-2.2B-Instruct", QWEN25, QWEN35])
-def test_the_default_spends_a_repeats_tokens_on_the_other_frames(checkpoints, name):
-    captioner = vidsift.Captioner(checkpoints / name, max_tokens=1, keep=0.5)
-    assert frames_kept(captioner, [0, 1, 2, 0], ranking=(3, 0, 1, 2)) == [0, 1, 1, 1]
-    new, still = (captioner.describe([scene(0), scene(n)], ranking=(1, 0)).seen for n in (1, 0))
-    assert still.mask.mean(axis=(1, 2)).tolist() == [0, 1]
-    assert still.tokens_kept == still.tokens // 2
-    assert still.mask[1].size > 1.5 * new.mask[1].size
-
-
-def test_any_default_plan_is_near_its_share_and_shrinks_no_frame_to_add_another():
+def test_any_default_plan_stays_near_its_share_and_keeps_its_pictures_large():
     random = np.random.default_rng(0)
     for _ in range(2000):
         grid = Grid(*random.integers((1, 8, 8), (9, 20, 20)).tolist())
-        keep, fresh = random.uniform(0.1, 1), random.integers(1, grid.steps + 1)
-        plan = small_frames_first(grid, keep, random.random() < 0.5, fresh)
+        keep, (scores, differ) = random.uniform(0.1, 1), random.random(2) < 0.5
+        plan = two_frames_first(grid, keep, scores, differ and grid.steps > 1)
         assert plan.tokens <= plan.grid.size <= grid.size
-        assert plan.tokens == pytest.approx(keep * grid.size, rel=0.15, abs=1)
-        assert plan.grid.steps == 1 or plan.grid.area > 0.45 * grid.area
-        assert plan.grid.steps <= max(fresh, np.ceil(keep * grid.steps))
+        assert 0.66 < plan.tokens / (keep * grid.size) < 1.15
+        assert plan.grid.area / grid.area > {1: 0, 2: 0.45}.get(plan.grid.steps, 0.7)
 
 
 @pytest.mark.parametrize("name", [SMALL, "SmolVLM2-2.2B-Instruct", QWEN25, QWEN35])
-def test_best_keeps_the_best_frames_and_pays_for_no_repeat(checkpoints, name):
-    captioner = vidsift.Captioner(checkpoints / name, max_tokens=1, keep=0.5, scorer="best")
+def test_the_default_keeps_the_best_frames_and_pays_for_no_repeat(checkpoints, name):
+    captioner = vidsift.Captioner(checkpoints / name, max_tokens=1, keep=0.5)
     assert frames_kept(captioner, [0, 1, 2, 3], ranking=(3, 0, 1, 2)) == [1, 0, 0, 1]
     assert frames_kept(captioner, [0, 1, 2, 0], ranking=(3, 0, 1, 2)) == [0, 1, 0, 1]
     assert frames_kept(captioner, [0, 0, 0, 0], ranking=(3, 0, 1, 2)) == [1, 0, 0, 1]
