@@ -35,18 +35,14 @@ def plot_cider_against_seconds(evaluation: CaptionEvaluation) -> bytes:
     for model, panel in zip(evaluation.captioned, panels, strict=True):
         series: dict[str, list[Row]] = {}
         for row in (row for row in evaluation.rows if row.model == model and row.seconds):
-            way = f"k = {row.k}, {row.scorer}" if row.scorer else "whole frames"
-            series.setdefault(f"{PurePath(row.selector).name}: {way}", []).append(row)
+            way = f"k = {row.k}, {row.scorer} scorer" if row.scorer else "whole"
+            series.setdefault(f"{PurePath(row.selector).name} frames, {way}", []).append(row)
         for name, rows in series.items():
             points = [(row.seconds or 0, row.scores["cider"]) for row in rows]
             shade = GREY if rows[0].selector == UNIFORM else INK
             style = {} if rows[0].scorer else {"color": shade, "marker": "s"}
-            colour = draw_series(panel, name, points, **style)
-            for row, (seconds, cider) in zip(rows, points, strict=True):
-                label = f"{row.token_share:.0%}" if row.scorer else f"k = {row.k}"
-                place = {"xytext": (5, 3), "textcoords": "offset points"}
-                panel.annotate(label, (seconds, cider.value), fontsize=7, color=colour, **place)
-        panel.set(xlabel="Seconds to select and caption a clip", ylabel="CIDEr", xlim=(0, None))
+            draw_series(panel, f"{name}: {_budgets(rows)}", points, **style)
+        panel.set(xlabel="Seconds to select and caption a clip", ylabel="CIDEr")
         title = f"{PurePath(model).name}: {evaluation.clips} clips, with 95% intervals"
         panel.set_title(title, fontsize=10, parse_math=False)
         panel.legend(frameon=False, fontsize=9, loc="lower right")
@@ -80,6 +76,14 @@ def draw_examples(evaluation: CaptionEvaluation, count: int, cache: Cache) -> by
         human = _wrapped(f"Human: {each.clip.captions[0]}", 36 * max(2, columns))
         strip.supxlabel(human, fontsize=9, fontweight="bold", parse_math=False)
     return png(figure)
+
+
+def _budgets(rows: list[Row]) -> str:
+    """They stand in the legend, as the points of equal cost lie too close for labels."""
+    if rows[0].scorer:
+        shares = sorted(row.token_share for row in rows)
+        return ", ".join(dict.fromkeys(f"{share:.0%}" for share in shares))
+    return "k = " + ", ".join(str(row.k) for row in rows)
 
 
 def _wrapped(text: str, width: int) -> str:

@@ -33,15 +33,14 @@ def png(figure: Figure) -> bytes:
 
 def draw_series(
     panel: Any, name: str, points: Sequence[tuple[float, Estimate]], **style: str
-) -> Any:
-    """Join the points, draw each one's interval, and return the line's colour."""
-    label = name[-40:].replace("$", r"\$").lstrip("_")
+) -> None:
+    """Join the points, and draw each one's interval."""
+    label = name[-64:].replace("$", r"\$").lstrip("_")
     costs, values = [cost for cost, _ in points], [each.value for _, each in points]
     (line,) = panel.plot(costs, values, label=label, **{"marker": "o"} | style)
     for cost, each in points:
         if each.low is not None:
             panel.plot([cost, cost], [each.low, each.high], color=line.get_color(), alpha=0.3)
-    return line.get_color()
 
 
 def interval_panels(
