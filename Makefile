@@ -12,8 +12,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/base $(if $(filter file,$(origin VIDEO)),demo/bikes.mp4)
 	$(BIN)/vidsift select -k 4 -o demo/frames --sheet --overwrite -- "$$VIDSIFT_DEMO_VIDEO"
 
+# With more threads than cores, the two workers spend minutes waiting for each other.
 test: .venv/dev
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff check .
