@@ -53,6 +53,7 @@ def test_equal_picks_are_captioned_once_and_an_empty_answer_is_not_kept(
     monkeypatch.setenv("PATH", "")
     server.replies, server.then = [says("")], says("A red wall, $x^$.")
     call = "evaluate", "captions", dataset, *server.options, "--teacher", teacher, "--json"
+    call += "--timed", 1  # timed captions skip the cache, and two of these clips share a pick
     call += "--selector", "random,default", "--cache", tmp_path / "cache", "-o", tmp_path / "out"
     first = cli(*call)
     assert (first.records[0]["clips"], "1 left out as empty answer" in first.err) == (8, True)
