@@ -88,7 +88,7 @@ def test_the_paper_preset_resumes_to_the_same_weights(train, folders, monkeypatc
         return real(self, epoch)
 
     monkeypatch.setattr(TokenFit, "_train_epoch", interrupted_once)
-    monkeypatch.setattr("vidsift.training.token_examples.oracle_maps", None)  # they are cached
+    monkeypatch.setattr("vidsift.training.class_oracle.oracle_maps", None)  # they are cached
     assert train(*call).status == 130
     assert (train(*call).records[0], len(epochs)) == (whole, 21)
 
