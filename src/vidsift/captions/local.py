@@ -177,11 +177,17 @@ class LoadedModel:
             use_cache=True,  # SmolVLM's own configuration turns it off
             stopping_criteria=[ends_sentence] if preset.one_sentence else None,
         )
-        is_full = tokens.shape[1] - given >= preset.max_tokens
+        is_full, ends = tokens.shape[1] - given >= preset.max_tokens, self._end_ids()
         return [
-            Answer(text, was_cut=is_full and last not in tokenizer.all_special_ids)
+            Answer(text, was_cut=is_full and last not in ends)
             for text, last in zip(said(tokens), tokens[:, -1].tolist(), strict=True)
         ]
+
+    def _end_ids(self) -> set[int | None]:
+        """An answer that stopped ends in one of these. Other special tokens stop nothing."""
+        config = self._model.generation_config
+        stops = config.eos_token_id
+        return {*(stops if isinstance(stops, list) else [stops]), config.pad_token_id}
 
 
 def _no_memory() -> AnswerError:

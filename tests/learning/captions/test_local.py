@@ -48,6 +48,22 @@ def test_a_preset_answers_as_the_supplements_protocol_does(checkpoints, plain, n
 
 
 @pytest.mark.parametrize(
+    ("stops", "last", "was_cut"),
+    [(1, 1, False), ([0, 1], 1, False), (1, 6, False), (1, 2, True), (None, 1, True), (1, 9, True)],
+)
+def test_a_full_answer_was_cut_unless_it_ends_in_a_stop_or_padding(
+    checkpoints, monkeypatch, stops, last, was_cut
+):
+    def generate(model, input_ids, **_):
+        model.generation_config.eos_token_id = stops
+        return torch.cat([input_ids, torch.tensor([[20, last]])], dim=1)
+
+    monkeypatch.setattr(transformers.Qwen2_5_VLForConditionalGeneration, "generate", generate)
+    captioner = vidsift.Captioner(checkpoints / "Qwen2.5-VL-3B-Instruct", max_tokens=2)
+    assert captioner.describe([Image.new("RGB", (64, 64))]).was_cut == was_cut
+
+
+@pytest.mark.parametrize(
     ("model", "preset"),
     [
         ("Qwen/Qwen2.5-VL-7B-Instruct@main", "qwen2.5-vl-7b"),
