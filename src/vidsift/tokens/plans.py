@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from itertools import product
 from typing import NamedTuple
 
@@ -31,19 +32,23 @@ def equal_shares(grid: Grid, keep: float, drops_steps: bool, resizes: bool, scor
     return Plan(small, min(count, small.size) if scores else small.size)
 
 
-def whole_frames_first(grid: Grid, keep: float, scores: bool) -> Plan:
+def whole_frames_first(
+    grid: Grid,
+    keep: float,
+    scores: bool,
+    shrinks: bool = False,
+    frames_differ: Callable[[], bool] = lambda: False,
+) -> Plan:
     """A small remainder is trimmed by a scorer. A large one costs a frame, and below one frame
-    the picture shrinks."""
-    count = _count(grid, keep)
-    return _fitted(grid._replace(steps=_steps(grid, count, scores)), count, scores)
+    the picture shrinks.
 
-
-def two_frames_first(grid: Grid, keep: float, scores: bool, differ: bool) -> Plan:
-    """Likewise for a prompt, but smaller pictures trim where no scorer does, and they make room
-    for a second frame if the frames `differ`."""
+    With `shrinks`, smaller pictures trim where no scorer does, and make room for a second frame.
+    """
     count = _count(grid, keep)
-    fewest = 2 if differ and count >= grid.area else 1
-    return _fitted(grid._replace(steps=max(fewest, _steps(grid, count, True))), count, scores)
+    steps = _steps(grid, count, trims=scores or shrinks)
+    if shrinks and steps == 1 and count >= grid.area and frames_differ():
+        steps = 2
+    return _fitted(grid._replace(steps=steps), count, scores)
 
 
 def _steps(grid: Grid, count: int, trims: bool) -> int:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -30,8 +31,8 @@ from vidsift.tokens.names import (
     scorer_parts,
 )
 from vidsift.tokens.oracle import Objective
-from vidsift.tokens.plans import Plan, equal_shares, two_frames_first, whole_frames_first
-from vidsift.tokens.repeats import best_steps, fresh_and_repeats
+from vidsift.tokens.plans import Plan, equal_shares, whole_frames_first
+from vidsift.tokens.repeats import best_steps, frames_differ
 from vidsift.tokens.scorers import load_scorer
 from vidsift.tokens.scorers.base import TokenScorer
 from vidsift.tokens.sequence import Grid, Tokens
@@ -98,11 +99,9 @@ class Pruner:
 
     def plan(self, pixels: Tensor, keep: float, ranking: Sequence[int] = ()) -> Plan:
         grid, scores = self.backbone.grid_of(pixels), bool(self._scorer)
-        if self._plans_frames and self.backbone.feeds_a_prompt:
-            fresh, _ = fresh_and_repeats(pixels, grid, ranking)
-            return two_frames_first(grid, keep, scores, differ=len(fresh) > 1)
         if self._plans_frames:
-            return whole_frames_first(grid, keep, scores)
+            differ = partial(frames_differ, pixels, grid, ranking)
+            return whole_frames_first(grid, keep, scores, self.backbone.feeds_a_prompt, differ)
         plan = equal_shares(grid, keep, bool(self._step_rule), self._resizes, scores)
         if self._scorer and self._scorer.keeps_first_step:
             return plan._replace(tokens=max(plan.tokens, plan.grid.area))

@@ -29,22 +29,26 @@ def novelty(tokens: Tokens) -> Tensor:
 
 def best_steps(tokens: Tokens, count: int, ranking: Sequence[int]) -> list[int]:
     """Take the frames in the ranking's order, or else evenly spaced; repeats come last."""
-    order = [*ranking, *even_indices(tokens.grid.steps, count)]
-    fresh, repeats = fresh_and_repeats(tokens.pixels, tokens.grid, order)
-    return sorted([*fresh, *repeats][:count])
+    total = tokens.grid.steps
+    order = [*ranking, *even_indices(total, count), *range(total)]
+    fresh = _fresh_steps(tokens.pixels, tokens.grid, order, count)
+    return sorted([*dict.fromkeys([*fresh, *order])][:count])
 
 
-def fresh_and_repeats(
-    pixels: Tensor, grid: Grid, first: Sequence[int]
-) -> tuple[list[int], list[int]]:
-    """Split the frames, taking `first` first: a repeat adds little to the fresh ones before it."""
-    frames = _thumbnails(pixels, grid)
-    fresh: list[int] = []
-    repeats: list[int] = []
-    for step in dict.fromkeys([*first, *range(grid.steps)]):
-        is_repeat = bool(fresh) and _new_in(frames, step, fresh, grid).mean() < _REPEAT_BELOW
-        (repeats if is_repeat else fresh).append(step)
-    return fresh, repeats
+def frames_differ(pixels: Tensor, grid: Grid, ranking: Sequence[int]) -> bool:
+    return len(_fresh_steps(pixels, grid, [*ranking, *range(grid.steps)], 2)) == 2
+
+
+def _fresh_steps(pixels: Tensor, grid: Grid, order: Sequence[int], count: int) -> list[int]:
+    """Return up to `count` frames, each of which adds enough to those taken before it."""
+    frames, (first, *others) = _thumbnails(pixels, grid), dict.fromkeys(order)
+    fresh = [first]
+    for step in others:
+        if len(fresh) == count:
+            break
+        if _new_in(frames, step, fresh, grid).mean() >= _REPEAT_BELOW:
+            fresh.append(step)
+    return fresh
 
 
 def _thumbnails(pixels: Tensor, grid: Grid) -> Tensor:

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ import vidsift
 from vidsift.captions.pruning import Pruning
 from vidsift.tokens.names import CAPTION_SCORERS
 from vidsift.tokens.picture import draw_kept
-from vidsift.tokens.plans import two_frames_first
+from vidsift.tokens.plans import whole_frames_first
 from vidsift.tokens.sequence import Grid
 
 SMALL, QWEN25, QWEN35 = "SmolVLM-256M-Instruct", "Qwen2.5-VL-3B-Instruct", "Qwen3.5-4B"
@@ -150,7 +151,9 @@ def test_any_default_plan_stays_near_its_share_and_keeps_its_pictures_large():
     for _ in range(2000):
         grid = Grid(*random.integers((1, 8, 8), (9, 20, 20)).tolist())
         keep, (scores, differ) = random.uniform(0.1, 1), random.random(2) < 0.5
-        plan = two_frames_first(grid, keep, scores, differ and grid.steps > 1)
+        plan = whole_frames_first(
+            grid, keep, scores, True, partial(bool, differ and grid.steps > 1)
+        )
         assert plan.tokens <= plan.grid.size <= grid.size
         assert 0.66 < plan.tokens / (keep * grid.size) < 1.15
         assert plan.grid.area / grid.area > {1: 0, 2: 0.45}.get(plan.grid.steps, 0.7)
