@@ -32,10 +32,13 @@ class Checkpoint:
         require_extra("torch", _PURPOSE, "torch", "transformers")
         self._name = name
         self.check(pruning)  # both before a long download
-        self._folder, self._preset, self._device = fetch_transformers_model(name), preset, device
+        self._folder, self._preset, self.device = fetch_transformers_model(name), preset, device
         self.identity = fingerprint(self._folder)
         self._loaded: LoadedModel | None = None
         self._loading = threading.Lock()
+
+    def weight_bytes(self) -> int:
+        return sum(file.stat().st_size for file in self._folder.glob("*.safetensors"))
 
     def check(self, pruning: Pruning) -> None:
         require_prunable(self._name, pruning)
@@ -57,5 +60,5 @@ class Checkpoint:
         with self._loading, needs_extra("torch", _PURPOSE):
             from vidsift.captions.local import LoadedModel
 
-            self._loaded = self._loaded or LoadedModel(self._folder, self._preset, self._device)
+            self._loaded = self._loaded or LoadedModel(self._folder, self._preset, self.device)
             return self._loaded

@@ -26,6 +26,11 @@ class Task(ABC, Generic[Input, Output]):
         return False
 
     @property
+    def worker_memory(self) -> int | None:
+        """The bytes that one worker needs, if that is known and its model runs on the CPU."""
+        return None
+
+    @property
     def grows_with_length(self) -> bool:
         """Then no time limit suits every video."""
         return False

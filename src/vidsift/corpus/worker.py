@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import pickle
 import queue
@@ -129,6 +130,15 @@ def _send(message: object, pipe: IO[bytes]) -> None:
     pipe.flush()
 
 
+def _prepared(pickled: bytes) -> Any:
+    gc.disable()  # imports make many objects and no garbage
+    task = pickle.loads(pickled)
+    task.prepare()
+    gc.freeze()
+    gc.enable()
+    return task
+
+
 def _serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not reach the runner as an answer
@@ -144,8 +154,7 @@ def _serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     with suppress(BrokenPipeError):
         try:
-            task = pickle.loads(messages.get())
-            task.prepare()
+            task = _prepared(messages.get())
         except Exception as error:
             unexpected = ModelError(f"a worker cannot start: {first_line(error)}")
             _send(error if isinstance(error, VidsiftError) else unexpected, answers)

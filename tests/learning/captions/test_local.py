@@ -121,6 +121,31 @@ def test_the_default_model_writes_one_short_sentence_and_loads_once(dataset):
         assert vidsift.caption(dataset.with_name("0.mp4"), k=1).text == first.text
 
 
+@pytest.mark.parametrize(
+    ("options", "gigabytes", "workers"),
+    [
+        (("--device", "cpu"), 8, 2),
+        (("--device", "cpu"), 2, 1),
+        (("--device", "cpu", "--workers", 1), 8, 1),
+        (("--device", "cuda"), 8, 1),
+    ],
+)
+def test_a_small_captioner_on_the_cpu_gets_more_workers(
+    cli, checkpoints, videos, monkeypatch, options, gigabytes, workers
+):
+    pools = []
+
+    def pool(orders, count, _):
+        pools.append((count, orders.threads))
+        raise KeyboardInterrupt
+
+    monkeypatch.setenv("VIDSIFT_THREADS", "2")
+    monkeypatch.setattr("vidsift.corpus.capacity.spare_memory", lambda: gigabytes * 10**9)
+    monkeypatch.setattr("vidsift.corpus.engine._run_in_pool", pool)
+    cli("caption", videos, "--model", checkpoints / "SmolVLM-256M-Instruct", *options)
+    assert pools == [(workers, 2 // workers)]
+
+
 def test_a_real_server(cli, checkpoints, plain):
     port, model = free_port(), checkpoints / "SmolVLM2-2.2B-Instruct"
     serve = [sys.executable, "-m", "transformers.cli.transformers", "serve"]

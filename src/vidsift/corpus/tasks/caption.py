@@ -7,7 +7,9 @@ from typing import Any
 
 from vidsift.captions import subtitles
 from vidsift.captions.captioner import Captioner
+from vidsift.captions.checkpoint import Checkpoint
 from vidsift.captions.results import Caption
+from vidsift.corpus.capacity import may_use_gpu
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import Done, save_video
 from vidsift.corpus.task import Progress, VideoTask
@@ -15,6 +17,7 @@ from vidsift.corpus.tasks.select import SelectTask
 from vidsift.frames.selection import encode, shrunk
 
 _PICTURE = "tokens.png"
+_BESIDES_WEIGHTS = 2**30  # PyTorch, the decoder and a prompt
 _KEPT_SIDE = 288  # enough for the sheet, while an hour of full frames would fill the memory
 
 
@@ -28,6 +31,13 @@ class CaptionTask(VideoTask):
     @property
     def uses_torch(self) -> bool:
         return self.frames.uses_torch or not self.captioner.endpoint
+
+    @property
+    def worker_memory(self) -> int | None:
+        model = self.captioner.model
+        if not isinstance(model, Checkpoint) or self.frames.uses_torch or may_use_gpu(model.device):
+            return None
+        return 2 * model.weight_bytes() + _BESIDES_WEIGHTS  # 16-bit weights may be run in 32
 
     @property
     def grows_with_length(self) -> bool:
