@@ -142,6 +142,12 @@ def test_the_count_is_pytorchs_own(backbone):
     assert 2 * ours.total() == theirs.get_total_flops()
 
 
+@pytest.fixture(scope="module")
+def videomae_base():
+    with torch.device("meta"):
+        return adapt(transformers.VideoMAEForVideoClassification(transformers.VideoMAEConfig()))
+
+
 @pytest.mark.parametrize(
     ("architecture", "block", "keep", "selector", "total"),
     [
@@ -155,12 +161,13 @@ def test_the_count_is_pytorchs_own(backbone):
         ("transformer", 0, 0.5, 14.9, 95),
     ],
 )
-def test_videomae_base_costs_what_the_supplement_says(architecture, block, keep, selector, total):
+def test_videomae_base_costs_what_the_supplement_says(
+    videomae_base, architecture, block, keep, selector, total
+):
     with torch.device("meta"):
-        backbone = adapt(transformers.VideoMAEForVideoClassification(transformers.VideoMAEConfig()))
-        scorer = Learned(backbone, TokenNetwork(architecture, 768), block, "")
+        scorer = Learned(videomae_base, TokenNetwork(architecture, 768), block, "")
         with counting() as counted:
-            Pruner(backbone, scorer)(torch.empty(1, 16, 3, 224, 224), keep)
+            Pruner(videomae_base, scorer)(torch.empty(1, 16, 3, 224, 224), keep)
     assert counted.total() / 1e9 == pytest.approx(total, rel=0.01)
     assert counted["selector"] / 1e9 == pytest.approx(selector, rel=0.01)
 
