@@ -41,6 +41,22 @@ def test_globs_and_names_that_look_like_them(cli, videos, plain):
     assert kinds(result.records) == [None, None, None, "not_found"]
 
 
+@linux
+@pytest.mark.parametrize("pattern", ["", "s*"])
+def test_a_folder_that_cannot_be_read_is_a_failure(videos, pattern):
+    without_privilege = ["/usr/bin/setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+    command = [*without_privilege * (os.geteuid() == 0), *COMMAND]
+    (videos / "sub").chmod(0)
+    with started("select", videos / pattern, *QUICK, "--json", command=command) as process:
+        out, err = process.communicate()
+    (videos / "sub").chmod(0o755)
+    if err.startswith("setpriv"):
+        pytest.skip("root may read every folder here")
+    last = json.loads(out.splitlines()[-1])
+    assert (process.returncode, last["source"]) == (1, str(videos / "sub"))
+    assert "Permission denied" in last["error"]["message"]
+
+
 def test_a_data_set_gives_its_segments_and_its_bad_rows(cli, videos, tmp_path):
     rows = "video,start,end\na.mp4,0,2\ngone.mp4,,\na.mp4,4,6\na.mp4,3,1\n"
     (videos / "list.csv").write_text(rows, encoding="utf-8-sig", newline="\r\n")

@@ -21,9 +21,13 @@ VIDEO_SUFFIXES = {
 
 
 def video_files(folder: Path) -> Iterator[Path]:
-    """Walk in a fixed order, through links but not round in circles, past hidden files."""
+    """Walk in a fixed order, through links but not round in circles, past hidden files.
+
+    Folders that cannot be listed come last, so that they fail as videos do instead of vanishing.
+    """
     seen = set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
+    errors: list[OSError] = []
+    for parent, folders, files in os.walk(folder, followlinks=True, onerror=errors.append):
         seen.add(os.path.realpath(parent))
         folders[:] = sorted(
             name
@@ -31,6 +35,7 @@ def video_files(folder: Path) -> Iterator[Path]:
             if not name.startswith(".") and os.path.realpath(Path(parent, name)) not in seen
         )
         yield from (Path(parent, name) for name in sorted(files) if is_video_name(name))
+    yield from (Path(error.filename) for error in errors if os.path.isdir(error.filename))
 
 
 def is_video_name(name: str) -> bool:
