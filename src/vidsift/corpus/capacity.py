@@ -7,7 +7,6 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-CORES_A_MODEL = 8  # unless it is known to be small, as memory is scarcer than cores
 _MOST_SMALL_COPIES = 4  # containers often show more cores than they may use
 _SHARE_OF_MEMORY = 0.75
 _ROOT = Path("/")
@@ -18,7 +17,7 @@ _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # cgroups 
 def model_copies(cores: int, bytes_each: int) -> int:
     """Writing a caption uses about one core, so several copies beat one with many threads."""
     fit = max(1, min(_MOST_SMALL_COPIES, int(_SHARE_OF_MEMORY * spare_memory() / bytes_each)))
-    return max(cores // CORES_A_MODEL, cores // math.ceil(cores / fit))
+    return cores // math.ceil(cores / fit)
 
 
 def may_use_gpu(device: str) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from vidsift.corpus.capacity import CORES_A_MODEL, model_copies
+from vidsift.corpus.capacity import model_copies
 from vidsift.corpus.task import Input, Output, Progress, Task
 from vidsift.errors import UsageError, VidsiftError, needs_extra, require_extra
 from vidsift.system import core_count
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 ENGINES = ("local", "ray")
 DEFAULT_TIMEOUT = 1800.0
+_CORES_A_MODEL = 8  # a large model is held once for this many cores, as memory is scarcer
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,9 @@ class Engine:
         return self.name == "local" and self.workers is None and self.timeout is None
 
     def worker_count(self, task: Task[Any, Any], items: int, cores: int) -> int:
-        usual = task.concurrency or (cores // CORES_A_MODEL if task.uses_torch else cores)
-        if self.name == "local" and task.worker_memory:  # other nodes' memory is unknown here
-            usual = model_copies(cores, task.worker_memory)
+        usual = task.concurrency or (cores // _CORES_A_MODEL if task.uses_torch else cores)
+        if self.name == "local" and (memory := task.worker_memory):  # other nodes' is unknown here
+            usual = max(usual, model_copies(cores, memory))
         return max(1, min(items, self.workers or usual))
 
     def orders(self, task: Task[Any, Any], workers: int, threads: int) -> Orders:

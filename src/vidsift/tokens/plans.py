@@ -33,11 +33,7 @@ def equal_shares(grid: Grid, keep: float, drops_steps: bool, resizes: bool, scor
 
 
 def whole_frames_first(
-    grid: Grid,
-    keep: float,
-    scores: bool,
-    shrinks: bool = False,
-    frames_differ: Callable[[], bool] = lambda: False,
+    grid: Grid, keep: float, scores: bool, shrinks: bool, frames_differ: Callable[[], bool]
 ) -> Plan:
     """A small remainder is trimmed by a scorer. A large one costs a frame, and below one frame
     the picture shrinks.
