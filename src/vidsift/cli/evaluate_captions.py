@@ -9,7 +9,7 @@ import click
 
 from vidsift.captions.pruning import UNPRUNED, Pruning
 from vidsift.cli import options
-from vidsift.cli.caption import MODEL_HELP, captioner_options, take_captioner
+from vidsift.cli.captioner_options import MODEL_HELP, captioner_options, take_captioner
 from vidsift.cli.clips import claim_results, hand_over, open_passes, tell_left_out
 from vidsift.cli.engine import take_engine
 from vidsift.cli.terminal import print_table, printable, tell

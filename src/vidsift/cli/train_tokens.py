@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from vidsift.cli import caption, classify, options
+from vidsift.cli import classify, options
+from vidsift.cli.captioner_options import prompt_option
 from vidsift.cli.clips import clip_options, open_passes, take_clips, tell_left_out
 from vidsift.cli.engine import take_engine
 from vidsift.cli.terminal import printable, tell
@@ -32,7 +33,7 @@ _FRAMES = 2  # that a captioner sees, as in `caption`
 @click.command()
 @options.trained_folder
 @classify.backbone_options_with("; or a captioner that takes --keep")
-@caption.prompt_option
+@prompt_option
 @options.recipe(TOKEN_PRESETS)
 @click.option(
     "--oracle",
