@@ -18,6 +18,27 @@ FORMAT_VERSION = 1
 RECORD_FILE, JOURNAL = "selection.json", ".vidsift"
 MARKER, _MARKER_FORMAT = "vidsift.json", "vidsift-results"
 
+# By command, the settings that were added after a release, each with the value that the release
+# used. A stored folder that lacks such a setting has this value.
+_ADDED_SETTINGS: dict[str, dict[str, Any]] = {}
+
+
+def stored_settings(folder: Folder | Path) -> dict[str, Any]:
+    """Return the settings of a folder's results, which are empty if it is new or not ours."""
+    try:
+        return _settings_of(read_marker(_as_folder(folder)))
+    except OutputError as error:
+        raise UsageError(error.message) from None
+
+
+def _settings_of(marker: dict[str, Any] | None) -> dict[str, Any]:
+    settings: dict[str, Any] = (marker or {}).get("settings", {})
+    return _ADDED_SETTINGS.get(settings.get("command", ""), {}) | settings
+
+
+def _as_folder(folder: Folder | Path) -> Folder:
+    return folder if isinstance(folder, Folder) else open_folder(folder)
+
 
 @contextmanager
 def claim_folder(
@@ -33,7 +54,7 @@ def claim_folder(
     `files` are those that the command writes at its top. With `overwrite`, `clear` removes the
     earlier results while the earlier settings still stand, so a killed run mixes nothing.
     """
-    folder = folder if isinstance(folder, Folder) else open_folder(folder)
+    folder = _as_folder(folder)
     with ExitStack() as held:
         try:
             if folder.is_local:
@@ -58,7 +79,7 @@ def _claim(
 ) -> None:
     stored = read_marker(folder)
     _refuse_others(folder, stored, files)
-    before = stored.get("settings", {}) if stored else settings
+    before = _settings_of(stored) if stored else settings
     changes = [
         f"{name} was {before.get(name)}, now {settings.get(name)}"
         for name in settings | before
