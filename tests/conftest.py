@@ -66,8 +66,8 @@ def stuck(videos):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr("vidsift.captions.served._FIRST_WAIT", 0.001)
-    for name in ("VIDSIFT_API_KEY", "OPENAI_API_KEY"):
+    monkeypatch.setattr("vidsift.web.FIRST_WAIT", 0.001)
+    for name in ("VIDSIFT_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
     with chat_server() as running:
         yield running

@@ -28,7 +28,8 @@ def new_client(timeout: float) -> httpx2.Client:
     import httpx2
 
     # Callers limit how many requests run at one time, so none has to wait for the pool.
-    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
+    # Many servers close an idle connection after 5 s, and a request sent just then would be lost.
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=4)
     pools: dict[str | None, httpx2.HTTPTransport] = {}
 
     # httpx2's own reading of the environment sends loopback to the proxy, and fails for every

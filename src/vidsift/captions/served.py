@@ -1,34 +1,27 @@
-"""A model behind an OpenAI-compatible server: the request, its retries, and the answer."""
+"""A model behind an OpenAI-compatible server: the request, and the answer in its reply."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-import os
-import random
-import re
+import logging
 import threading
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
 
-from vidsift.captions.answer import Answer, Question, Remember, or_error
-from vidsift.captions.post import NoReplyError, Reply, post
+from vidsift.captions.answer import Answer, Frames, Question, Remember, or_error
+from vidsift.captions.complaint import Complaint
+from vidsift.captions.connection import Connection
 from vidsift.captions.presets import Preset
 from vidsift.captions.pruning import UNPRUNED, Pruning
-from vidsift.captions.server import KEY_VARIABLES, Endpoint
-from vidsift.errors import AnswerError, ModelError, UsageError, VidsiftError
+from vidsift.captions.server import Endpoint
+from vidsift.errors import AnswerError, UsageError, VidsiftError
 from vidsift.frames.selection import image_part
 
-_FIRST_WAIT, _LONGEST_WAIT = 0.5, 120.0  # seconds
-_NO_VISION = re.compile(
-    r"mmproj|projector|multi-?modal|image input|not support (image|vision)", re.I
-)
-_TOO_MANY_IMAGES = re.compile(r"(at most|too many|more than|only|limit|max).{0,30}image", re.I)
-_TOO_LARGE = re.compile(r"context|too (long|large)|memory", re.I)
+_BETWEEN_FRAMES = {"type": "text", "text": "Next frame:"}  # llama.cpp and Ollama would fuse them
+_OLLAMA = "fp_ollama"  # its `system_fingerprint`
 
 
 class ServedModel:
@@ -39,10 +32,9 @@ class ServedModel:
         self.identity = hashlib.sha256(f"{endpoint.identity} {model}".encode()).hexdigest()[:16]
         self.concurrency = endpoint.concurrency
         self._room = threading.Semaphore(endpoint.concurrency)
-        self._key = next(filter(None, (os.environ.get(n, "").strip() for n in KEY_VARIABLES)), "")
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise UsageError("the API key in the environment holds characters that no key has")
-        self._settings = {"max_tokens": preset.max_tokens, "temperature": 0}
+        self._connection = Connection(endpoint, preset.max_tokens)
+        self._counted: set[tuple[tuple[int, int], ...]] = set()  # the sizes of a request's frames
+        self._counting = threading.Lock()
 
     def check(self, pruning: Pruning) -> None:
         if pruning.drops:
@@ -61,96 +53,63 @@ class ServedModel:
             return list(threads.map(partial(or_error, self.ask), batch))
 
     def ask(self, question: Question) -> Answer:
-        content: list[dict[str, Any]] = []
-        for image in question.images:
-            if content:  # llama.cpp and Ollama would fuse two adjacent images
-                content.append({"type": "text", "text": "Next frame:"})
-            content.append(image_part(image))
-        content.append({"type": "text", "text": self._preset.prompt})
+        parts = [part for image in question.images for part in (image_part(image), _BETWEEN_FRAMES)]
+        answer, completion = self._complete(parts[:-1])
+        if completion.get("system_fingerprint") == _OLLAMA and len(question.images) > 1:
+            self._warn_of_cut_frames(question.images, _prompt_tokens(completion))
+        return answer
+
+    def _complete(self, parts: list[dict[str, Any]]) -> tuple[Answer, dict[str, Any]]:
+        """Send the parts, followed by the prompt."""
+        content = [*parts, {"type": "text", "text": self._preset.prompt}]
         with self._room:
-            reply = self._post(
+            body = self._connection.complete(
                 {"model": self._model, "messages": [{"role": "user", "content": content}]}
             )
-        return self._answer_in(reply)
-
-    def _post(self, request: dict[str, Any]) -> Reply:
-        endpoint, failures = self._endpoint, 0
-        while True:
-            settings, wait = self._settings, None
-            try:
-                body = request | settings | endpoint.fields
-                reply = post(endpoint.chat_url, body, self._key, endpoint.timeout)
-            except NoReplyError as error:
-                cause = self._safe(str(error))
-                if error.kind == "unreachable":
-                    raise ModelError(f"cannot reach {endpoint.name}: {cause}", error.kind) from None
-                failure = AnswerError(f"{endpoint.name} gave no answer: {cause}", error.kind)
-            else:
-                if reply.status == 200:
-                    return reply
-                if reply.status in (400, 422) and (mended := _mended(settings, reply.text)):
-                    self._settings = mended
-                    continue
-                failure, wait = self._passing_failure(reply), reply.retry_after
-            failures += 1
-            if failures > endpoint.retries or (wait or 0) > _LONGEST_WAIT:
-                raise failure
-            backoff = _FIRST_WAIT * 2 ** (failures - 1) * random.uniform(1, 1.5)
-            time.sleep(min(_LONGEST_WAIT, backoff) if wait is None else wait)
-
-    def _passing_failure(self, reply: Reply) -> AnswerError:
-        """Return a failure that asking again may mend, and raise any other."""
-        status, said = reply.status, self._safe(reply.error_message)
-        cause = f"{self._endpoint.name} answered HTTP {status}" + (f": {said}" if said else "")
-        if status in (401, 403):
-            raise ModelError(
-                f"{cause} (the key is read from {' or '.join(KEY_VARIABLES)})", "refused"
-            )
-        if "insufficient_quota" in reply.text or status == 402:
-            raise ModelError(cause, "quota")
-        if status in (404, 405):
-            raise ModelError(f"{cause} (check --model and the URL)", "unknown_model")
-        if status < 400:  # following it would send the frames and the key to another place
-            raise ModelError(f"{cause} (redirects are not followed: name the final URL)", "refused")
-        if _TOO_MANY_IMAGES.search(said) and status != 429:
-            raise AnswerError(f"{cause} (lower -k, or raise the server's image limit)", "rejected")
-        if _NO_VISION.search(said) and status != 429:
-            raise ModelError(f"{cause} (serve a model that takes images)", "refused")
-        if status in (408, 429) or status >= 500:
-            return AnswerError(cause, "server_error")
-        is_large = status == 413 or _TOO_LARGE.search(said)
-        raise AnswerError(f"{cause} (lower -k or --max-side)" if is_large else cause, "rejected")
-
-    def _answer_in(self, reply: Reply) -> Answer:
         try:
-            choice = json.loads(reply.text)["choices"][0]
-            content = choice["message"].get("content") or ""
-            if not isinstance(content, str):
-                content = "".join(part["text"] for part in content if part.get("type") == "text")
-            return Answer(self._redacted(content), choice.get("finish_reason") == "length")
-        except (ValueError, LookupError, TypeError, AttributeError):
-            said = self._safe(reply.error_message)
+            choice = (completion := json.loads(body))["choices"][0]
+            text = choice["message"].get("content") or ""
+            if not isinstance(text, str):
+                text = "".join(part["text"] for part in text if part.get("type") == "text")
+            was_cut = choice.get("finish_reason") == "length"
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            said = self._connection.one_line(Complaint.read(200, body).message)
             raise AnswerError(f"{self._endpoint.name} sent no chat completion: {said}") from None
+        return Answer(self._connection.key.blanked_in(text), was_cut), completion
 
-    def _safe(self, text: str) -> str:
-        return " ".join(self._redacted(text).split())[:300]
+    def _warn_of_cut_frames(self, images: Frames, tokens: int) -> None:
+        """Ollama drops the earliest frames that do not fit, and no field here can stop it.
 
-    def _redacted(self, text: str) -> str:
-        """Servers quote a key that they reject. A short one is a stand-in, and may be a word."""
-        in_url = (value for _, value in parse_qsl(urlsplit(self._endpoint.url).query))
-        for secret in (self._key, *in_url):
-            if len(secret) >= 6:
-                text = text.replace(secret, "[key]")
-        return text
+        Only its token count shows that, once two short requests have told what one frame costs.
+        """
+        sizes = tuple(image.size for image in images)
+        with self._counting:
+            if sizes in self._counted:
+                return
+            self._counted.add(sizes)
+        smallest = min(images, key=lambda image: image.width * image.height)
+        try:
+            bare, with_one = (
+                _prompt_tokens(self._complete(parts)[1])
+                for parts in ([], [image_part(smallest), _BETWEEN_FRAMES])
+            )
+        except VidsiftError:  # the caption that we have must not be lost over this
+            bare = with_one = 0
+        if not (tokens and 0 < bare < with_one):
+            what = f"may have read only the last of the {len(images)} frames"
+        elif (seen := round((tokens - bare) / (with_one - bare))) < len(images):
+            what = f"read only the last {max(seen, 0)} of the {len(images)} frames"
+        else:
+            return
+        logging.getLogger("vidsift").warning(
+            f"Ollama {what}, as it drops what does not fit in its context: "
+            "raise OLLAMA_CONTEXT_LENGTH on the server, or lower -k"
+        )
 
 
-def _mended(settings: dict[str, int], complaint: str) -> dict[str, int] | None:
-    """Change the field that a 400 names. Each can change only once."""
-    settings = dict(settings)
-    if "max_tokens" in settings and "max_tokens" in complaint:
-        settings["max_completion_tokens"] = settings.pop("max_tokens")
-    elif "temperature" in settings and "temperature" in complaint:
-        del settings["temperature"]
-    else:
-        return None
-    return settings
+def _prompt_tokens(completion: dict[str, Any]) -> int:
+    """Return 0 where the server does not say."""
+    match completion:
+        case {"usage": {"prompt_tokens": int(count)}}:
+            return count
+    return 0

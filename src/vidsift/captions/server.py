@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from vidsift.errors import UsageError
 from vidsift.system import whole_number
 
-KEY_VARIABLES = ("VIDSIFT_API_KEY", "OPENAI_API_KEY")
+OWN_KEY = "VIDSIFT_API_KEY"
 _BY_TEMPLATE = {"chat_template_kwargs": {"enable_thinking": False}}
 THINKING_OFF: dict[str, dict[str, Any]] = {
     "vllm": _BY_TEMPLATE,
@@ -32,6 +32,8 @@ class Endpoint:
         retries: How often to ask again after a 429, a 5xx or a time-out.
         thinking_off: `vllm`, `llama.cpp` or `ollama`: send that server's field for it.
         extra_body: More fields for each request.
+        server_wait: Seconds to wait for a server that is loading or restarting, unless
+            `retries` is 0.
     """
 
     url: str = field(repr=False)
@@ -40,6 +42,7 @@ class Endpoint:
     retries: int = 3
     thinking_off: str | None = None
     extra_body: dict[str, Any] = field(default_factory=dict)
+    server_wait: float = 300
 
     def __post_init__(self) -> None:
         try:
@@ -50,13 +53,13 @@ class Endpoint:
         if not is_usable:
             raise UsageError("the endpoint must be a URL, such as http://localhost:8000/v1")
         if "@" in parts.netloc:
-            raise UsageError(
-                f"the endpoint's URL holds a password: put the key in {KEY_VARIABLES[0]}"
-            )
+            raise UsageError(f"the endpoint's URL holds a password: put the key in {OWN_KEY}")
         whole_number("concurrency", self.concurrency, 1024)
         whole_number("retries", self.retries, 100, lowest=0)
         if not 0 < self.timeout < math.inf:
             raise UsageError(f"a request's time limit must be above 0, not {self.timeout!r}")
+        if not 0 <= self.server_wait < math.inf:
+            raise UsageError(f"the wait for a server must be 0 or more, not {self.server_wait!r}")
         if self.thinking_off not in (None, *THINKING_OFF):
             raise UsageError(f"thinking_off must be one of {', '.join(THINKING_OFF)}")
         if not isinstance(self.extra_body, dict):

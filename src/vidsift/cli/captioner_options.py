@@ -48,6 +48,11 @@ captioner_options = options.together(
         help=f"After a 429, a 5xx or a time-out.  [default: {Endpoint.retries}]",
     ),
     click.option(
+        "--server-wait",
+        metavar="T",
+        help=f"Time to wait while it loads or restarts.  [default: {Endpoint.server_wait}]",
+    ),
+    click.option(
         "--thinking-off",
         type=click.Choice(list(THINKING_OFF)),
         help="Send the field that turns thinking off on this server.",
@@ -59,12 +64,14 @@ captioner_options = options.together(
 def take_captioner(asked: dict[str, Any]) -> dict[str, Any]:
     """Return the arguments of `Captioner` that `captioner_options` give."""
     url = asked.pop("endpoint")
-    names = "concurrency", "request_timeout", "retries", "thinking_off", "extra_body"
+    names = "concurrency", "request_timeout", "retries", "server_wait", "thinking_off", "extra_body"
     given = {name: v for name, v in options.take(asked, *names).items() if v is not None}
     if given and url is None:
         raise UsageError(f"--{next(iter(given)).replace('_', '-')} needs --endpoint")
     if "request_timeout" in given:
         given["timeout"] = min(parse_time(given.pop("request_timeout")), 1e6)
+    if "server_wait" in given:
+        given["server_wait"] = parse_time(given["server_wait"])
     if "extra_body" in given:
         try:
             given["extra_body"] = json.loads(given["extra_body"])
