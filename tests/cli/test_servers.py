@@ -191,6 +191,11 @@ def test_a_loading_server_is_waited_for(server, clock, caplog):
     assert clock.now < 207
 
 
+def test_waiting_uses_up_no_retries(server, clock):
+    server.replies = [*[LOADING] * 10, (500, "Still warming up.")]
+    assert captioner_of(server, retries=1).describe([FRAME]).text == "A caption."
+
+
 def test_one_outage_is_waited_for_once_and_the_next_again(server, clock):
     server.then, captioner = LOADING, captioner_of(server, server_wait=100)
     assert (failure_of(captioner).kind, clock.now) == ("server_error", pytest.approx(101))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 import weakref
+from collections import Counter
 from typing import Any
 
 from vidsift.captions.api_key import ApiKey
@@ -30,7 +31,8 @@ class Connection:
 
     def complete(self, request: dict[str, Any]) -> str:
         """Return the body of a successful reply."""
-        retries, failures, away_since = self._endpoint.retries, 0, None
+        retries, away_since = self._endpoint.retries, None
+        failures = Counter[bool]()  # by whether the server was away, which uses up no other retry
         while True:
             try:
                 reply = self._negotiate(request)
@@ -44,12 +46,12 @@ class Connection:
                 failure, asked = self._passing_failure(reply), reply.retry_after
                 # A proxy answers 502 while the server behind it restarts.
                 is_away = reply.status == 503 or (reply.status == 502 and self._has_worked)
-            failures += 1
+            failures[is_away] += 1
             if is_away and away_since is None:
                 # All requests share one clock, so an outage is waited for once, not once a video.
                 away_since = self._away_since = self._away_since or time.monotonic()
-            if failures <= retries:
-                wait = back_off(failures, asked)
+            if failures[is_away] <= retries:
+                wait = back_off(failures[is_away], asked)
             elif is_away and away_since is not None and retries:
                 wait = self._wait_for_return(away_since, asked, failure)
             else:
