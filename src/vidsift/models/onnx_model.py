@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import sys
 import threading
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +15,14 @@ from numpy.typing import NDArray
 
 from vidsift.errors import ModelError, first_line
 
-# Not Core ML or TensorRT: they compile for longer than a selection takes.
-_GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider")
+_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+# Not Core ML or TensorRT: they compile for longer than a selection takes. So does MIGraphX, but it
+# is all that AMD's GPUs have from ONNX Runtime 1.23 on, so it serves when a GPU is demanded.
+_GPU_PROVIDERS = {
+    "auto": (_CUDA, "ROCMExecutionProvider"),
+    "cuda": (_CUDA, "ROCMExecutionProvider", "MIGraphXExecutionProvider"),
+}
+_redirecting = threading.Lock()  # two threads would restore standard output in the wrong order
 
 
 class OnnxModel:
@@ -23,12 +32,15 @@ class OnnxModel:
         self.file, self._device = file, device
         self._name = file if isinstance(file, Path) else "the ONNX model"
         self._session: Any = None
+        self._refusal = ""  # kept, so that not every frame tries the GPU again
         self._loading = threading.Lock()
 
     def load(self) -> None:
         with self._loading:
             if self._session is None:
                 self._session = self._open()
+            if self._refusal:
+                raise ModelError(self._refusal)
 
     def run(self, batch: NDArray[np.float32]) -> NDArray[np.float32]:
         self.load()
@@ -49,9 +61,28 @@ class OnnxModel:
         options.log_severity_level = 4
         providers = choose_providers(onnxruntime.get_available_providers(), self._device)
         try:
-            return onnxruntime.InferenceSession(self.file, options, providers=providers)
+            if providers == [_CPU]:
+                return onnxruntime.InferenceSession(self.file, options, providers=providers)
+            session = _open_on_gpu(onnxruntime, self.file, options, providers)
         except Exception as error:
             raise ModelError(f"cannot load {self._name}: {first_line(error)}") from None
+        if session.get_providers() == [_CPU]:
+            cause = f"ONNX Runtime cannot start its {providers[0]}: check the GPU's libraries"
+            if self._device == "cuda":
+                self._refusal = cause
+            else:
+                logging.getLogger("vidsift").warning(f"{cause}; the CPU is used instead")
+        return session
+
+
+def _open_on_gpu(onnxruntime: Any, file: Path | bytes, options: Any, providers: list[str]) -> Any:
+    """Without the GPU's libraries, ONNX Runtime prints on standard output and takes the CPU."""
+    with _redirecting, redirect_stdout(sys.stderr):
+        if _CUDA in providers and hasattr(onnxruntime, "preload_dlls"):  # from version 1.21 on
+            onnxruntime.preload_dlls()  # otherwise it misses the libraries that pip installed
+        session = onnxruntime.InferenceSession(file, options, providers=providers)
+    session.disable_fallback()  # a run that fails would print there too
+    return session
 
 
 def import_runtime() -> Any:
@@ -63,7 +94,15 @@ def import_runtime() -> Any:
 
 
 def choose_providers(installed: list[str], device: str) -> list[str]:
-    gpus = [name for name in _GPU_PROVIDERS if name in installed and device in ("auto", "cuda")]
+    gpus = [name for name in _GPU_PROVIDERS.get(device, ()) if name in installed]
     if device == "cuda" and not gpus:
         raise ModelError("ONNX Runtime has no GPU provider: replace onnxruntime by onnxruntime-gpu")
-    return [*gpus, "CPUExecutionProvider"]
+    return [*gpus, _CPU]
+
+
+def helper_device(device: str) -> str:
+    """Return the device for a small model that serves a large one on `device`.
+
+    Only the large one needs the GPU, so the small one takes it if it can.
+    """
+    return "auto" if device == "cuda" else device
