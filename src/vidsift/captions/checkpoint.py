@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vidsift.captions.answer import Answer, Question, Remember, or_error
@@ -24,6 +27,19 @@ def require_prunable(name: str, pruning: Pruning) -> None:
         require_tower(name, read_config(name)["model_type"])
 
 
+def _stops_at_the_tokenizers_end(folder: Path) -> bool:
+    """Tell from the files alone, and say no where they do not tell."""
+    names = "generation_config.json", "tokenizer_config.json", "tokenizer.json"
+    try:
+        generation, named, tokenizer = (json.loads((folder / name).read_bytes()) for name in names)
+        stops, end = generation["eos_token_id"], named["eos_token"]
+        ids = {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
+        end_id = ids[end if isinstance(end, str) else end["content"]]
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+    return end_id in (stops if isinstance(stops, list) else [stops])
+
+
 class Checkpoint:
     max_side: int | None = None
     concurrency = 1
@@ -36,6 +52,10 @@ class Checkpoint:
         self.identity = fingerprint(self._folder)
         self._loaded: LoadedModel | None = None
         self._loading = threading.Lock()
+
+    @cached_property
+    def corrections(self) -> Sequence[str]:
+        return () if _stops_at_the_tokenizers_end(self._folder) else ("end-token",)
 
     def weight_bytes(self) -> int:
         return sum(file.stat().st_size for file in self._folder.glob("*.safetensors"))

@@ -169,25 +169,31 @@ class LoadedModel:
             ended = [first_sentence(text)[1] for text in said(tokens)]
             return torch.tensor(ended, device=tokens.device)
 
+        stops = self._stop_ids()
         tokens = self._model.generate(
             **inputs,
+            eos_token_id=stops or None,
             do_sample=False,
             num_beams=1,
             max_new_tokens=preset.max_tokens,
             use_cache=True,  # SmolVLM's own configuration turns it off
             stopping_criteria=[ends_sentence] if preset.one_sentence else None,
         )
-        is_full, ends = tokens.shape[1] - given >= preset.max_tokens, self._end_ids()
+        is_full = tokens.shape[1] - given >= preset.max_tokens
+        ends = {*stops, self._model.generation_config.pad_token_id}  # no other special token stops
         return [
             Answer(text, was_cut=is_full and last not in ends)
             for text, last in zip(said(tokens), tokens[:, -1].tolist(), strict=True)
         ]
 
-    def _end_ids(self) -> set[int | None]:
-        """An answer that stopped ends in one of these. Other special tokens stop nothing."""
-        config = self._model.generation_config
-        stops = config.eos_token_id
-        return {*(stops if isinstance(stops, list) else [stops]), config.pad_token_id}
+    def _stop_ids(self) -> list[int]:
+        """Qwen3.5's configuration names the end of a text, and only its tokenizer a turn's."""
+        stated = self._model.generation_config.eos_token_id
+        stops = (
+            *(stated if isinstance(stated, list) else [stated]),
+            self._processor.tokenizer.eos_token_id,
+        )
+        return [token for token in dict.fromkeys(stops) if token is not None]
 
 
 def _no_memory() -> AnswerError:

@@ -26,6 +26,7 @@ _OLLAMA = "fp_ollama"  # its `system_fingerprint`
 
 class ServedModel:
     max_side: int | None = 768  # large frames exhaust a server's memory
+    corrections: Sequence[str] = ()
 
     def __init__(self, endpoint: Endpoint, model: str, preset: Preset) -> None:
         self._endpoint, self._model, self._preset = endpoint, model, preset

@@ -1,3 +1,5 @@
+import json
+import shutil
 import sys
 
 import pytest
@@ -7,6 +9,7 @@ from PIL import Image
 from processes import free_port, is_listening, started, wait_for
 
 import vidsift
+from vidsift.captions.answer import Answer
 from vidsift.captions.presets import PRESETS, choose_preset
 
 SHORT = (
@@ -54,13 +57,35 @@ def test_a_preset_answers_as_the_supplements_protocol_does(checkpoints, plain, n
 def test_a_full_answer_was_cut_unless_it_ends_in_a_stop_or_padding(
     checkpoints, monkeypatch, stops, last, was_cut
 ):
-    def generate(model, input_ids, **_):
-        model.generation_config.eos_token_id = stops
+    def generate(_, input_ids, **__):
         return torch.cat([input_ids, torch.tensor([[20, last]])], dim=1)
 
     monkeypatch.setattr(transformers.Qwen2_5_VLForConditionalGeneration, "generate", generate)
     captioner = vidsift.Captioner(checkpoints / "Qwen2.5-VL-3B-Instruct", max_tokens=2)
+    captioner.model.loaded()._model.generation_config.eos_token_id = stops
     assert captioner.describe([Image.new("RGB", (64, 64))]).was_cut == was_cut
+
+
+def test_qwen_as_published_stops_at_the_end_of_its_turn(checkpoints, tmp_path):
+    folder = shutil.copytree(checkpoints / "Qwen3.5-4B", tmp_path / "Qwen3.5-4B")
+    (folder / "generation_config.json").unlink()
+    config = json.loads((folder / "config.json").read_text())
+    config["text_config"]["eos_token_id"] = 6  # the end of a text, which no turn ends with
+    (folder / "config.json").write_text(json.dumps(config))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, eos_token="<|im_end|>")
+    tokenizer.save_pretrained(folder)
+    captioner = vidsift.Captioner(folder, max_tokens=4)
+
+    script = iter(tokenizer.convert_tokens_to_ids(["r", "<|im_end|>", "w", "w"]))
+    captioner.model.loaded()._model.lm_head.register_forward_hook(
+        lambda _, __, logits: torch.zeros_like(logits).index_fill(-1, torch.tensor(next(script)), 9)
+    )
+    assert captioner.describe([Image.new("RGB", (64, 64))]) == Answer("r")
+    assert captioner.model.corrections == ("end-token",)
+
+
+def test_a_model_that_always_stopped_keeps_its_stored_results():
+    assert vidsift.Captioner().model.corrections == ()
 
 
 @pytest.mark.parametrize(
