@@ -13,11 +13,16 @@ from typing import Any
 from vidsift.errors import ModelError, first_line
 
 TRANSFORMERS_FILES = "*.json", "*.safetensors", "*.model", "*.jinja", "merges.txt"
+_PICKLED_WEIGHTS = "pytorch_model*.bin"
+_SHARD_LISTS = {
+    "*.safetensors": "model.safetensors.index.json",
+    _PICKLED_WEIGHTS: "pytorch_model.bin.index.json",
+}
 
 
 def is_hub_id(name: str) -> bool:
-    """`owner/name`, or `owner/name@revision`."""
-    return re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?", name) is not None
+    """`owner/name`, or `owner/name@revision`. A revision may hold slashes, as in `refs/pr/3`."""
+    return re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(@\w[\w.-]*(/\w[\w.-]*)*)?", name) is not None
 
 
 def fetch(name: str, patterns: Sequence[str], *, required: Sequence[str]) -> Path:
@@ -28,9 +33,13 @@ def fetch(name: str, patterns: Sequence[str], *, required: Sequence[str]) -> Pat
     if Path(name).is_dir():
         folder = Path(name)
     elif is_hub_id(name):
-        folder = _download(name, list(patterns), required)
+        folder = _cached(name, patterns, required) or _download(name, patterns)
     else:
         raise ModelError(f"{name!r} is neither a folder nor a hub id (owner/name)", "unknown_model")
+    return _complete(name, folder, required)
+
+
+def _complete(name: str, folder: Path, required: Sequence[str]) -> Path:
     if missing := _missing(folder, required):
         raise ModelError(f"{name} has no {missing[0]}", "unknown_model")
     return folder
@@ -38,33 +47,38 @@ def fetch(name: str, patterns: Sequence[str], *, required: Sequence[str]) -> Pat
 
 def _missing(folder: Path, required: Sequence[str]) -> list[str]:
     missing = [pattern for pattern in required if not any(folder.glob(pattern))]
-    if "*.safetensors" in required:  # a download may have stopped between two shards
+    for weights in _SHARD_LISTS.keys() & required:  # a download may have stopped between two shards
         with suppress(OSError, ValueError, KeyError):
-            index = json.loads((folder / "model.safetensors.index.json").read_bytes())
+            index = json.loads((folder / _SHARD_LISTS[weights]).read_bytes())
             missing += sorted(
                 s for s in set(index["weight_map"].values()) if not (folder / s).exists()
             )
     return missing
 
 
-def _download(name: str, patterns: list[str], required: Sequence[str]) -> Path:
+def _snapshot(name: str, patterns: Sequence[str], *, local: bool) -> Path:
     from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import RepositoryNotFoundError
 
     repo, _, revision = name.partition("@")
-
-    def snapshot(local: bool) -> Path:
-        return Path(
-            snapshot_download(
-                repo, revision=revision or None, allow_patterns=patterns, local_files_only=local
-            )
+    return Path(
+        snapshot_download(
+            repo, revision=revision or None, allow_patterns=list(patterns), local_files_only=local
         )
+    )
 
+
+def _cached(name: str, patterns: Sequence[str], required: Sequence[str]) -> Path | None:
     with suppress(OSError, ValueError):
-        if not _missing(folder := snapshot(local=True), required):
+        if not _missing(folder := _snapshot(name, patterns, local=True), required):
             return folder
+    return None
+
+
+def _download(name: str, patterns: Sequence[str]) -> Path:
+    from huggingface_hub.errors import RepositoryNotFoundError
+
     try:
-        return snapshot(local=False)
+        return _snapshot(name, patterns, local=False)
     except RepositoryNotFoundError:
         cause = f"{name} is no folder here, and the hub has no such model open to you"
         raise ModelError(cause, "unknown_model") from None
@@ -78,6 +92,27 @@ def _download(name: str, patterns: list[str], required: Sequence[str]) -> Path:
 def fetch_transformers_model(name: str) -> Path:
     required = "config.json", "*.safetensors", "*processor_config.json", "tokenizer_config.json"
     return fetch(name, TRANSFORMERS_FILES, required=required)
+
+
+def fetch_classifier(name: str) -> Path:
+    """Take `pytorch_model.bin` only from a publisher who offers no safetensors, as for ViViT."""
+    with_pickles = *TRANSFORMERS_FILES, _PICKLED_WEIGHTS
+    if not Path(name).is_dir() and is_hub_id(name):
+        folder = (
+            _cached(name, TRANSFORMERS_FILES, ["config.json", "*.safetensors"])
+            or _cached(name, with_pickles, ["config.json", _PICKLED_WEIGHTS])
+            or _download(name, TRANSFORMERS_FILES)
+        )
+        if not any(folder.glob("*.safetensors")):
+            folder = fetch(name, with_pickles, required=[_PICKLED_WEIGHTS])
+    else:
+        folder = fetch(name, (), required=())
+    weights = _PICKLED_WEIGHTS if has_only_pickles(folder) else "*.safetensors"
+    return _complete(name, folder, ["config.json", weights])
+
+
+def has_only_pickles(folder: Path) -> bool:
+    return any(folder.glob(_PICKLED_WEIGHTS)) and not any(folder.glob("*.safetensors"))
 
 
 def read_config(name: str) -> dict[str, Any]:
@@ -94,9 +129,8 @@ def fingerprint(model: Path) -> str:
     """Tell one state of a model's folder or file from another, without reading the weights."""
     if model.parent.name == "snapshots":  # in the hub's cache, under its commit
         return model.name[:16]
-    files = (
-        [model] if model.is_file() else sorted(f for p in TRANSFORMERS_FILES for f in model.glob(p))
-    )
+    patterns = *TRANSFORMERS_FILES, *[_PICKLED_WEIGHTS] * has_only_pickles(model)
+    files = [model] if model.is_file() else sorted(f for p in patterns for f in model.glob(p))
     states = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     return hashlib.sha256(ascii(states).encode()).hexdigest()[:16]
 

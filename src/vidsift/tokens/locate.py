@@ -5,13 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vidsift.models.hub import (
-    TRANSFORMERS_FILES,
-    fetch,
-    fetch_transformers_model,
-    fingerprint,
-    read_config,
-)
+from vidsift.models.hub import fetch_classifier, fetch_transformers_model, fingerprint, read_config
 from vidsift.tokens.backbones import unsupported
 
 SWIN_NAMES = ("swin3d_t", "swin3d_s", "swin3d_b")
@@ -28,6 +22,14 @@ class Located(NamedTuple):
     def identity(self) -> str:
         return fingerprint(self.folder) if self.folder else self.name
 
+    @property
+    def corrections(self) -> list[str]:
+        """What a release got wrong for this model. A result stored without them is made again.
+
+        They are no part of `identity`, since a folder with another identity is refused.
+        """
+        return ["centred-once"] * (self.family == "vivit")
+
 
 def locate(name: str) -> Located:
     if name in SWIN_NAMES and not Path(name).is_dir():
@@ -37,6 +39,4 @@ def locate(name: str) -> Located:
         raise unsupported(f"a {family} model")
     if family == "siglip":
         return Located(name, family, fetch_transformers_model(name), config)
-    return Located(
-        name, family, fetch(name, TRANSFORMERS_FILES, required=["*.safetensors"]), config
-    )
+    return Located(name, family, fetch_classifier(name), config)
