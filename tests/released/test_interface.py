@@ -1,0 +1,41 @@
+"""A program written against a release keeps working."""
+
+import pytest
+
+from released.record import flags, json_fields, public_names
+
+
+def test_every_flag_still_exists(promised):
+    today = flags()
+    for command, released in promised["flags"].items():
+        assert released.keys() <= today[command].keys(), command
+        for flag, then in released.items():
+            now = today[command][flag]
+            assert now["takes_value"] == then["takes_value"], (command, flag)
+            assert not now["choices"] or set(then["choices"]) <= set(now["choices"]), flag
+
+
+def test_every_name_attribute_and_argument_still_exists(promised):
+    today = public_names()
+    assert promised["names"].keys() - today.keys() == set()
+    for name, then in promised["names"].items():
+        if then:
+            now = today[name]
+            assert now["positional"][: len(then["positional"])] == then["positional"], name
+            assert set(then["keyword"]) <= {*now["positional"], *now["keyword"]}, name
+            assert set(now["required"]) <= set(then["required"]), name
+            assert now["takes_more"] >= then["takes_more"], name
+
+
+@pytest.mark.parametrize(
+    "name", ["select", "select-trained", "caption", "caption-windows", "classify"]
+)
+def test_new_results_have_every_field(rerun, promised, name):
+    result, then = rerun(name, "--overwrite"), promised["commands"][name]
+    assert result.status == then["status"]
+    assert set(then["fields"]) - json_fields(result.records) == set()
+
+
+@pytest.mark.parametrize("name", ["data-check", "models"])
+def test_listings_have_every_field(rerun, promised, name):
+    assert set(promised["commands"][name]["fields"]) - json_fields(rerun(name).records) == set()
