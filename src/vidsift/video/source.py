@@ -8,11 +8,13 @@ from __future__ import annotations
 import io
 import os
 import threading
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from typing import IO, Protocol, TypeAlias
 
 from vidsift.errors import UsageError, VideoError, first_line
 from vidsift.storage import is_stored_remotely, remote_errors, remote_path
+from vidsift.urls import is_url, public_name, without_secrets
 
 VideoInput: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
@@ -26,8 +28,8 @@ class RandomAccess(Protocol):
     def read_at(self, offset: int, count: int) -> bytes: ...
 
 
-def is_url(video: object) -> bool:
-    return isinstance(video, str) and video.lower().startswith(("http://", "https://"))
+class PassingDownloadError(VideoError):
+    """A download failed for a reason that may be gone the next time, such as a busy server."""
 
 
 def is_remote(video: object) -> bool:
@@ -35,12 +37,13 @@ def is_remote(video: object) -> bool:
 
 
 def source_name(video: VideoInput) -> str:
+    """Return the name that results and messages may show."""
     if isinstance(video, str | os.PathLike):
-        return os.fspath(video)
+        return public_name(os.fspath(video))
     if isinstance(video, bytes | bytearray | memoryview):
         return "<bytes>"
     name = getattr(video, "name", None)
-    return name if isinstance(name, str) else "<file>"
+    return public_name(name) if isinstance(name, str) else "<file>"
 
 
 class Source:
@@ -57,7 +60,7 @@ class Source:
             except UsageError:
                 raise
             except (OSError, ValueError) as error:
-                raise VideoError(f"cannot read the file: {first_line(error)}") from None
+                raise _unreadable(error) from None
             self._owned = owned.pop_all()
         self.size = self._bytes.size
         self.is_remote = type(self._bytes) is not _SharedFile
@@ -70,7 +73,7 @@ class Source:
             except VideoError as error:
                 self._failure = error
             except (OSError, ValueError) as error:
-                self._failure = VideoError(f"cannot read the file: {first_line(error)}")
+                self._failure = _unreadable(error)
         return b""
 
     def check(self) -> None:
@@ -79,6 +82,12 @@ class Source:
 
     def close(self) -> None:
         self._owned.close()
+
+
+def _unreadable(error: Exception) -> VideoError:
+    is_passing = isinstance(error, ConnectionError | TimeoutError)
+    cause = f"cannot read the file: {without_secrets(first_line(error))}"
+    return (PassingDownloadError if is_passing else VideoError)(cause)
 
 
 class SourceView:
@@ -151,7 +160,9 @@ def _open(video: VideoInput, owned: ExitStack) -> RandomAccess:
         kind = type(video).__name__
         raise UsageError(f"a video is a path, a URL, bytes or a binary file, not {kind}")
     seekable = file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")
-    return _SharedFile(file) if seekable else _spooled(file, owned)
+    if seekable:
+        return _SharedFile(file)
+    return _spooled(iter(lambda: file.read(1 << 20) or b"", b""), owned)
 
 
 def _open_without_waiting(path: str, flags: int) -> int:
@@ -163,15 +174,11 @@ def _open_without_waiting(path: str, flags: int) -> int:
     return descriptor
 
 
-class _Readable(Protocol):
-    def read(self, count: int, /) -> bytes: ...
-
-
-def _spooled(stream: _Readable, owned: ExitStack) -> _SharedFile:
+def _spooled(chunks: Iterable[bytes], owned: ExitStack) -> _SharedFile:
     import tempfile
 
     copy = owned.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    while chunk := stream.read(1 << 20):
+    for chunk in chunks:
         copy.write(chunk)
         if copy.tell() > MAX_SPOOLED_BYTES:
             limit = f"{MAX_SPOOLED_BYTES >> 30} GiB"

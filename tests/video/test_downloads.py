@@ -1,0 +1,121 @@
+"""A download goes on after a fault that passes, and gives up on one that does not."""
+
+import random
+from contextlib import closing
+from itertools import count
+from types import SimpleNamespace
+
+import pytest
+from file_server import Handler, file_server
+
+from vidsift import VideoError
+from vidsift.video import download
+from vidsift.video.source import Source
+
+DATA = random.Random(0).randbytes(600_000)
+
+
+@pytest.fixture
+def host(monkeypatch):
+    with file_server(DATA) as server:
+        server.waits = []
+        clock = SimpleNamespace(sleep=server.waits.append, monotonic=download.time.monotonic)
+        monkeypatch.setattr(download, "time", clock)
+        yield server
+
+
+def fetch(host):
+    data = b""
+    with closing(Source(f"{host.url}/v.mp4")) as source:
+        while block := source.read_at(len(data), 1 << 20):
+            data += block
+        source.check()
+    return data
+
+
+def with_faults(host, *faults):
+    coming = iter(faults)
+    host.fault = lambda _: next(coming, None)
+
+
+def without_ranges(host):
+    def data(request):
+        del request.headers["Range"]
+        return DATA
+
+    host.data = data
+
+
+def test_one_connection_serves_every_range_and_video(host):
+    assert fetch(host) == fetch(host) == DATA
+    assert (len(host.requests), len({request.port for request in host.requests})) == (6, 1)
+
+
+def test_a_dropped_connection_resumes_where_it_stopped(host):
+    with_faults(host, "cut")
+    assert fetch(host) == DATA
+    assert host.requests[1].headers["Range"] == "bytes=131072-262143"
+
+
+@pytest.mark.parametrize("takes_ranges", [True, False])
+@pytest.mark.parametrize("seed", range(5))
+def test_any_mix_of_passing_faults_gives_the_whole_file(host, seed, takes_ranges):
+    faults = random.Random(seed).choices([None, "cut", (503, {}), (429, {})], k=4)
+    with_faults(host, *faults)
+    if not takes_ranges:
+        without_ranges(host)
+    assert fetch(host) == DATA
+
+
+def test_waits_grow_and_follow_the_servers_wish(host):
+    with_faults(host, (503, {}), (502, {}), (429, {"Retry-After": 7}))
+    assert fetch(host) == DATA
+    assert 0 < host.waits[0] < host.waits[1] < host.waits[2] == 7
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "requests"),
+    [
+        ((503, {}), "HTTP 503", download.TRIES),
+        ((503, {"Retry-After": 86400}), "HTTP 503", 1),
+        ((403, {}), "HTTP 403", 1),
+        ((302, {"Location": "/again"}), "redirected too often", 11),
+        ((302, {"Location": "ftp://127.0.0.1:{port}/v.mp4"}), "protocol", 1),
+    ],
+)
+def test_a_lasting_fault_ends_the_download(host, fault, cause, requests):
+    headers = {name: str(v).format(port=host.server_port) for name, v in fault[1].items()}
+    host.fault = lambda _: (fault[0], headers)
+    with pytest.raises(VideoError, match=cause):
+        fetch(host)
+    assert len(host.requests) == requests
+
+
+@pytest.mark.parametrize("takes_ranges", [True, False])
+def test_two_versions_of_a_file_are_never_joined(host, takes_ranges):
+    def fault(_):
+        host.headers["ETag"] = len(host.requests)
+        return "cut"
+
+    host.fault = fault
+    if not takes_ranges:
+        without_ranges(host)
+    with pytest.raises(VideoError, match="changed on the server"):
+        fetch(host)
+
+
+def test_an_answer_that_trickles_or_never_ends_is_given_up(host, monkeypatch):
+    download.time.monotonic = count(step=1000).__next__
+    with pytest.raises(VideoError, match="too slow"):
+        fetch(host)
+
+    def answer_without_length(handler, status, body, headers, cut):
+        handler.close_connection = True
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n" + DATA[:1000])
+
+    monkeypatch.setattr(Handler, "answer", answer_without_length)
+    download.time.monotonic = count().__next__
+    assert fetch(host) == DATA[:1000]
+    monkeypatch.setattr(download, "ENDLESS_SECONDS", 0)
+    with pytest.raises(VideoError, match="does not end"):
+        fetch(host)
