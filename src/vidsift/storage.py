@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from vidsift.errors import VidsiftError, first_line, needs_extra, output_error
 from vidsift.system import is_partial, write_atomically
+from vidsift.urls import public_name, without_secrets
 
 # Not every fsspec protocol: a data set's row must not be able to name a chain or an archive.
 _REMOTE = re.compile(r"(s3a?|gs|gcs|az|abfss?|hdfs)://")
@@ -29,9 +30,36 @@ def remote_path(url: str) -> tuple[Any, str]:
         if scheme.startswith("s3"):
             import s3fs  # noqa: F401
 
+    # fsspec reads "::" as a chain of file systems. In a file's name it must stay part of the name,
+    # so the file system is made from the start of the URL, which names its host or account.
+    if "::" in (root := _root(url)):
+        raise OSError("a host's or bucket's name cannot hold '::'")
     # Other processes write there too, so no listing stays true.
-    system = fsspec.filesystem(scheme, use_listings_cache=False)
+    system, _ = fsspec.core.url_to_fs(root, use_listings_cache=False)
     return system, system._strip_protocol(url)
+
+
+def remote_url(beside: str, path: str) -> str:
+    """Return the URL of a path that the file system of the URL `beside` has listed."""
+    root = _root(beside)
+    root_path = remote_path(root)[1].strip("/")  # a bucket or container, but not HDFS's host
+    return root + path.lstrip("/").removeprefix(root_path).lstrip("/")
+
+
+def _root(url: str) -> str:
+    return "/".join(url.split("/")[:3]) + "/"
+
+
+def check_version(
+    stored: Mapping[str, Any], newest: int, path: object, error: type[VidsiftError]
+) -> int:
+    """Return the version of a stored file, which may be any up to the newest of its format."""
+    version = stored.get("version")
+    if type(version) is not int or version < 1:
+        raise error(f"{path} is damaged: its version is {version!r}")
+    if version > newest:
+        raise error(f"{path} was written by a newer vidsift: upgrade to use it")
+    return version
 
 
 @contextmanager
@@ -42,7 +70,7 @@ def remote_errors() -> Iterator[None]:
     except (VidsiftError, OSError):
         raise
     except Exception as error:
-        raise OSError(first_line(error)) from None
+        raise OSError(without_secrets(first_line(error))) from None
 
 
 def open_folder(location: str | Path) -> Folder:
@@ -74,6 +102,11 @@ class Folder:
     def lines(self, name: str) -> Iterator[bytes]:
         with self._errors(), open(self.path(name), "rb") as file:
             yield from file
+
+    def begins_with(self, name: str, beginning: bytes) -> bool:
+        with suppress(OSError), open(self.path(name), "rb") as file:
+            return file.read(len(beginning)) == beginning
+        return False
 
     def read(self, name: str) -> bytes | None:
         with suppress(OSError):
@@ -115,7 +148,8 @@ class RemoteFolder(Folder):
     is_local = False
 
     def __init__(self, location: str) -> None:
-        self._location = location.rstrip("/")
+        self._url = location.rstrip("/")
+        self._location = public_name(self._url)
 
     def path(self, name: str) -> str:
         return f"{self._location}/{name}"
@@ -138,6 +172,10 @@ class RemoteFolder(Folder):
                 yield from whole
             yield from filter(None, [rest])
 
+    def begins_with(self, name: str, beginning: bytes) -> bool:
+        with self._at(name) as (system, path), system.open(path, "rb", cache_type="none") as file:
+            return bool(file.read(len(beginning)) == beginning)
+
     def read(self, name: str) -> bytes | None:
         with self._at(name) as (system, path), suppress(FileNotFoundError):
             return bytes(system.cat_file(path))
@@ -151,10 +189,10 @@ class RemoteFolder(Folder):
                 system.pipe_file(path, data)
                 return
             # A remote file that is closed after an error would be stored as far as it got.
-            with tempfile.NamedTemporaryFile() as whole:
-                whole.writelines(data)
-                whole.flush()
-                system.put_file(whole.name, path)
+            with tempfile.TemporaryDirectory() as scratch:
+                with open(os.path.join(scratch, "whole"), "wb") as whole:
+                    whole.writelines(data)
+                system.put_file(whole.name, path)  # Windows opens it only once it is closed.
 
     def create(self, name: str, data: bytes) -> bool:
         with self._at(name) as (system, path), suppress(FileExistsError):
@@ -173,4 +211,4 @@ class RemoteFolder(Folder):
     @contextmanager
     def _at(self, name: str) -> Iterator[tuple[Any, str]]:
         with self._errors():
-            yield remote_path(self.path(name))
+            yield remote_path(f"{self._url}/{name}")

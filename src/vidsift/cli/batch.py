@@ -94,7 +94,7 @@ class Batch:
         from vidsift.corpus.runner import run_items
         from vidsift.corpus.store import RESULTS, open_store
 
-        items = list_items(self.inputs, self.videos, self.split)
+        items = list_items(self.inputs, self.videos, self.split, self.folder)
         exports = [name for name in self.formats if name in EXPORTS]
         opening = self.folder and open_store(
             self.folder,
@@ -117,24 +117,36 @@ class Batch:
                 )
             ) as results,
         ):
+            if store and store.report_has_secrets:
+                from vidsift.report.page import write_report
+
+                write_report(store.folder)
             for result in results:
                 bar.wipe()
                 self._print(result, show)
                 if error := result.record.get("error"):
                     failures[error["kind"]] += 1
+                elif result.record.get("missing_windows"):
+                    failures["missing_windows"] += 1
                 else:
                     tally[result.state] += 1
-        if is_collection or (self.folder and len(items) > 1) or tally["stored"]:
+        if store and store.has_replaced_nothing:
+            tell(f"note: no video succeeded, so {self.folder} keeps its earlier results")
+        elif is_collection or (self.folder and len(items) > 1) or tally["stored"]:
             where = f"; see {self.folder.path(RESULTS)}" if self.folder else ""
             tell(_summary(tally, failures) + where)
         return int(bool(failures))
 
     def _print(self, result: Result, show: Callable[[dict[str, Any]], None]) -> None:
+        from vidsift.corpus.output import missing_window_errors
+
         record, name = result.record, result.item.source
         is_old = result.state == "stored" and result.item.listed_by is not None
         if "error" in record and result.state != "not_run":
             again = " (stored; --retry-failed tries it again)" if result.state == "stored" else ""
             tell(f"error: {name}: {record['error']['message']}{again}")
+        for cause in missing_window_errors(record):
+            tell(f"error: {name}: {cause}")
         for warning in () if is_old else record.get("warnings", ()):
             tell(f"warning: {name}: {warning}")
         if self.as_json:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,11 +16,15 @@ from vidsift.cli import options
 from vidsift.cli.engine import engine_options
 from vidsift.cli.terminal import ProgressBar, tell
 from vidsift.datasets.records import Dataset, Problem, count_problems
-from vidsift.system import write_atomically, write_json
+from vidsift.system import json_bytes
+from vidsift.urls import public_name
 
 if TYPE_CHECKING:
+    from vidsift.corpus.claim import Claim
     from vidsift.corpus.engine import Engine
     from vidsift.evaluation.passes import Needs, Passes
+
+_claim: ContextVar[Claim] = ContextVar("the claim of `claim_results`")
 
 clip_options = options.together(
     options.dataset,
@@ -53,11 +58,11 @@ def take_clips(asked: dict[str, Any], needs: Needs = None) -> tuple[Dataset, dic
     if limit:
         clips, listed = (tuple(spread(each, limit)) for each in (dataset.clips, dataset.listed))
         dataset = replace(dataset, clips=clips, listed=listed)
-    tell(f"{path}: {dataset.format}, {len(dataset.clips)} clips")
+    tell(f"{dataset.path}: {dataset.format}, {len(dataset.clips)} clips")
     for note in dataset.notes:
         tell(f"note: {note}")
     tell_left_out(dataset.problems)
-    return dataset, {"dataset": Path(path).name, "rows": dataset.digest, "limit": limit}
+    return dataset, {"dataset": Path(dataset.path).name, "rows": dataset.digest, "limit": limit}
 
 
 @contextmanager
@@ -69,20 +74,28 @@ def open_passes(cache: Path | None, engine: Engine) -> Iterator[Passes]:
         yield Passes(store, engine, bar)
 
 
+@contextmanager
 def claim_results(
     output: Path | None,
     command: str,
     settings: dict[str, Any],
     files: Sequence[str],
     overwrite: bool,
-) -> AbstractContextManager[None]:
+) -> Iterator[None]:
+    """Hold the folder. Its earlier results stay until `hand_over`, inside, has new ones."""
     from vidsift.corpus.claim import claim_folder
 
     if output is None:
-        return nullcontext()
+        yield
+        return
     import vidsift.evaluation.plot  # noqa: F401  a missing extra shows before the work
 
-    return claim_folder(output, {"command": command} | settings, files, overwrite=overwrite)
+    with claim_folder(output, {"command": command} | settings, files, overwrite=overwrite) as claim:
+        token = _claim.set(claim)
+        try:
+            yield
+        finally:
+            _claim.reset(token)
 
 
 def hand_over(
@@ -93,14 +106,26 @@ def hand_over(
     pictures: Callable[[], dict[str, bytes]],
 ) -> None:
     """Print an evaluation, and save it as `file` with its pictures beside it."""
+    record = with_public_names(record)
     if as_json:
         click.echo(json.dumps(record))
     else:
         print_tables()
     if file:
-        write_json(file, record)
-        for name, data in pictures().items():
-            write_atomically(file.with_name(name), data)
+        drawn: dict[str, bytes] = {}
+        try:
+            drawn = pictures()
+        finally:  # The figures took long to measure, so they are saved even without their plots.
+            _claim.get().store(drawn | {file.name: json_bytes(record)})
+
+
+def with_public_names(content: Any) -> Any:
+    """Return a copy of JSON content in which no URL has its secrets."""
+    if isinstance(content, dict):
+        return {name: with_public_names(value) for name, value in content.items()}
+    if isinstance(content, list | tuple):
+        return list(map(with_public_names, content))
+    return public_name(content) if isinstance(content, str) else content
 
 
 def tell_left_out(problems: Sequence[Problem]) -> None:

@@ -9,8 +9,10 @@ from pathlib import Path
 import click
 
 from vidsift.cli import options
+from vidsift.cli.clips import with_public_names
 from vidsift.cli.terminal import ProgressBar, print_table, printable
 from vidsift.datasets.records import Clip, Dataset, count_problems
+from vidsift.urls import public_name
 
 _SHOWN = 10  # of each kind
 
@@ -38,12 +40,13 @@ def check(dataset: Path, videos: Path | None, split: str | None, as_json: bool) 
     counts = {
         "clips_listed": len(read.listed),
         "clips_usable": len(read.clips),
-        "videos": len({clip.video for clip in read.listed}),
+        "videos": len({public_name(clip.video) for clip in read.listed}),
         "captions": sum(len(clip.captions) for clip in read.listed),
         "labels": len({clip.label for clip in read.listed} - {None}),
     }
     if as_json:
-        click.echo(json.dumps(asdict(read) | {"counts": counts | count_problems(read.problems)}))
+        record = with_public_names(asdict(read))
+        click.echo(json.dumps(record | {"counts": counts | count_problems(read.problems)}))
     else:
         _print(read, counts)
     return int(bool(read.problems))
@@ -67,7 +70,7 @@ def _print(dataset: Dataset, counts: dict[str, int]) -> None:
 
 
 def _describe(clip: Clip) -> str:
-    parts = [clip.video]
+    parts = [public_name(clip.video)]
     if clip.start is not None or clip.end is not None:
         parts.append(f"{clip.start or 0:g} s to " + (f"{clip.end:g} s" if clip.end else "the end"))
     if clip.label is not None:

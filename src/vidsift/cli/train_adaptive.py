@@ -12,7 +12,7 @@ from vidsift.cli import classify, options
 from vidsift.cli.clips import clip_options, open_passes, take_clips, tell_left_out
 from vidsift.cli.engine import take_engine
 from vidsift.cli.terminal import printable, tell
-from vidsift.system import write_json
+from vidsift.system import json_bytes
 
 
 @click.command()
@@ -56,13 +56,13 @@ def adaptive(
     with (
         claim_folder(
             output, settings | setup.settings | budget.settings, [FILE], overwrite=overwrite
-        ),
+        ) as claim,
         open_passes(cache, engine) as passes,
     ):
         stored, problems = calibrate(clips, setup, budget, max_loss, passes, max_captions)
         found = stored["calibration"]
         found["data_terms"] = data_terms
-        write_json(output / FILE, stored)
+        claim.store({FILE: json_bytes(stored)})
     tell_left_out(problems[len(clips.problems) :])
     if found["gflops_saved"] <= 0:
         tell("warning: at this loss, --adaptive costs more than it saves")

@@ -85,12 +85,12 @@ def tokens(
     from vidsift.training.tokens import FILES, train_tokens
 
     with (
-        claim_folder(output, settings, FILES, overwrite=overwrite),
+        claim_folder(output, settings, FILES, overwrite=overwrite) as claim,
         open_passes(cache, engine) as passes,
     ):
         source, usable = _source(clips, setup, captioner, recipe.max_captions, passes.cache)
         manifest, problems = train_tokens(
-            usable, output, source, recipe, passes, data_terms=data_terms, tell=tell
+            usable, output, claim, source, recipe, passes, data_terms=data_terms, tell=tell
         )
     tell_left_out(problems[len(clips.problems) :])
     if as_json:

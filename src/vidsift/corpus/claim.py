@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from vidsift.corpus.lock import locked
 from vidsift.errors import OutputError, UsageError, first_line
-from vidsift.storage import Folder, open_folder
+from vidsift.storage import Folder, check_version, open_folder
 from vidsift.system import json_bytes
 
 FORMAT_VERSION = 1
@@ -22,22 +22,71 @@ MARKER, _MARKER_FORMAT = "vidsift.json", "vidsift-results"
 # used. A stored folder that lacks such a setting has this value.
 _ADDED_SETTINGS: dict[str, dict[str, Any]] = {}
 
-
-def stored_settings(folder: Folder | Path) -> dict[str, Any]:
-    """Return the settings of a folder's results, which are empty if it is new or not ours."""
-    try:
-        return _settings_of(read_marker(_as_folder(folder)))
-    except OutputError as error:
-        raise UsageError(error.message) from None
+# People save tables of their own under this name, perhaps in place of ours and between two runs.
+_BEGINNINGS = {"results.csv": b"source,start,end,duration,"}
 
 
-def _settings_of(marker: dict[str, Any] | None) -> dict[str, Any]:
-    settings: dict[str, Any] = (marker or {}).get("settings", {})
-    return _ADDED_SETTINGS.get(settings.get("command", ""), {}) | settings
+class Claim:
+    """A folder that this run holds. `files` are those that the command writes at its top."""
 
+    def __init__(
+        self, folder: Folder, settings: dict[str, Any], files: Collection[str], overwrite: bool
+    ) -> None:
+        self._folder, self._files = folder, set(files)
+        self._settings = json.loads(json.dumps(settings))
+        marker = read_marker(folder)
+        self._earlier = _settings_of(marker) if marker else self._settings
+        ours = _present_files(folder, marker)
+        _refuse_others(folder, marker, self._files - ours)
+        changes = _changes(self._earlier, settings)
+        # While this is true, the folder still holds the earlier results under their own settings.
+        self.is_pending = bool(changes or overwrite) and _has_results(folder, ours)
+        if self.is_pending and not overwrite:
+            raise UsageError(
+                f"{folder} holds results of other settings ({'; '.join(changes[:3])}): "
+                "choose another folder, or add --overwrite to replace them"
+            )
+        folder.tidy()
+        standing = marker["settings"] if marker and self.is_pending else self._settings
+        _write_marker(folder, marker, standing, ours | self._files)
 
-def _as_folder(folder: Folder | Path) -> Folder:
-    return folder if isinstance(folder, Folder) else open_folder(folder)
+    def take_over(self) -> None:
+        """Remove the earlier files at the top, and only then record this run's settings."""
+        marker = read_marker(self._folder)
+        ours = _present_files(self._folder, marker)
+        # Another command's files, such as the selector that is being evaluated, are not replaced.
+        is_same_command = self._earlier.get("command") == self._settings["command"]
+        replaced = ours if is_same_command else ours & self._files
+        for name in replaced:
+            self._folder.remove(name)
+        _write_marker(self._folder, marker, self._settings, (ours - replaced) | self._files)
+        self.is_pending = False
+
+    def store(self, files: Mapping[str, bytes]) -> None:
+        """Put a whole result in a local folder. The earlier one goes once this is on the disk.
+
+        The last file is the one that readers open first. It is missing while the others change,
+        so no result is ever half old and half new.
+        """
+        folder = self._folder
+        partial = {name: f".{os.urandom(6).hex()}.partial" for name in files}
+        try:
+            for name, data in files.items():
+                folder.write(partial[name], data)
+            if len(files) > 1:
+                folder.remove(list(files)[-1])
+            if self.is_pending:
+                self.take_over()
+            for name in files:
+                os.replace(folder.path(partial[name]), folder.path(name))
+        finally:
+            folder.tidy()
+
+    def release(self) -> None:
+        """Give up the names of the files that this run did not leave."""
+        if marker := read_marker(self._folder):
+            unused = {name for name in self._files if not self._folder.exists(name)}
+            _write_marker(self._folder, marker, marker["settings"], own_files(marker) - unused)
 
 
 @contextmanager
@@ -47,13 +96,8 @@ def claim_folder(
     files: Collection[str] = (),
     *,
     overwrite: bool = False,
-    clear: Callable[[], None] | None = None,
-) -> Iterator[None]:
-    """Hold the folder, with `settings` recorded in it.
-
-    `files` are those that the command writes at its top. With `overwrite`, `clear` removes the
-    earlier results while the earlier settings still stand, so a killed run mixes nothing.
-    """
+) -> Iterator[Claim]:
+    """Hold the folder. With `overwrite`, its results stand until the claim takes over."""
     folder = _as_folder(folder)
     with ExitStack() as held:
         try:
@@ -62,70 +106,36 @@ def claim_folder(
                     raise UsageError(f"{folder} is a file, not a folder")
                 os.makedirs(str(folder), exist_ok=True)
             held.enter_context(locked(folder))
-            _claim(folder, json.loads(json.dumps(settings)), files, overwrite, clear)
+            claim = Claim(folder, settings, files, overwrite)
         except OSError as error:
             raise UsageError(f"cannot use {folder} for output: {first_line(error)}") from None
         except OutputError as error:
             raise UsageError(error.message) from None
-        yield
-
-
-def _claim(
-    folder: Folder,
-    settings: dict[str, Any],
-    files: Collection[str],
-    overwrite: bool,
-    clear: Callable[[], None] | None,
-) -> None:
-    stored = read_marker(folder)
-    _refuse_others(folder, stored, files)
-    before = _settings_of(stored) if stored else settings
-    changes = [
-        f"{name} was {before.get(name)}, now {settings.get(name)}"
-        for name in settings | before
-        if before.get(name) != settings.get(name)
-    ]
-    if changes and not overwrite and _has_results(folder, own_files(stored)):
-        raise UsageError(
-            f"{folder} holds results of other settings ({'; '.join(changes[:3])}): "
-            "choose another folder, or add --overwrite to replace them"
-        )
-    if overwrite and clear:
-        clear()
-    folder.tidy()
-    if changes or not stored or set(files) - own_files(stored):
-        _write_marker(folder, settings, {*own_files(stored), *files})
+        try:
+            yield claim
+        finally:
+            with suppress(OutputError):  # On a full disk, the next claim gives the names up.
+                claim.release()
 
 
 def claim_file(folder: Folder, name: str) -> None:
     """Add a file to those that are ours in a folder that was claimed before."""
-    stored = read_marker(folder) or {}
-    _refuse_others(folder, stored, [name])
-    if name not in own_files(stored):
-        _write_marker(folder, stored.get("settings", {}), {*own_files(stored), name})
+    marker = read_marker(folder) or {}
+    _refuse_others(folder, marker, {name} - own_files(marker))
+    _write_marker(folder, marker, marker.get("settings", {}), {*own_files(marker), name})
 
 
-def _refuse_others(folder: Folder, stored: dict[str, Any] | None, files: Collection[str]) -> None:
-    for name in {MARKER, *files} - ({MARKER, *own_files(stored)} if stored else set()):
-        if folder.exists(name):
-            raise UsageError(f"{folder.path(name)} exists and is not ours: choose another folder")
-
-
-def _has_results(folder: Folder, files: set[str]) -> bool:
-    return (
-        any(map(folder.exists, files))
-        or bool(folder.names(JOURNAL))
-        or any(folder.exists(f"{name}/{RECORD_FILE}") for name in folder.names())
-    )
-
-
-def _write_marker(folder: Folder, settings: dict[str, Any], files: set[str]) -> None:
-    content = {"format": _MARKER_FORMAT, "version": FORMAT_VERSION, "settings": settings}
-    folder.write(MARKER, json_bytes(content | {"files": sorted(files)}))
+def stored_settings(folder: Folder | Path) -> dict[str, Any]:
+    """Return the settings of a folder's results, which are empty if it is new or not ours."""
+    try:
+        return _settings_of(read_marker(_as_folder(folder)))
+    except OutputError as error:
+        raise UsageError(error.message) from None
 
 
 def read_marker(folder: Folder) -> dict[str, Any] | None:
-    return read_ours(folder, MARKER, _MARKER_FORMAT)
+    marker = read_ours(folder, MARKER, _MARKER_FORMAT)
+    return marker and {"settings": {}} | marker
 
 
 def read_ours(folder: Folder, name: str, expected_format: str) -> dict[str, Any] | None:
@@ -136,16 +146,64 @@ def read_ours(folder: Folder, name: str, expected_format: str) -> dict[str, Any]
         return None
     if not isinstance(stored, dict) or stored.get("format") != expected_format:
         return None
-    if stored.get("version") != FORMAT_VERSION:
-        raise newer_format(folder.path(name))
+    check_version(stored, FORMAT_VERSION, folder.path(name), OutputError)
     return stored
-
-
-def newer_format(path: str) -> OutputError:
-    return OutputError(f"{path} was written by a newer vidsift: upgrade, or use another folder")
 
 
 def own_files(record: dict[str, Any] | None) -> set[str]:
     """A record can be edited, so only plain names count."""
     names = map(str, record.get("files", ()) if record else ())
     return {name for name in names if Path(name).name == name not in ("", "..")}
+
+
+def _as_folder(folder: Folder | Path) -> Folder:
+    return folder if isinstance(folder, Folder) else open_folder(folder)
+
+
+def _settings_of(marker: dict[str, Any] | None) -> dict[str, Any]:
+    settings: dict[str, Any] = marker["settings"] if marker else {}
+    return _ADDED_SETTINGS.get(settings.get("command", ""), {}) | settings
+
+
+def _changes(before: dict[str, Any], settings: dict[str, Any]) -> list[str]:
+    """A value may say what an earlier release stored in its place, as a `RowsDigest` does."""
+    now = json.loads(json.dumps(settings))
+    return [
+        f"{name} was {before.get(name)}, now {now.get(name)}"
+        for name in now | before
+        if before.get(name) != now.get(name)
+        and before.get(name) not in getattr(settings.get(name), "formerly", ())
+    ]
+
+
+def _present_files(folder: Folder, marker: dict[str, Any] | None) -> set[str]:
+    """A name stops being ours when our file is gone."""
+
+    def is_there(name: str) -> bool:
+        if not folder.exists(name):
+            return False
+        return name not in _BEGINNINGS or folder.begins_with(name, _BEGINNINGS[name])
+
+    return set(filter(is_there, own_files(marker)))
+
+
+def _refuse_others(folder: Folder, marker: dict[str, Any] | None, new_names: set[str]) -> None:
+    for name in new_names if marker else {MARKER, *new_names}:
+        if folder.exists(name):
+            raise UsageError(f"{folder.path(name)} exists and is not ours: choose another folder")
+
+
+def _has_results(folder: Folder, ours: set[str]) -> bool:
+    return (
+        bool(ours)
+        or bool(folder.names(JOURNAL))
+        or any(folder.exists(f"{name}/{RECORD_FILE}") for name in folder.names())
+    )
+
+
+def _write_marker(
+    folder: Folder, stored: dict[str, Any] | None, settings: dict[str, Any], files: set[str]
+) -> None:
+    marker = {"format": _MARKER_FORMAT, "version": FORMAT_VERSION, "settings": settings}
+    if (content := marker | {"files": sorted(files)}) != stored:
+        folder.write(MARKER, json_bytes(content))

@@ -2,44 +2,53 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
-import re
-import stat
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
+from vidsift.corpus.keys import absolute_key, hashed, is_stream, relative_key
+from vidsift.corpus.stamps import UNKNOWN_URL, remote_stamp, stamp_of, url_stamps
 from vidsift.datasets.files import is_pattern, is_video_name, matching_videos, video_files
 from vidsift.errors import DatasetError, VideoError, first_line
-from vidsift.storage import is_stored_remotely, remote_errors, remote_path
-from vidsift.video.source import VideoInput, is_remote, is_url
+from vidsift.storage import Folder, is_stored_remotely, remote_errors, remote_path, remote_url
+from vidsift.urls import is_url, public_name, without_secrets
+from vidsift.video.source import VideoInput
+
+if TYPE_CHECKING:
+    from vidsift.corpus.output import Done
 
 _LIST_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt")
-_STREAM = re.compile(r"-|/dev/stdin|/(dev|proc/self)/fd/\d+")
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    source: str
-    key: str  # names the video or segment, however its path is spelt
+    source: str  # as typed, but without a URL's secrets
+    key: str  # names the video or segment; a stored one keeps its key when it moves
     stamp: str | None = None  # changes with the content; None where that cannot be known
     start: float | None = None
     end: float | None = None
-    listed_by: str | None = None  # the key of the folder, glob or data set that gave it
+    listed_by: str | None = None  # the absolute key of the folder, glob or data set that gave it
     error: VideoError | None = None  # why it cannot even be tried
     may_take_plain_name: bool = True  # for its subfolder: no input before it has that name
+    absolute: str | None = None  # the keys of where it is now
+    relative: str | None = None
+    listed_by_relative: str | None = None
+    secret_url: str | None = field(default=None, repr=False)  # the source, if it has secrets
+    overwrites: bool = False  # so the folder may still hold results that this run replaces
+    earlier: Done | None = None  # its stored result, if that lacks some windows
 
     @property
     def is_stream(self) -> bool:
         """Only the process that was started with it can read it, once."""
-        return _STREAM.fullmatch(self.source) is not None
+        return is_stream(self.source)
 
     @property
     def video(self) -> VideoInput:
-        return sys.stdin.buffer if self.source == "-" else self.source
+        return sys.stdin.buffer if self.source == "-" else self.secret_url or self.source
 
     @property
     def segment(self) -> dict[str, float | None]:
@@ -48,109 +57,116 @@ class Item:
 
 
 def list_items(
-    inputs: Sequence[str], videos: Path | None = None, split: str | None = None
+    inputs: Sequence[str],
+    videos: Path | None = None,
+    split: str | None = None,
+    output: Folder | None = None,
 ) -> list[Item]:
     """A collection adds only videos that are not listed yet."""
+    lister = _Lister(videos, split, output)
+    found = [item for name in inputs for item in lister.expand(name)]
     items: list[Item] = []
     seen: set[str] = set()
-    for name in inputs:
-        for item in _expand(name, videos, split):
-            if item.listed_by is None or item.key not in seen:
-                items.append(item)
-                seen.add(item.key)
+    for item in _with_url_stamps(found, are_stored=output is not None):
+        if item.listed_by is None or item.key not in seen:
+            items.append(item)
+            seen.add(item.key)
     return items
 
 
-def _expand(name: str, videos: Path | None, split: str | None) -> Iterator[Item]:
-    listed_by = _key(name, split)
-    try:
-        found = _collection(name, videos, split)
-    except (OSError, DatasetError) as error:
-        cause = first_line(error).removeprefix(f"{name}: ")
-        kind = error.kind if isinstance(error, DatasetError) else "unreadable"
-        yield Item(name, _key(name), error=VideoError(cause, kind))
-        return
-    if found is None:
-        yield _item(name)
-    elif not found:
-        cause = "no such file, and no video matches" if is_pattern(name) else "it holds no videos"
-        yield Item(name, _key(name), error=VideoError(cause, "not_found"))
-    else:
-        yield from (replace(item, listed_by=listed_by) for item in found)
+def _with_url_stamps(items: list[Item], *, are_stored: bool) -> Iterator[Item]:
+    """Also keep apart two videos whose URLs differ only in a field that looks secret.
+
+    A service may name its videos with `?key=`. Only equal stamps show that two URLs are one video.
+    """
+    urls: dict[str, set[str]] = defaultdict(set)
+    for item in items:
+        if item.stamp == UNKNOWN_URL:
+            urls[item.key].add(str(item.video))
+    stamps = url_stamps({u for same in urls.values() if are_stored or len(same) > 1 for u in same})
+    contents: dict[str, dict[str, int]] = defaultdict(dict)
+    for item in items:
+        if item.stamp == UNKNOWN_URL and (stamp := stamps.get(url := str(item.video))):
+            known = contents[item.key]
+            number = known.setdefault(url if stamp == UNKNOWN_URL else stamp, len(known))
+            key = hashed(item.key, number) if number else item.key
+            item = replace(item, stamp=stamp, key=key, absolute=key, relative=key)
+        yield item
 
 
-def _collection(name: str, videos: Path | None, split: str | None) -> list[Item] | None:
-    """Return None for a single video."""
-    is_list = name.lower().endswith(_LIST_SUFFIXES)
-    if is_url(name):
-        return None
-    if is_stored_remotely(name):
-        return _dataset_items(name, videos, split) if is_list else _remote_items(name)
-    if os.path.isdir(name):
-        return [_item(str(path)) for path in video_files(Path(name))]
-    if is_pattern(name):
-        return [_item(path) for path in matching_videos(name)]
-    return _dataset_items(name, videos, split) if is_list and os.path.isfile(name) else None
+@dataclass(frozen=True)
+class _Lister:
+    videos: Path | None
+    split: str | None
+    output: Folder | None
 
+    def expand(self, name: str) -> Iterator[Item]:
+        try:
+            found = self._collection(name)
+        except (OSError, DatasetError) as error:
+            cause = without_secrets(first_line(error)).removeprefix(f"{public_name(name)}: ")
+            kind = error.kind if isinstance(error, DatasetError) else "unreadable"
+            yield replace(self._located(name), error=VideoError(cause, kind))
+            return
+        if found is None:
+            yield self._video(name)
+        elif not found:
+            is_glob = is_pattern(name)
+            cause = "no such file, and no video matches" if is_glob else "it holds no videos"
+            yield replace(self._located(name), error=VideoError(cause, "not_found"))
+        else:
+            whole = self._located(name, self.split)
+            for item in found:
+                yield replace(item, listed_by=whole.absolute, listed_by_relative=whole.relative)
 
-def _dataset_items(name: str, videos: Path | None, split: str | None) -> list[Item]:
-    from vidsift.datasets.reader import read_dataset
-
-    dataset = read_dataset(name, videos, split)
-    rows = [(clip.line, _item(clip.video, clip.start, clip.end)) for clip in dataset.clips]
-    for problem in dataset.problems:
-        kind = "not_found" if problem.kind == "missing_video" else problem.kind
-        error = VideoError(str(problem), kind)
-        rows.append(
-            (problem.line, Item(problem.video or name, _key(name, error.message), error=error))
-        )
-    return [item for _, item in sorted(rows, key=lambda row: row[0] or 0)]
-
-
-def _remote_items(url: str) -> list[Item] | None:
-    with remote_errors():
-        system, path = remote_path(url)
-        if system.isfile(path):
+    def _collection(self, name: str) -> list[Item] | None:
+        """Return None for a single video."""
+        is_list = name.lower().endswith(_LIST_SUFFIXES)
+        if is_url(name):
             return None
-        if any(mark in path for mark in "*?["):
-            files = system.glob(path, detail=True)
-        elif not (files := system.find(path, detail=True)):
-            return None
-    scheme = url.partition(":")[0]
-    return [
-        Item(source := f"{scheme}://{name}", _key(source), _remote_stamp(info))
-        for name, info in sorted(files.items())
-        if info["type"] == "file" and is_video_name(name.rpartition("/")[2])
-    ]
+        if is_stored_remotely(name):
+            return self._rows(name) if is_list else self._remote_videos(name)
+        if os.path.isdir(name):
+            return [self._video(str(path)) for path in video_files(Path(name))]
+        if is_pattern(name):
+            return [self._video(path) for path in matching_videos(name)]
+        return self._rows(name) if is_list and os.path.isfile(name) else None
 
+    def _rows(self, name: str) -> list[Item]:
+        from vidsift.datasets.reader import read_dataset
 
-def _item(source: str, start: float | None = None, end: float | None = None) -> Item:
-    return Item(source, _key(source, start, end), _stamp(source), start, end)
+        dataset = read_dataset(name, self.videos, self.split)
+        rows = [(c.line, self._video(c.video, c.start, c.end)) for c in dataset.clips]
+        for problem in dataset.problems:
+            kind = "not_found" if problem.kind == "missing_video" else problem.kind
+            error = VideoError(str(problem), kind)
+            row = self._located(name, error.message)
+            rows.append(
+                (problem.line, replace(row, source=problem.video or row.source, error=error))
+            )
+        return [item for _, item in sorted(rows, key=lambda row: row[0] or 0)]
 
+    def _remote_videos(self, url: str) -> list[Item] | None:
+        with remote_errors():
+            system, path = remote_path(url)
+            if system.isfile(path):
+                return None
+            if any(mark in path for mark in "*?["):
+                files = system.glob(path, detail=True)
+            elif not (files := system.find(path, detail=True)):
+                return None
+        return [
+            replace(self._located(remote_url(url, name)), stamp=remote_stamp(info))
+            for name, info in sorted(files.items())
+            if info["type"] == "file" and is_video_name(name.rpartition("/")[2])
+        ]
 
-def _key(source: str, *details: object) -> str:
-    is_path = not is_remote(source) and not _STREAM.fullmatch(source) and "\0" not in source
-    identity = os.path.realpath(source) if is_path else source
-    if any(detail is not None for detail in details):
-        identity += f"\0{details}"
-    return hashlib.sha256(os.fsencode(identity)).hexdigest()[:32]
+    def _video(self, source: str, start: float | None = None, end: float | None = None) -> Item:
+        item = self._located(source, start, end)
+        return replace(item, stamp=stamp_of(source), start=start, end=end)
 
-
-def _stamp(source: str) -> str | None:
-    if is_url(source):
-        return "url"
-    try:
-        if is_stored_remotely(source):
-            with remote_errors():
-                system, path = remote_path(source)
-                return _remote_stamp(system.info(path))
-        status = os.stat(source)
-    except (OSError, ValueError):
-        return None
-    is_lasting = stat.S_ISREG(status.st_mode) and not _STREAM.fullmatch(source)
-    return f"{status.st_size} {status.st_mtime_ns}" if is_lasting else None
-
-
-def _remote_stamp(info: dict[str, Any]) -> str:
-    version = info.get("ETag") or info.get("etag") or info.get("mtime")
-    return f"{info['size']} {str(version).strip(chr(34))}"
+    def _located(self, source: str, *details: object) -> Item:
+        public, key = public_name(source), absolute_key(source, *details)
+        relative = relative_key(self.output, source, *details) if self.output else key
+        secret_url = source if source != public else None
+        return Item(public, key, absolute=key, relative=relative, secret_url=secret_url)

@@ -7,20 +7,21 @@ append. Now and then these parts are packed into one. A later part overrides an 
 from __future__ import annotations
 
 import json
-import os
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
-from vidsift.corpus.claim import JOURNAL, newer_format
-from vidsift.corpus.output import Curve, Record, map_paths, stored_videos
+from vidsift.corpus.claim import JOURNAL
+from vidsift.corpus.output import Curve, Record, paths_inside, stored_videos
+from vidsift.corpus.upgrade import upgraded
 from vidsift.errors import OutputError, first_line
-from vidsift.storage import Folder
+from vidsift.storage import Folder, check_version
 
-FORMAT, FORMAT_VERSION = "vidsift-journal", 1
+FORMAT, FORMAT_VERSION = "vidsift-journal", 2
 _PART = re.compile(r"\d{10}\.jsonl")
 _LOOSE_PARTS = 256
 
@@ -33,6 +34,10 @@ class Entry:
     listed_by: str | None = None
     curve: Curve = ()
     is_current: bool = True  # if not, it is kept in case its video comes back
+    absolute: str | None = None  # the keys of where its video was last seen
+    relative: str | None = None
+    listed_by_relative: str | None = None
+    may_pass: bool = False  # it is a failure that the next run tries again unasked
 
     @property
     def failed(self) -> bool:
@@ -45,14 +50,18 @@ class Entry:
 class Journal:
     """Holds an item's last success and its last failure. Memory does not grow with the items."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, *, is_new: bool = False) -> None:
+        """A new journal reads nothing. The folder's own must be removed before it writes."""
         self._folder = folder
-        self._parts = _parts(folder)
+        self._parts = [] if is_new else _parts(folder)
+        self.has_secrets = False  # whether an earlier release stored any in this folder
         self._loose: dict[str, Entry] = {}
         self._index = sqlite3.connect("")  # a temporary file, made once it outgrows the memory
-        self._query("CREATE TABLE entries (key, failed, current, line, PRIMARY KEY (key, failed))")
-        for entry in self.stored() if self._parts else _from_subfolders(folder):
-            self._note(entry)
+        columns = "key, failed, current, absolute, relative, line"
+        self._query(f"CREATE TABLE entries ({columns}, PRIMARY KEY (key, failed))")
+        if not is_new:
+            for entry in self.stored() if self._parts else self._from_subfolders():
+                self.note(entry)
 
     def close(self) -> None:
         self._index.close()
@@ -61,6 +70,13 @@ class Journal:
         """Return the item's entries, the current one first."""
         rows = self._query("SELECT current, line FROM entries WHERE key = ? ORDER BY 1 DESC", key)
         return [_entry(*row) for row in rows]
+
+    def addresses(self) -> dict[str, tuple[str, str | None]]:
+        """Return each key's absolute and relative key. Current successes come last."""
+        order = "ORDER BY current, failed DESC, rowid"
+        rows = self._query(f"SELECT key, absolute, relative FROM entries {order}")
+        with self._errors():
+            return {key: (absolute, relative) for key, absolute, relative in rows}
 
     def failed_keys(self) -> set[str]:
         return {key for (key,) in self._query("SELECT key FROM entries WHERE failed")}
@@ -71,7 +87,7 @@ class Journal:
                 yield _entry(*row)
 
     def add(self, entry: Entry) -> None:
-        self._note(entry)
+        self.note(entry)
         if not self._parts:  # the first part takes in the results from before the journal
             self.replace_all(self)
             return
@@ -88,19 +104,34 @@ class Journal:
     def stored(self) -> Iterator[Entry]:
         """Read the parts as they are in the folder."""
         for part in self._parts:
+            version = 1
             for line in self._folder.lines(f"{JOURNAL}/{part}"):
                 # Only a power cut can spoil a part. Its items are then done again.
-                with suppress(ValueError, TypeError):
-                    if "format" not in (content := json.loads(line)):
-                        yield Entry(**content)
-                    elif content["version"] != FORMAT_VERSION:
-                        raise newer_format(str(self._folder))
+                with suppress(ValueError, TypeError, KeyError):
+                    if "format" in (content := json.loads(line)):
+                        version = check_version(content, FORMAT_VERSION, self._folder, OutputError)
+                    else:
+                        yield self._upgraded(content) if version == 1 else Entry(**content)
 
-    def _note(self, entry: Entry) -> None:
+    def note(self, entry: Entry) -> None:
+        """Hold an entry without writing it. The first `add` of a new journal writes it too."""
         if entry.is_current:
             self._query("UPDATE entries SET current = 0 WHERE key = ?", entry.key)
-        row = entry.key, entry.failed, entry.is_current, entry.line()
-        self._query("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", *row)
+        keys = entry.absolute or entry.key, entry.relative
+        row = entry.key, entry.failed, entry.is_current, *keys, entry.line()
+        self._query("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?)", *row)
+
+    def _upgraded(self, content: dict[str, Any]) -> Entry:
+        entry = Entry(**upgraded(content))
+        self.has_secrets |= entry.record != content["record"]
+        return entry
+
+    def _from_subfolders(self) -> Iterator[Entry]:
+        """Read a folder that has no journal. Its results carry no stamp, so none is skipped."""
+        for inside, stored in stored_videos(self._folder):
+            if result := stored.get("result"):
+                entry = {"key": str(stored["video"]), "curve": stored.get("curve", ())}
+                yield self._upgraded(entry | {"record": paths_inside(result, inside)})
 
     def _write(self, entries: Iterable[Entry], *, durable: bool = False) -> str:
         name = f"{int(self._parts[-1][:10]) + 1 if self._parts else 0:010}.jsonl"
@@ -141,11 +172,3 @@ def _parts(folder: Folder) -> list[str]:
 
 def _entry(current: int, line: bytes) -> Entry:
     return Entry(**json.loads(line) | {"is_current": bool(current)})
-
-
-def _from_subfolders(folder: Folder) -> Iterator[Entry]:
-    """Read a folder that has no journal. Its results carry no stamp, so none is skipped."""
-    for inside, stored in stored_videos(folder):
-        if result := stored.get("result"):
-            record = map_paths(result, lambda path: f"{inside}/{os.path.basename(path)}")  # noqa: B023
-            yield Entry(str(stored["video"]), record, curve=stored.get("curve", ()))

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 
 from vidsift.errors import OutputError, UsageError, output_error
 from vidsift.storage import Folder
@@ -17,7 +18,9 @@ _LOCK = ".vidsift.lock"
 
 
 def locked(folder: Folder) -> AbstractContextManager[None]:
-    return _file_lock(folder) if folder.is_local and os.name == "posix" else _lease(folder)
+    if not folder.is_local:
+        return _lease(folder)
+    return _windows_lock(folder) if sys.platform == "win32" else _file_lock(folder)
 
 
 def _busy(folder: Folder, detail: str = "") -> UsageError:
@@ -47,14 +50,31 @@ def _file_lock(folder: Folder) -> Iterator[None]:
         if os.fstat(descriptor).st_nlink == 0:  # the run before us removed it just now
             os.close(descriptor)
             continue
-        try:
+        with ExitStack() as held:
+            held.callback(os.close, descriptor)
+            held.callback(folder.remove, _LOCK)
             yield
-        finally:
-            folder.remove(_LOCK)
-            os.close(descriptor)
         return
     with _lease(folder):
         yield
+
+
+@contextmanager
+def _windows_lock(folder: Folder) -> Iterator[None]:
+    """Windows ends this lock with its process, where a lease would outlast a killed run."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder.path(_LOCK))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise _busy(folder) from None
+    try:
+        yield
+    finally:
+        lock.release()
+        with suppress(OutputError):  # Windows keeps the file if the next run has opened it.
+            folder.remove(_LOCK)
 
 
 @contextmanager

@@ -9,25 +9,34 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, TypeAlias
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
-from vidsift.corpus.claim import FORMAT_VERSION, RECORD_FILE, own_files, read_ours
+from vidsift.corpus.claim import FORMAT_VERSION, JOURNAL, RECORD_FILE, own_files, read_ours
 from vidsift.corpus.items import Item
 from vidsift.errors import OutputError
 from vidsift.storage import Folder
 from vidsift.system import is_partial, json_bytes
-from vidsift.video.source import is_url
+from vidsift.times import format_time
+from vidsift.urls import is_url, public_name, without_secrets
 
 Record: TypeAlias = dict[str, Any]
 Curve: TypeAlias = Sequence[Sequence[float]]
 
+MISSING_WINDOWS = "missing_windows"  # A record with any is a result, but not yet a whole one.
+# This file exists while the folder holds the results that a run with `--overwrite` will replace.
+OVERWRITE_PENDING = f"{JOURNAL}/overwrite-pending"
+
 _RECORD_FORMAT = "vidsift-selection"
 _PATH_FIELDS = ("path", "sheet", "picture")
 _MAX_STEM_BYTES = 120
+# Windows takes these names for devices, whatever follows them after a dot.
+_DEVICE_NAME = re.compile(
+    r"^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³])(?= *(\.|$))", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -37,21 +46,35 @@ class Done:
     key: str
     record: Record
     curve: Curve = field(default=(), repr=False)
+    # These files are still to be saved, and until then the record has their bare names.
+    unsaved: dict[str, bytes] | None = field(default=None, repr=False)
 
 
 def save_video(
-    folder: Folder, item: Item, record: Record, files: dict[str, bytes], curve: Curve = ()
+    folder: Folder,
+    item: Item,
+    record: Record,
+    files: dict[str, bytes],
+    curve: Curve = (),
+    kept: Collection[str] = (),
 ) -> Done:
-    """Write the files. The paths in `record` are their bare names."""
+    """Write the files. The paths in `record` are their bare names.
+
+    `kept` names files of the video's earlier result, which stay as they are.
+    """
+    if item.overwrites and folder.exists(OVERWRITE_PENDING):
+        return Done(item.key, record, curve, files)  # The runner clears the folder first.
     key = item.key
     if item.is_stream:  # it has no lasting name
         key = hashlib.sha256(b"".join(files.values())).hexdigest()[:32]
     inside, earlier = _subfolder(folder, item, key)
     present = set(folder.names(inside))
+    staying = earlier & present & set(map(os.path.basename, kept))
+    files = {name: data for name, data in files.items() if name not in staying}
     for name in (files.keys() - earlier) & present:
         path = folder.path(f"{inside}/{name}")
         raise OutputError(f"{path} exists and is not ours; it was left alone")
-    record = map_paths(record, lambda name: f"{inside}/{name}")
+    record = paths_inside(record, inside)
 
     # The names are recorded first, so a run that is killed leaves no unowned file.
     stored = {"format": _RECORD_FORMAT, "version": FORMAT_VERSION, "video": key}
@@ -59,9 +82,9 @@ def save_video(
     folder.write(f"{inside}/{RECORD_FILE}", json_bytes(stored | listed))
     for name, data in files.items():
         folder.write(f"{inside}/{name}", data)
-    for name in (earlier - files.keys()) | set(filter(is_partial, present)):
+    for name in (earlier - staying - files.keys()) | set(filter(is_partial, present)):
         folder.remove(f"{inside}/{name}")
-    result = {"files": list(files), "result": shown(record, folder), "curve": curve}
+    result = {"files": [*sorted(staying), *files], "result": shown(record, folder), "curve": curve}
     folder.write(f"{inside}/{RECORD_FILE}", json_bytes(stored | result))
     return Done(key, record, curve)
 
@@ -72,6 +95,28 @@ def stored_videos(folder: Folder) -> Iterator[tuple[str, dict[str, Any]]]:
         record = read_ours(folder, f"{name}/{RECORD_FILE}", _RECORD_FORMAT)
         if record and not os.path.islink(folder.path(name)):
             yield name, record
+
+
+def stored_curve(folder: Folder, record: Record) -> Curve:
+    """Return the whole curve of a result, of which the journal keeps only some points."""
+    for path in paths_of(record)[:1]:
+        stored = read_ours(folder, f"{os.path.dirname(path)}/{RECORD_FILE}", _RECORD_FORMAT)
+        return list((stored or {}).get("curve", ()))
+    return ()
+
+
+def remove_secrets(folder: Folder) -> None:
+    """Clean the records in which an earlier release stored a URL whole."""
+    for inside, stored in stored_videos(folder):
+        if (result := stored.get("result")) and (clean := record_without_secrets(result)) != result:
+            folder.write(f"{inside}/{RECORD_FILE}", json_bytes(stored | {"result": clean}))
+
+
+def record_without_secrets(record: Record) -> Record:
+    clean = record | {"source": public_name(record["source"])}
+    if error := record.get("error"):
+        clean["error"] = error | {"message": without_secrets(error["message"])}
+    return clean
 
 
 def remove_videos(folder: Folder) -> None:
@@ -96,13 +141,42 @@ def map_paths(content: Any, change: Callable[[str], str]) -> Any:
     return changed
 
 
+def missing_window_errors(record: Record) -> list[str]:
+    return [
+        f"{format_time(each['start'])} to {format_time(each['end'])}: {each['error']['message']}"
+        for each in record.get(MISSING_WINDOWS, ())
+    ]
+
+
+def paths_of(record: Record) -> list[str]:
+    paths: list[str] = []
+
+    def collect(path: str) -> str:
+        paths.append(path)
+        return path
+
+    map_paths(record, collect)
+    return paths
+
+
+def paths_inside(record: Record, subfolder: str) -> Record:
+    moved: Record = map_paths(record, lambda path: f"{subfolder}/{os.path.basename(path)}")
+    return moved
+
+
 def shown(record: Record, folder: Folder) -> Record:
     """Return the record as it is stored: with usable paths, and nothing that varies by run."""
     return {k: v for k, v in map_paths(record, folder.path).items() if k != "timings"}
 
 
 def stem_of(source: str) -> str:
-    name = PurePath(unquote(urlsplit(source).path) if is_url(source) else source).stem
+    """Return the video's name in a form that every system allows for a file."""
+    return _DEVICE_NAME.sub(r"\1_", _plain_stem(source))
+
+
+def _plain_stem(source: str) -> str:
+    path = re.split("[?#]", source)[0].split("/", 3)[3:] if is_url(source) else None
+    name = PurePath(source if path is None else unquote("".join(path))).stem
     safe = re.sub(
         r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]', "_", "stdin" if source == "-" else name
     )
@@ -111,9 +185,10 @@ def stem_of(source: str) -> str:
 
 def _subfolder(folder: Folder, item: Item, key: str) -> tuple[str, set[str]]:
     """Return the video's subfolder and the files that an earlier run left in it."""
-    stem = stem_of(item.source)
+    stem, plain = stem_of(item.source), _plain_stem(item.source)
     choices = [stem, f"{stem}-{key[:8]}", key]
-    for name in choices:
+    # The first release did not avoid the names of devices.
+    for name in dict.fromkeys([*choices, plain, f"{plain}-{key[:8]}"]):
         record = read_ours(folder, f"{name}/{RECORD_FILE}", _RECORD_FORMAT)
         if record and record.get("video") == key:
             return name, own_files(record)

@@ -11,7 +11,7 @@ from typing import Literal
 
 from vidsift.corpus.engine import Engine, run_here
 from vidsift.corpus.items import Item
-from vidsift.corpus.output import Done, Record, map_paths, stem_of
+from vidsift.corpus.output import MISSING_WINDOWS, Done, Record, map_paths, stem_of
 from vidsift.corpus.store import TOP_FILES, Store
 from vidsift.corpus.task import Progress, Task
 from vidsift.errors import (
@@ -23,6 +23,10 @@ from vidsift.errors import (
     VideoError,
     VidsiftError,
 )
+from vidsift.urls import without_secrets
+from vidsift.video.source import PassingDownloadError
+
+_PASSING_ANSWERS = ("server_error", "timeout", "unreachable")
 
 
 @dataclass(frozen=True)
@@ -45,13 +49,13 @@ def run_items(
 
     A model that fails is no video's fault: the rest are not run, and its error is raised last.
     """
-    items = _named(items)
+    items = _named(store.recognise(items) if store else items)
     by_key = {item.key: item for item in reversed(items)}
     stored = {
         k for k, item in by_key.items() if store and store.has(item, retry_failed=retry_failed)
     }
     pending = [item for item in items if by_key[item.key] is item and item.key not in stored]
-    pending = [item for item in pending if not item.error]
+    pending = [store.with_earlier(item) if store else item for item in pending if not item.error]
     outcomes = _start(task, pending, engine, len(by_key) == 1, progress)
     uses = Counter(item.key for item in items)
     arrived: dict[str, Record] = {}  # ahead of their turn
@@ -59,9 +63,16 @@ def run_items(
     stopped: ModelError | None = None
 
     def accept(item: Item, outcome: Done | VidsiftError) -> None:
+        if store and isinstance(outcome, Done):
+            try:
+                outcome = store.save(item, outcome)
+            except OutputError as error:
+                if store.has_replaced_nothing:
+                    raise
+                outcome = error
         done = outcome if isinstance(outcome, Done) else _failure(item, outcome)
         if store:
-            store.add(item, done)
+            store.add(item, done, may_pass=_may_pass(outcome))
         final[item.key] = replace(item, key=done.key) if done.key != item.key else item
         arrived[item.key] = map_paths(done.record, store.folder.path) if store else done.record
 
@@ -126,9 +137,21 @@ def _failure(item: Item, error: VidsiftError) -> Done:
     is_its_own = isinstance(error, VideoError | AnswerError | OutputError)
     if not is_its_own or isinstance(error, DiskFullError):
         raise error
-    return Done(item.key, _error_record(item, error))
+    record = _error_record(item, error)
+    if not item.earlier:
+        return Done(item.key, record)
+    # The windows that an earlier run captioned stay, and the others now have this error.
+    missing = [each | {"error": record["error"]} for each in item.earlier.record[MISSING_WINDOWS]]
+    return replace(item.earlier, record=item.earlier.record | {MISSING_WINDOWS: missing})
+
+
+def _may_pass(outcome: Done | VidsiftError) -> bool:
+    """A worker's `timeout` is a `VideoError` and lasts, unlike a request's."""
+    if isinstance(outcome, AnswerError):
+        return outcome.kind in _PASSING_ANSWERS
+    return isinstance(outcome, PassingDownloadError)
 
 
 def _error_record(item: Item, error: VidsiftError) -> Record:
-    failure = {"error": {"kind": error.kind, "message": error.message}}
+    failure = {"error": {"kind": error.kind, "message": without_secrets(error.message)}}
     return {"source": item.source} | item.segment | failure

@@ -4,15 +4,29 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 from vidsift.corpus import export
-from vidsift.corpus.claim import JOURNAL, MARKER, claim_folder, own_files, read_marker
+from vidsift.corpus.claim import JOURNAL, MARKER, Claim, claim_folder, own_files, read_marker
 from vidsift.corpus.items import Item
 from vidsift.corpus.journal import Entry, Journal, remove_journal
-from vidsift.corpus.output import Done, Record, map_paths, remove_videos, shown
+from vidsift.corpus.moves import with_stored_keys
+from vidsift.corpus.output import (
+    MISSING_WINDOWS,
+    OVERWRITE_PENDING,
+    Done,
+    Record,
+    paths_of,
+    remove_secrets,
+    remove_videos,
+    save_video,
+    shown,
+    stored_curve,
+)
+from vidsift.corpus.stamps import UNKNOWN_URL
+from vidsift.errors import OutputError
 from vidsift.spacing import spread
 from vidsift.storage import Folder
 
@@ -32,62 +46,125 @@ def open_store(
 ) -> Iterator[Store]:
     """`extras` name options that add to a result without changing it, such as a picture."""
 
-    def clear() -> None:
-        remove_journal(folder)
-        remove_videos(folder)
-        for name in own_files(read_marker(folder)) & set(TOP_FILES):
-            folder.remove(name)
-
     export.check_formats(exports)
     files = [RESULTS, *map(export.file_name, exports)]
-    with claim_folder(folder, settings, files, overwrite=overwrite, clear=clear):
-        folder.tidy(JOURNAL)
+    with claim_folder(folder, settings, files, overwrite=overwrite) as claim:
         # An export of an earlier run is kept up to date.
-        ours = {name for name in own_files(read_marker(folder)) if folder.exists(name)}
+        ours = () if claim.is_pending else own_files(read_marker(folder))
         formats = {*exports, *(each for each in export.FORMATS if export.file_name(each) in ours)}
         export.check_formats(formats)
-        with closing(Journal(folder)) as journal:
-            yield Store(folder, journal, settings["command"], set(extras), sorted(formats))
+        with (
+            _telling_workers(folder, claim),
+            closing(Journal(folder, is_new=claim.is_pending)) as journal,
+        ):
+            if journal.has_secrets:
+                remove_secrets(folder)
+            yield Store(folder, claim, journal, settings["command"], set(extras), sorted(formats))
+
+
+@contextmanager
+def _telling_workers(folder: Folder, claim: Claim) -> Iterator[None]:
+    """Keep workers from writing among results that have yet to be replaced."""
+    if not claim.is_pending:
+        if folder.exists(OVERWRITE_PENDING):  # A killed run left it.
+            folder.remove(OVERWRITE_PENDING)
+        folder.tidy(JOURNAL)
+        yield
+        return
+    folder.write(OVERWRITE_PENDING, b"")
+    try:
+        yield
+    finally:
+        with suppress(OutputError):
+            folder.remove(OVERWRITE_PENDING)
+            folder.tidy(JOURNAL)
 
 
 class Store:
+    """With `--overwrite`, nothing in the folder changes until the first video has succeeded."""
+
     def __init__(
-        self, folder: Folder, journal: Journal, command: str, extras: set[str], exports: list[str]
+        self,
+        folder: Folder,
+        claim: Claim,
+        journal: Journal,
+        command: str,
+        extras: set[str],
+        exports: list[str],
     ) -> None:
-        self.folder, self._journal = folder, journal
+        self.folder, self._claim, self._journal = folder, claim, journal
         self._command, self._extras, self._exports = command, extras, exports
+
+    @property
+    def has_replaced_nothing(self) -> bool:
+        return self._claim.is_pending
+
+    @property
+    def report_has_secrets(self) -> bool:
+        return self._journal.has_secrets and REPORT in own_files(read_marker(self.folder))
+
+    def recognise(self, items: Sequence[Item]) -> list[Item]:
+        """Return the items under the keys that this folder knows them by."""
+        if self._claim.is_pending:
+            return [replace(item, overwrites=True) for item in items]
+        return with_stored_keys(items, self._journal)
 
     def has(self, item: Item, *, retry_failed: bool) -> bool:
         if not (entry := self._matching(item)):
             return False
         if entry.failed:  # a folder that could not be written says nothing about the video
-            return not retry_failed and entry.record["error"]["kind"] != "output"
-        paths: list[str] = []
-        map_paths(entry.record, lambda path: paths.append(path) or path)  # type: ignore[func-returns-value]
-        return not self.folder.is_local or all(map(self.folder.exists, paths))
+            return not (retry_failed or entry.may_pass or entry.record["error"]["kind"] == "output")
+        return not entry.record.get(MISSING_WINDOWS) and self._has_files(entry)
+
+    def with_earlier(self, item: Item) -> Item:
+        """Add the stored result of an unchanged video, if it lacks some windows."""
+        entry = self._matching(item)
+        if not (entry and entry.record.get(MISSING_WINDOWS) and self._has_files(entry)):
+            return item
+        curve = stored_curve(self.folder, entry.record) or entry.curve
+        return replace(item, earlier=Done(entry.key, entry.record, curve))
 
     def record_of(self, item: Item) -> Record:
         return shown(self._entry_of(item).record, self.folder)
 
-    def add(self, item: Item, done: Done) -> None:
+    def save(self, item: Item, done: Done) -> Done:
+        """Save the files that a worker held back. The first success replaces earlier results."""
+        if self._claim.is_pending:
+            # The earlier settings stand until all their results are gone, so a kill mixes nothing.
+            remove_journal(self.folder)
+            remove_videos(self.folder)
+            self._claim.take_over()
+            self.folder.remove(OVERWRITE_PENDING)
+        if done.unsaved is None:
+            return done
+        item = replace(item, overwrites=False)
+        return save_video(self.folder, item, done.record, done.unsaved, done.curve)
+
+    def add(self, item: Item, done: Done, *, may_pass: bool = False) -> None:
         record = {name: value for name, value in done.record.items() if name != "timings"}
-        stamp = item.stamp and " +".join([item.stamp, *sorted(self._extras)])
-        curve = spread(done.curve, _CURVE_POINTS)
-        self._journal.add(Entry(done.key, record, stamp, item.listed_by, curve))
+        entry = Entry(done.key, record, curve=spread(done.curve, _CURVE_POINTS), may_pass=may_pass)
+        entry = self._as_seen(replace(entry, stamp=self._stamp_of(item)), item)
+        (self._journal.note if self._claim.is_pending else self._journal.add)(entry)
 
     def finish(self, items: Sequence[Item]) -> None:
         """Write the results: those of earlier runs on other inputs, then these in their order."""
+        if self._claim.is_pending:
+            return
         by_key = {item.key: item for item in items}
-        collections = {item.listed_by for item in items if item.listed_by}
-
+        collections = {key for i in items for key in (i.listed_by, i.listed_by_relative) if key}
+        addresses = {item.absolute for item in items if not item.is_stream}
         failed = self._journal.failed_keys()
+
+        def is_of_other_inputs(entry: Entry) -> bool:
+            is_listed = entry.listed_by in collections or entry.listed_by_relative in collections
+            return not is_listed and (entry.absolute or entry.key) not in addresses
 
         def entries() -> Iterator[Entry]:
             for entry in self._journal:
                 if item := by_key.get(entry.key):
                     if entry.key in failed and not entry.failed and self._entry_of(item).failed:
                         yield replace(entry, is_current=False)
-                elif entry.is_current and entry.listed_by not in collections:
+                elif entry.is_current and is_of_other_inputs(entry):
                     yield entry
                 elif not entry.failed:
                     yield replace(entry, is_current=False)
@@ -102,15 +179,39 @@ class Store:
         for name in self._exports:
             self.folder.write(export.file_name(name), export.encode(name, self._command, records()))
 
+    def _has_files(self, entry: Entry) -> bool:
+        return not self.folder.is_local or all(map(self.folder.exists, paths_of(entry.record)))
+
+    def _stamp_of(self, item: Item) -> str | None:
+        return item.stamp and " +".join([item.stamp, *sorted(self._extras)])
+
     def _matching(self, item: Item) -> Entry | None:
         for entry in self._journal.find(item.key) if item.stamp else ():
             stamp, *extras = (entry.stamp or "").split(" +")
-            if stamp == item.stamp and self._extras == set(extras):
+            if self._extras != set(extras):
+                continue
+            # A result stands while its server cannot be asked, as when its signature has expired.
+            if stamp and item.stamp in (stamp, UNKNOWN_URL):
                 return entry
+            # A download that failed is worth another try once its server answers.
+            kind = entry.record.get("error", {}).get("kind")
+            if stamp == UNKNOWN_URL and kind != "download_failed":
+                return replace(entry, stamp=self._stamp_of(item))
         return None
 
     def _entry_of(self, item: Item) -> Entry:
         """Return the entry of an item that this run has done or skipped, as it spells the item."""
-        entry = self._matching(item) or self._journal.find(item.key)[0]
-        record = entry.record if item.is_stream else entry.record | {"source": item.source}
-        return replace(entry, record=record, listed_by=item.listed_by, is_current=True)
+        return self._as_seen(self._matching(item) or self._journal.find(item.key)[0], item)
+
+    def _as_seen(self, entry: Entry, item: Item) -> Entry:
+        if item.is_stream:  # Its key comes from its content, and it is nowhere.
+            return replace(entry, relative=entry.key, is_current=True)
+        return replace(
+            entry,
+            record=entry.record | {"source": item.source},
+            is_current=True,
+            absolute=item.absolute,
+            relative=item.relative,
+            listed_by=item.listed_by,
+            listed_by_relative=item.listed_by_relative,
+        )

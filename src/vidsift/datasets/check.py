@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from vidsift.datasets.records import Clip, Dataset, Problem
 from vidsift.errors import VideoError
+from vidsift.urls import public_name
 from vidsift.video.reader import Video
 
 _END_SLACK = 1.0  # seconds; lists round their times, and count the sound's length
@@ -20,7 +21,7 @@ def check_videos(dataset: Dataset, progress: Callable[[int, int], None]) -> Data
         try:
             with Video(name) as video:
                 lengths[name] = video.duration
-                notes += [f"{name}: {warning}" for warning in video.warnings]
+                notes += [f"{video.name}: {warning}" for warning in video.warnings]
         except VideoError as error:
             lengths[name] = error
         progress(done, len(names))
@@ -36,7 +37,8 @@ def check_videos(dataset: Dataset, progress: Callable[[int, int], None]) -> Data
         else:
             clips.append(clip)
             if (clip.end or 0) > length + _END_SLACK:
-                cause = f"the segment ends at {clip.end:g} s, but {clip.video} at {length:g} s"
+                name = public_name(clip.video)
+                cause = f"the segment ends at {clip.end:g} s, but {name} at {length:g} s"
                 notes.append(f"line {clip.line}: {cause}; the part that exists is used")
     problems.sort(key=lambda problem: problem.line or 0)
     return replace(dataset, clips=tuple(clips), problems=tuple(problems), notes=tuple(notes))
@@ -44,4 +46,4 @@ def check_videos(dataset: Dataset, progress: Callable[[int, int], None]) -> Data
 
 def video_problem(clip: Clip, error: VideoError) -> Problem:
     kind = "bad_segment" if error.kind == "out_of_range" else "unreadable_video"
-    return Problem(kind, f"{clip.video}: {error.message}", clip.line)
+    return Problem(kind, f"{public_name(clip.video)}: {error.message}", clip.line)

@@ -7,26 +7,42 @@ from pathlib import Path, PurePosixPath
 
 from vidsift.datasets.files import VIDEO_SUFFIXES, matching_videos, video_files
 from vidsift.datasets.records import BadRow, Clip, Entry, Listing
+from vidsift.urls import is_url, public_name
 
 _ITEM = re.compile(r"(.+?\.\w{2,4})(?:[\s,;]+(\d+))?")
+_URL_ITEM = re.compile(r"(\S+?|[^?]+\?\S*?)(?:[,;]?\s+(\d+))?")
 
 
 def read_list(text: str) -> Listing | None:
-    """Read lines of `Class/video.avi`, each with or without a class number."""
+    """Read lines of `Class/video.avi`, each with or without a class number, or of URLs."""
     listing = Listing("UCF101 list")
     for line, content in enumerate(map(str.strip, text.split("\n")), 1):
         if not content or content.startswith("#"):
             continue
         with listing.row(line):
-            item = _ITEM.fullmatch(content.replace("\\", "/"))
-            if not item or (path := PurePosixPath(item[1])).suffix.lower() not in VIDEO_SUFFIXES:
-                raise BadRow("expected a video's path, such as Archery/v_Archery_g01_c01.avi")
+            video, path, number = _split_line(content)
             # UCF101 cuts the clips of one group from one recording.
             group = re.fullmatch(r"(v_.+_g\d+)_c\d+", path.stem)
-            label = path.parent.name or item[2]
-            clip = Clip(item[1], label=label, origin=group[1] if group else None, line=line)
+            label = path.parent.name or number
+            clip = Clip(video, label=label, origin=group[1] if group else None, line=line)
             listing.entries.append(Entry(clip))
     return listing if listing.entries else None
+
+
+def _split_line(line: str) -> tuple[str, PurePosixPath, str | None]:
+    """Return the video as listed, its path, and its class number."""
+    item = _ITEM.fullmatch(line.replace("\\", "/"))
+    is_video = item and PurePosixPath(item[1]).suffix.lower() in VIDEO_SUFFIXES
+    if is_url(line) and (not is_video or "?" in line) and (url := _URL_ITEM.fullmatch(line)):
+        # A URL need not end in a suffix, and its query is no part of its path.
+        return url[1], _path_of(url[1]), url[2]
+    if not item or not is_video:
+        raise BadRow("expected a video's path, such as Archery/v_Archery_g01_c01.avi")
+    return item[1], _path_of(item[1]), item[2]
+
+
+def _path_of(video: str) -> PurePosixPath:
+    return PurePosixPath(re.split("[?#]", public_name(video))[0] if is_url(video) else video)
 
 
 def read_pattern(pattern: str) -> Listing:

@@ -15,6 +15,7 @@ from vidsift.datasets.table import read_table
 from vidsift.datasets.text import decode_text
 from vidsift.errors import DatasetError, VideoError, first_line
 from vidsift.storage import is_stored_remotely, remote_errors, remote_path
+from vidsift.urls import is_url, public_name
 from vidsift.video.reader import Video
 from vidsift.video.source import is_remote
 
@@ -26,9 +27,11 @@ def read_dataset(
     path: str | Path, videos: str | Path | None = None, split: str | None = None
 ) -> Dataset:
     """Every row ends up in a clip or in a problem. `split` keeps the rows of that split."""
+    if is_url(path):
+        raise DatasetError(f"{public_name(str(path))}: download the data set's file first")
     url = str(path) if is_stored_remotely(path) else None
     local = Path(path)
-    path = url or local
+    path = public_name(url) if url else local
     try:
         listing = _read_remote(url) if url else _read_local(local)
     except OSError as error:

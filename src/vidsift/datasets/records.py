@@ -5,10 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from vidsift.urls import public_name, without_secrets
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Problem:
     line: int | None = None
     video: str | None = None  # as listed, where the row names one
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", without_secrets(self.message))
+        object.__setattr__(self, "video", self.video and public_name(self.video))
+
     def __str__(self) -> str:
         return f"line {self.line}: {self.message}" if self.line else self.message
 
@@ -67,6 +73,12 @@ class Listing:
             self.problems.append(Problem(error.kind, message, line, error.video))
 
 
+class RowsDigest(str):
+    """`formerly` holds the digest that the first release stored, which took in URLs' secrets."""
+
+    formerly: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Dataset:
     path: str
@@ -77,11 +89,14 @@ class Dataset:
     listed: tuple[Clip, ...] = ()  # every well-formed clip, whether its video was found or not
 
     @property
-    def digest(self) -> str:
-        """Names the rows as listed, wherever the videos are."""
-        rows = [
-            (clip.video, clip.start, clip.end, clip.captions, clip.label) for clip in self.listed
-        ]
+    def digest(self) -> RowsDigest:
+        """Names the rows as listed, wherever the videos are and however their URLs are signed."""
+        digest = RowsDigest(self._digest(public_name))
+        digest.formerly = (self._digest(str),)
+        return digest
+
+    def _digest(self, name: Callable[[str], str]) -> str:
+        rows = [(name(c.video), c.start, c.end, c.captions, c.label) for c in self.listed]
         return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]
 
 

@@ -11,6 +11,7 @@ from vidsift.models import SHIPPED
 from vidsift.models.encoder import OnnxEncoder, Preprocessing
 from vidsift.models.hub import fetch
 from vidsift.models.onnx_model import OnnxModel
+from vidsift.storage import check_version
 
 FORMAT, FORMAT_VERSION = "vidsift-frame-selector", 1
 MANIFEST, ENCODER, SCORER = "selector.json", "encoder.onnx", "scorer.onnx"
@@ -46,8 +47,7 @@ def open_folder(name: str) -> SelectorFolder:
         manifest = json.loads((path / MANIFEST).read_bytes())
         if manifest["format"] != FORMAT:
             raise ValueError(f"its format is {manifest['format']!r}")
-        if manifest["version"] > FORMAT_VERSION:
-            raise ModelError(f"{name} was trained by a newer vidsift: upgrade to use it")
+        check_version(manifest, FORMAT_VERSION, name, ModelError)
         encoder, scorer = manifest["encoder"], manifest["scorer"]
         return SelectorFolder(
             path,

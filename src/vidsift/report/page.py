@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from vidsift.corpus.claim import claim_file, read_marker
 from vidsift.corpus.journal import Entry, Journal
-from vidsift.corpus.output import map_paths
+from vidsift.corpus.output import map_paths, missing_window_errors
 from vidsift.corpus.store import REPORT
 from vidsift.errors import UsageError
 from vidsift.spacing import spread
@@ -51,6 +51,8 @@ def _page(settings: dict[str, Any], journal: Journal) -> Iterator[bytes]:
 def _video(entry: Entry) -> dict[str, Any]:
     record = map_paths(entry.record, lambda path: quote(os.fsencode(path)))
     video = {name: record[name] for name in (*_SHOWN, *_ALSO_SHOWN) if record.get(name)}
+    if missing := missing_window_errors(record):
+        video["warnings"] = [*video.get("warnings", ()), *(f"no caption for {m}" for m in missing)]
     video["windows"] = [[w["start"], w["caption"]] for w in record.get("windows", ())]
     points = spread(entry.curve, _CURVE_POINTS)
     return video | {"curve": [[round(time, 2), round(score, 3)] for time, score in points]}

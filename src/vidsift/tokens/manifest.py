@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from vidsift.errors import ModelError, UsageError, VidsiftError, first_line
+from vidsift.storage import check_version
 from vidsift.tokens.backbones.base import Backbone
 
 FORMAT_VERSION = 1
@@ -21,8 +22,7 @@ def reading_manifest(path: Path, expected_format: str) -> Iterator[dict[str, Any
         manifest = json.loads(path.read_bytes())
         if manifest["format"] != expected_format:
             raise ValueError(f"its format is {manifest['format']!r}")
-        if manifest["version"] > FORMAT_VERSION:
-            raise ModelError(f"{path} was written by a newer vidsift: upgrade to use it")
+        check_version(manifest, FORMAT_VERSION, path, ModelError)
         yield manifest
     except VidsiftError:
         raise

@@ -12,13 +12,13 @@ import safetensors.torch
 
 from vidsift import __version__
 from vidsift.corpus.cache import Cache
-from vidsift.corpus.claim import claim_folder
+from vidsift.corpus.claim import Claim, claim_folder
 from vidsift.corpus.engine import Engine
 from vidsift.datasets.records import Dataset, Problem, count_problems
 from vidsift.evaluation.passes import Passes, Report
 from vidsift.evaluation.teacher import Teacher
 from vidsift.models.selector_folder import ENCODER, FORMAT, FORMAT_VERSION, MANIFEST, SCORER
-from vidsift.system import write_atomically, write_json
+from vidsift.system import json_bytes
 from vidsift.training.card import model_card
 from vidsift.training.checkpoint import CHECKPOINT
 from vidsift.training.descent import fit_by_descent
@@ -47,14 +47,18 @@ def train_frames(
     """Return the selector's manifest, and why any rows were left out."""
     settings = {"command": "train frames", "dataset": Path(dataset.path).name} | asdict(recipe)
     files = MANIFEST, ENCODER, SCORER, _WEIGHTS, _CARD, CHECKPOINT
-    with claim_folder(folder, settings | {"rows": dataset.digest}, files, overwrite=overwrite):
+    settings["rows"] = dataset.digest
+    with claim_folder(folder, settings, files, overwrite=overwrite) as claim:
         passes = Passes(cache, engine or Engine(), report)
-        return _train(dataset, folder, recipe, passes, data_terms, device)
+        trained = _train(dataset, folder, claim, recipe, passes, data_terms, device)
+        (folder / CHECKPOINT).unlink(missing_ok=True)
+    return trained
 
 
 def _train(
     dataset: Dataset,
     folder: Path,
+    claim: Claim,
     recipe: Recipe,
     passes: Passes,
     data_terms: str | None,
@@ -86,11 +90,11 @@ def _train(
         "metrics": {name: figure and asdict(figure) for name, figure in fit.metrics.items()},
         "history": fit.history,
     }
-    return _write(folder, encoder, fit, examples[0], training), problems
+    return _write(claim, encoder, fit, examples[0], training), problems
 
 
 def _write(
-    folder: Path, encoder: FrozenEncoder, fit: Fit, example: Example, training: dict[str, Any]
+    claim: Claim, encoder: FrozenEncoder, fit: Fit, example: Example, training: dict[str, Any]
 ) -> dict[str, Any]:
     scorer, embeddings = fit.scorer, example.embeddings()
     checks = [np.resize(embeddings, (1, length, embeddings.shape[1])) for length in (9, 1, 40)]
@@ -113,12 +117,12 @@ def _write(
         },
         "training": training,
     }
-    # Without its manifest a folder is no selector, so none is ever half old and half new.
-    (folder / MANIFEST).unlink(missing_ok=True)
-    write_atomically(folder / ENCODER, encoder.onnx)
-    write_atomically(folder / SCORER, exported)
-    write_atomically(folder / _WEIGHTS, safetensors.torch.save(scorer.state_dict()))
-    write_atomically(folder / _CARD, model_card(manifest).encode())
-    write_json(folder / MANIFEST, manifest)
-    (folder / CHECKPOINT).unlink(missing_ok=True)
+    files = {
+        ENCODER: encoder.onnx,
+        SCORER: exported,
+        _WEIGHTS: safetensors.torch.save(scorer.state_dict()),
+        _CARD: model_card(manifest).encode(),
+        MANIFEST: json_bytes(manifest),
+    }
+    claim.store(files)
     return manifest

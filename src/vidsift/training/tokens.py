@@ -12,10 +12,11 @@ from typing import Any
 import safetensors.torch
 
 from vidsift import __version__
+from vidsift.corpus.claim import Claim
 from vidsift.datasets.records import Dataset, Problem, count_problems
 from vidsift.evaluation.passes import Passes
 from vidsift.spacing import spread
-from vidsift.system import whole_number, write_atomically, write_json
+from vidsift.system import json_bytes, whole_number
 from vidsift.tokens.manifest import FORMAT_VERSION, describe_backbone
 from vidsift.tokens.names import ORACLES
 from vidsift.tokens.scorers.learned import FORMAT, MANIFEST, WEIGHTS, Learned
@@ -34,6 +35,7 @@ FILES = MANIFEST, WEIGHTS, _CARD, CHECKPOINT
 def train_tokens(
     dataset: Dataset,
     folder: Path,
+    claim: Claim,
     source: Source,
     recipe: TokenRecipe,
     passes: Passes,
@@ -41,7 +43,7 @@ def train_tokens(
     data_terms: str | None = None,
     tell: Callable[[str], None] = lambda _: None,
 ) -> tuple[dict[str, Any], list[Problem]]:
-    """Return the selector's manifest, and why any rows were left out. `folder` is claimed."""
+    """Return the selector's manifest, and why any rows were left out. `claim` holds `folder`."""
     whole_number("block", recipe.block, source.backbone.depth - 1, lowest=0)
     examples, problems = passes.over(dataset, source, "oracle maps", needs=None)
     training, validation = split_by_video(examples, recipe.validation, source.seed)
@@ -90,10 +92,7 @@ def train_tokens(
         },
         "backbone": describe_backbone(source.model, source.backbone),
     }
-    # Without its manifest a folder is no selector, so none is ever half old and half new.
-    (folder / MANIFEST).unlink(missing_ok=True)
-    write_atomically(folder / WEIGHTS, weights)
-    write_atomically(folder / _CARD, token_card(manifest).encode())
-    write_json(folder / MANIFEST, manifest)
+    card = token_card(manifest).encode()
+    claim.store({WEIGHTS: weights, _CARD: card, MANIFEST: json_bytes(manifest)})
     (folder / CHECKPOINT).unlink(missing_ok=True)
     return manifest, problems
