@@ -15,6 +15,7 @@ from vidsift.corpus.claim import claim_folder, stored_settings
 from vidsift.corpus.engine import Engine, run_here
 from vidsift.corpus.output import save_video, stem_of
 from vidsift.corpus.task import VideoTask
+from vidsift.datasets.reader import read_dataset
 from vidsift.errors import AnswerError, OutputError, VideoError
 from vidsift.storage import Folder, check_version
 
@@ -127,6 +128,15 @@ def test_a_moved_project_resumes(cli, videos, plain, tmp_path, no_workers):
     shutil.copy2(second / "in/a.mp4", first / "in/a.mp4")
     cli("select", first / "in/a.mp4", *QUICK, 1, "-o", second / "out")
     assert results_in(second / "out")[:-1] == result.records
+
+
+@pytest.mark.parametrize("pattern", ["", "**/*.mp4"])
+def test_a_moved_data_set_has_the_same_rows(videos, pattern):
+    before = read_dataset(videos / pattern).digest
+    moved = Path(shutil.move(videos, videos.with_name("moved") / videos.name))
+    assert read_dataset(moved / pattern).digest == before
+    (moved / "sub/a.mp4").unlink()
+    assert read_dataset(moved / pattern).digest != before
 
 
 def test_an_output_folder_that_moves_alone_resumes(cli, videos, tmp_path, no_workers):

@@ -133,6 +133,23 @@ def test_a_training_resumes_with_every_field(rerun, promised, monkeypatch, name)
     assert set(promised["commands"][name]["fields"]) - json_fields(result.records) == set()
 
 
+@pytest.mark.parametrize(
+    "name", ["train-frames", "train-tokens", "train-adaptive", "evaluate-frames"]
+)
+def test_an_overwrite_that_is_stopped_leaves_the_folder_as_it_was(rerun, monkeypatch, name):
+    def stop(*_, **__):
+        raise KeyboardInterrupt
+
+    def contents():
+        files = {path.name: path.read_bytes() for path in Path(name).iterdir()}
+        return files | {"vidsift.json": json.loads(files["vidsift.json"])["settings"]}
+
+    monkeypatch.setattr("vidsift.evaluation.passes.Passes.over", stop)
+    before = contents()
+    assert rerun(name, "--seed", 1, "--overwrite").status == 130
+    assert contents() == before
+
+
 def test_a_frame_selector_gives_the_scores_that_it_gave(project):
     ((frame,),) = (record["frames"] for record in results_in(project / "select-trained"))
     selection = vidsift.select("in/0.mp4", 1, selector="train-frames", pick="stratified")

@@ -6,7 +6,7 @@ import re
 from pathlib import Path, PurePosixPath
 
 from vidsift.datasets.files import VIDEO_SUFFIXES, matching_videos, video_files
-from vidsift.datasets.records import BadRow, Clip, Entry, Listing
+from vidsift.datasets.records import PATTERN_FORMAT, BadRow, Clip, Entry, Listing
 from vidsift.urls import is_url, public_name
 
 _ITEM = re.compile(r"(.+?\.\w{2,4})(?:[\s,;]+(\d+))?")
@@ -46,7 +46,7 @@ def _path_of(video: str) -> PurePosixPath:
 
 
 def read_pattern(pattern: str) -> Listing:
-    listing = Listing("a pattern, with a folder a class")
+    listing = Listing(PATTERN_FORMAT)
     paths = [Path(match).absolute() for match in matching_videos(pattern)]
     has_classes = len({path.parent for path in paths}) > 1
     for path in paths:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from vidsift.urls import public_name, without_secrets
+
+PATTERN_FORMAT = "a pattern, with a folder a class"
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class Listing:
 
 
 class RowsDigest(str):
-    """`formerly` holds the digest that the first release stored, which took in URLs' secrets."""
+    """`formerly` holds the digest that the first release stored, from whole paths and URLs."""
 
     formerly: tuple[str, ...] = ()
 
@@ -91,7 +94,10 @@ class Dataset:
     @property
     def digest(self) -> RowsDigest:
         """Names the rows as listed, wherever the videos are and however their URLs are signed."""
-        digest = RowsDigest(self._digest(public_name))
+        root = ""
+        if self.format == PATTERN_FORMAT:  # Its matches are listed by their absolute paths.
+            root = os.path.commonpath([os.path.dirname(clip.video) for clip in self.listed])
+        digest = RowsDigest(self._digest(lambda video: public_name(video.removeprefix(root))))
         digest.formerly = (self._digest(str),)
         return digest
 
