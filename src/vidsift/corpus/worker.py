@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import IO, Any
@@ -73,8 +74,9 @@ class Worker:
         if self._process and self._process.poll() is None:
             return None
         self._stop()
-        orders, threads = self._orders, str(self._orders.threads)
-        shares = dict.fromkeys(("VIDSIFT_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), threads)
+        orders = self._orders
+        inherited = os.environ | orders.environment
+        shares = thread_limits(orders.threads, inherited)
         shares |= {"OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
         search = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
         with self._starting:
@@ -85,7 +87,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 cwd=orders.folder if os.path.isdir(orders.folder) else None,
-                env=os.environ | orders.environment | shares | search,
+                env=inherited | shares | search,
                 start_new_session=True,  # Ctrl-C is for the runner, which then ends its workers
             )
         if error := self._ask(orders.task, None, threading.Event()):
@@ -123,6 +125,18 @@ class Worker:
         if status < 0:
             return f"died ({signal.strsignal(-status)})"
         return f"ended with status {status}"
+
+
+def thread_limits(share: int, environment: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that hold a worker to its share of the cores and to the user's limits.
+
+    The tightest limit binds all three, as PyTorch's threads would otherwise follow another.
+    """
+    names = "VIDSIFT_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"
+    # OpenMP also takes a list, whose first number is for the outermost threads.
+    settings = [environment.get(name, "").split(",")[0].strip() for name in names]
+    limits = [int(text) for text in settings if text.isdecimal() and int(text) > 0]
+    return dict.fromkeys(names, str(min([share, *limits])))
 
 
 def _send(message: object, pipe: IO[bytes]) -> None:

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 import torch
@@ -165,9 +163,8 @@ def test_a_pass_gives_the_same_in_a_worker(cli, folders, dataset, tmp_path):
         cli(*call, "--cache", tmp_path / str(n), *options).records[0]
         for n, options in enumerate([(), ("--workers", 1)])
     ]
-    here, there = ([(row["top1"], row["similarity"]) for row in each["rows"]] for each in results)
-    assert (json.dumps(there), results[1]["task"], results[1]["rounds"]) == (
-        json.dumps(here),
-        "captions",
-        2,
-    )
+    assert (results[1]["task"], results[1]["rounds"]) == ("captions", 2)
+    for here, there in zip(results[0]["rows"], results[1]["rows"], strict=True):
+        for figure in ("top1", "similarity"):
+            # Sums round differently with another number of threads.
+            assert there[figure] == pytest.approx(here[figure], rel=1e-4, abs=1e-4, nan_ok=True)
