@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
+
 import av
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from vidsift.errors import VideoError, first_line
+from vidsift.video.boxes import end_of_whole_fragments, is_image_file
 from vidsift.video.source import Source, SourceView
 
 MAX_PIXELS = 8192 * 8192
@@ -37,10 +40,10 @@ def open_container(source: Source) -> tuple[InputContainer, VideoStream]:
         raise
 
 
-def _open(source: Source, probing: dict[str, str]) -> InputContainer:
+def _open(source: Source, probing: dict[str, str], end: int | None = None) -> InputContainer:
     try:
         return av.open(
-            SourceView(source),
+            SourceView(source) if end is None else _ViewUpTo(source, end),
             "r",
             container_options=_OPTIONS,
             options=probing,
@@ -49,7 +52,24 @@ def _open(source: Source, probing: dict[str, str]) -> InputContainer:
         )
     except av.FFmpegError as error:
         source.check()
+        # FFmpeg refuses the whole of a fragmented MP4 that ends inside a fragment's header.
+        if end is None and (whole := end_of_whole_fragments(source)):
+            return _open(source, probing, whole)
         raise _why_unreadable(source, error) from None
+
+
+class _ViewUpTo(SourceView):
+    def __init__(self, source: Source, end: int) -> None:
+        super().__init__(source)
+        self._end = end
+
+    def read(self, count: int) -> bytes:
+        return super().read(min(count, self._end - self.tell())) if self.tell() < self._end else b""
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        if whence == os.SEEK_END:
+            return super().seek(self._end + offset)
+        return super().seek(offset, whence)
 
 
 def check_size(width: int, height: int) -> None:
@@ -64,6 +84,8 @@ def _video_stream(container: InputContainer) -> VideoStream:
     if not moving:
         held = "only audio" if container.streams.audio else "no video"
         raise VideoError(f"no video stream: the file holds {held}", "no_video_stream")
+    # An animated AVIF also holds a still picture, for viewers that show no more.
+    moving = [stream for stream in moving if stream.frames != 1] or moving
     best = container.streams.best("video")
     stream = next((stream for stream in moving if best and stream.index == best.index), moving[0])
     if stream.codec_context is None:
@@ -79,6 +101,8 @@ def _why_unreadable(source: Source, error: av.FFmpegError) -> VideoError:
         return VideoError("the file is empty", "empty_file")
     if text.startswith((b"#extm3u", b"ffconcat", b"v=0")) or b"<mpd" in text:
         return VideoError("this is a playlist, which names other files; give the video", "playlist")
+    if is_image_file(source):
+        return VideoError("not a video: it is a still image", "not_a_video")
     if head[4:8] == b"ftyp":
         cause = "the MP4 index (moov) is missing or broken: an unfinished recording or download"
         return VideoError(cause, "damaged")

@@ -13,10 +13,13 @@ from itertools import chain
 from typing import Literal, NamedTuple, cast
 
 import av
+from av.packet import PacketSideData
+from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
-from vidsift.video import gaps
+from vidsift.video import gaps, joins
 from vidsift.video.container import open_container
+from vidsift.video.keys import KeyProbe, KeySource
 from vidsift.video.source import Source
 
 MAX_REORDER = 16  # H.264 and HEVC allow no frame to wait for more than this many others
@@ -24,8 +27,8 @@ MAX_REORDER = 16  # H.264 and HEVC allow no frame to wait for more than this man
 # Their index lists keyframes, so a seek that lands on one has found the nearest.
 INDEXED_FORMATS = {"mov", "matroska", "avi", "flv", "asf", "mxf", "nut"}
 
-# Their demuxers flag frames as keys that only patch the frame before.
-_PATCHING_CODECS = {"gif", "apng"}
+# FFmpeg's own decoders drop the transparency that WebM keeps beside these codecs' frames.
+_DECODERS_WITH_ALPHA = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
 
 class Packet(NamedTuple):
@@ -36,27 +39,34 @@ class Packet(NamedTuple):
 
 @dataclass(frozen=True)
 class Clock:
-    """Where a file's times come from."""
+    """Where a file's times and keyframes come from."""
 
     stamps: Literal["pts", "dts", "count"] = "pts"
     by_order: bool = False  # the nth frame out of the decoder takes the nth stamp, not its own
     can_seek: bool = False  # otherwise packets are skipped one by one, and time may restart
+    keys: KeySource = "flags"
+    has_palette: bool = False  # a packet brings it, and it holds until another does
+
+
+_AS_STATED = Clock()  # until a file's clock is known, its packets are left as they are
 
 
 class PacketReader:
     """One position in the file. Not for sharing between threads."""
 
     _ahead: deque[Packet]
-    _passed_key: int | None
+    passed_key: int | None  # the last keyframe that was read
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.clock = Clock()
+        self.clock = _AS_STATED
         self.broke_off = False
-        self.gaps: set[int] = set()  # stamps after which frames are lost
+        self._gaps: set[int] = set()
+        self._probe: KeyProbe | None = None
         self._open()
         self.format = self.container.format.name.split(",")[0]
         self.tick = Fraction(self.stream.time_base or 1)  # in seconds
+        self.second = max(1, round(1 / self.tick))  # in ticks
         rate = self.stream.guessed_rate or self.stream.average_rate or 25
         self.step = max(1, round(1 / (Fraction(rate) * self.tick)))  # ticks a frame, as a rule
 
@@ -64,7 +74,7 @@ class PacketReader:
         while self.peek(1):
             packet = self._ahead.popleft()
             if packet.is_key:
-                self._passed_key = packet.stamp
+                self.passed_key = packet.stamp
             yield packet
 
     def peek(self, count: int) -> deque[Packet]:
@@ -79,16 +89,27 @@ class PacketReader:
         self._packets = self._stamped([packet.data for packet in self._ahead])
         self._ahead = deque()
 
-    def keyframe_before(self, stamp: int) -> int | None:
-        """Find the last keyframe at or before `stamp`, by seeking."""
+    def take_gaps(self) -> set[int]:
+        """Return the stamps after which frames are lost, as found since the last call."""
+        found, self._gaps = self._gaps, set()
+        return found
+
+    def keyframe_before(self, stamp: int, known: range = range(0)) -> int | None:
+        """Find the last keyframe at or before `stamp`, by seeking.
+
+        `known` starts at a keyframe and holds no other, so the search need not go back through it.
+        """
         for attempt in self._landings(stamp):
             found = None
             for position, packet in enumerate(self):
                 if packet.stamp > stamp:
                     break
+                if position == 0 and packet.stamp + MAX_REORDER * self.step in known:
+                    found = known.start if known.start <= packet.stamp else None
                 if packet.is_key:
                     found = packet.stamp
-                    if attempt == position == 0 and self.format in INDEXED_FORMATS:
+                    is_listed = self.format in INDEXED_FORMATS and self.clock.keys == "flags"
+                    if attempt == position == 0 and is_listed:
                         break
             if found is not None:
                 return found
@@ -122,24 +143,27 @@ class PacketReader:
         self._ahead.clear()
         self._packets = iter(())
         self.container.close()
+        if self._probe:
+            self._probe.close()
+            self._probe = None
 
     def _landings(self, stamp: int) -> Iterator[int]:
         """Move ever further before `stamp`, at last to the file's start. Counts the attempts."""
         if self.clock.can_seek:
-            second = max(1, round(1 / self.tick))
-            start = self.stream.start_time or 0
+            second, start = self.second, self.stream.start_time or 0
             attempt = back = 0
             while stamp - back // 4 >= start - second:
                 if self.jump(max(stamp - back, start - second) if back else stamp):
                     yield attempt
                 attempt, back = attempt + 1, back * 4 or second
-        elif self._passed_key is None or self._passed_key < stamp:
+        elif self.passed_key is None or self.passed_key < stamp:
             yield 1
         self.rewind()
         yield 1
 
     def _open(self) -> None:
         self.container, self.stream = open_container(self.source)
+        self.codec = _decoder_of(self.stream)
         self._restart()
         self._at_start = True
 
@@ -147,7 +171,7 @@ class PacketReader:
         self._ahead = deque()
         self._demuxed = self._demux()
         self._packets = self._stamped([])
-        self._passed_key = None
+        self.passed_key = None
         self._at_start = False
 
     def _demux(self) -> Iterator[av.Packet[VideoStream]]:
@@ -156,7 +180,7 @@ class PacketReader:
         try:
             for data in self.container.demux() if watched else self.container.demux(self.stream):
                 if watched and (before := watch.gap_before(data, self.step)) is not None:
-                    self.gaps.add(before)
+                    self._gaps.add(before)
                     data.is_corrupt |= not data.is_keyframe
                 if data.size and data.stream_index == index:
                     yield cast("av.Packet[VideoStream]", data)
@@ -168,25 +192,53 @@ class PacketReader:
 
     def _stamped(self, already_read: list[av.Packet[VideoStream]]) -> Iterator[Packet]:
         clock = self.clock
-        patches = self.stream.codec_context.name in _PATCHING_CODECS
         # DivX and Xvid write placeholders of a few bytes, and flag some as keyframes.
         smallest_key = 20 if self.stream.codec_context.name == "mpeg4" else 0
-        offset, latest, last_dts = 0, None, None
-        for data in chain(already_read, self._demuxed):
-            stated = {"pts": data.pts, "dts": data.dts, "count": None}[clock.stamps]
-            is_key = latest is None and self._at_start if patches else data.is_keyframe
-            is_key = is_key and data.size >= smallest_key
-            if stated is not None:
-                restarted = last_dts is not None and data.dts is not None and data.dts < last_dts
-                if restarted and is_key and latest is not None and not clock.can_seek:
-                    offset = latest + self.step - stated  # recordings joined end to end
-                stamp = stated + offset
-            elif latest is not None:
+        latest = None
+        for data in self._mended(chain(already_read, self._demuxed)):
+            stamp = {"pts": data.pts, "dts": data.dts, "count": None}[clock.stamps]
+            is_key = data.is_keyframe and data.size >= smallest_key
+            if clock.keys == "first":
+                is_key = latest is None and self._at_start
+            elif clock.keys == "decoder" and is_key:
+                self._probe = self._probe or KeyProbe(self.source)
+                is_key = self._probe.is_key(data)
+            if stamp is None and latest is not None:
                 stamp = latest + self.step
-            elif self._at_start:
+            elif stamp is None and self._at_start:
                 stamp = data.pts or 0 if clock.stamps == "dts" else 0
-            else:
+            elif stamp is None:
                 continue
-            last_dts = data.dts
             latest = stamp if latest is None else max(latest, stamp)
             yield Packet(stamp, is_key, data)
+
+    def _mended(
+        self, packets: Iterator[av.Packet[VideoStream]]
+    ) -> Iterator[av.Packet[VideoStream]]:
+        if self.clock is _AS_STATED:
+            return packets
+        if self.format == "mpegts":
+            packets = joins.without_false_damage(packets, self.step, self.second)
+        if not self.clock.can_seek and self.clock.stamps != "count":
+            is_broadcast = self.format in joins.BROADCAST_FORMATS
+            packets = joins.counting_on(packets, self.step, self.second, is_broadcast=is_broadcast)
+        return _with_palettes(packets) if self.clock.has_palette else packets
+
+
+def _with_palettes(packets: Iterator[av.Packet[VideoStream]]) -> Iterator[av.Packet[VideoStream]]:
+    """Give every keyframe the palette in force, so that decoding can start there."""
+    palette: PacketSideData | None = None
+    for data in packets:
+        if data.has_sidedata("palette"):
+            palette = data.get_sidedata("palette")
+        elif palette and data.is_keyframe:
+            data.set_sidedata(palette)
+        yield data
+
+
+def _decoder_of(stream: VideoStream) -> VideoCodecContext:
+    name = _DECODERS_WITH_ALPHA.get(stream.codec_context.name)
+    tags = {key.lower(): value for key, value in stream.metadata.items()} if name else {}
+    if name in av.codecs_available and tags.get("alpha_mode") == "1":
+        return cast(VideoCodecContext, av.CodecContext.create(name, "r"))
+    return stream.codec_context

@@ -6,10 +6,11 @@ import struct
 import threading
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cache
 
 import av
 from av.sidedata.sidedata import SideDataContainer
-from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc, VideoReformatter
+from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 from PIL import Image
 
 from vidsift.errors import VideoError
@@ -26,7 +27,6 @@ _TURNS = {
     (0, -1, -1, 0): _Turn.TRANSVERSE,
 }
 _SIDEWAYS = {_Turn.ROTATE_90, _Turn.ROTATE_270, _Turn.TRANSPOSE, _Turn.TRANSVERSE}
-_BT2020_CONSTANT_LUMINANCE = 10  # the converter lacks it, and its sibling is close
 _HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 
 _scalers = threading.local()  # setting one up costs more than a frame does
@@ -39,6 +39,7 @@ class Picture:
     time: float
     frame: av.VideoFrame
     pixel_aspect: Fraction
+    may_misuse_alpha: bool = False  # then a picture that is wholly transparent counts as opaque
     _squeezed: dict[tuple[int, int], Image.Image] = field(default_factory=dict, repr=False)
 
     @property
@@ -67,11 +68,9 @@ class Picture:
         if not hasattr(_scalers, method):
             setattr(_scalers, method, VideoReformatter())
         scaler: VideoReformatter = getattr(_scalers, method)
-        matrix = Colorspace.BT2020 if frame.colorspace == _BT2020_CONSTANT_LUMINANCE else None
+        mode, pixels = ("RGBA", "rgba") if _has_alpha(frame.format.name) else ("RGB", "rgb24")
         try:
-            rgb = scaler.reformat(
-                frame, width, height, "rgb24", matrix, interpolation=method, threads=1
-            )
+            rgb = scaler.reformat(frame, width, height, pixels, interpolation=method, threads=1)
         except av.FFmpegError:
             cause = (
                 f"cannot convert {frame.format.name} with colour matrix {frame.colorspace} to RGB"
@@ -79,14 +78,30 @@ class Picture:
             raise VideoError(cause, "unsupported_codec") from None
         plane = rgb.planes[0]
         image = Image.frombytes(
-            "RGB", (width, height), memoryview(plane), "raw", "RGB", plane.line_size
+            mode, (width, height), memoryview(plane), "raw", mode, plane.line_size
         )
         if frame.color_trc in _HDR_CURVES:
             from vidsift.video.hdr import tone_map
 
             is_hlg = frame.color_trc == ColorTrc.ARIB_STD_B67
             image = image.filter(tone_map(is_hlg, frame.color_primaries != ColorPrimaries.BT709))
+        if mode == "RGBA":
+            is_opaque = self.may_misuse_alpha and image.getchannel("A").getbbox() is None
+            image = image.convert("RGB") if is_opaque else on_white(image)
         return image if turn is None else image.transpose(turn)
+
+
+def on_white(image: Image.Image) -> Image.Image:
+    """Lay an RGBA picture on white, as a page would show it."""
+    page = Image.new("RGB", image.size, "white")
+    page.paste(image, mask=image)
+    return page
+
+
+@cache
+def _has_alpha(pixels: str) -> bool:
+    layout = av.VideoFormat(pixels)
+    return layout.has_palette or any(component.is_alpha for component in layout.components)
 
 
 def fit(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:

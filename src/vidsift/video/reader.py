@@ -2,34 +2,52 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
-from itertools import takewhile
-from typing import Self, TypeVar
+from functools import cached_property
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from vidsift.errors import VideoError
 from vidsift.system import core_count
 from vidsift.times import format_time
+from vidsift.video.colours import StreamColours
 from vidsift.video.container import check_size
-from vidsift.video.damage import packet_check
 from vidsift.video.decoder import Decoded, Run, prepare_decoder
-from vidsift.video.packets import MAX_REORDER, Packet, PacketReader
+from vidsift.video.listing import IS_BROKEN, IS_KEY, IS_SHOWN, SIZE, STAMP, Listing
+from vidsift.video.packets import MAX_REORDER, PacketReader
 from vidsift.video.picture import Picture
+from vidsift.video.readers import Loan, Readers
+from vidsift.video.sizes import PacketSizes, indexed_rows
 from vidsift.video.source import Source, VideoInput
 from vidsift.video.timeline import read_timeline
+from vidsift.video.webp import copy_to_mov, is_animated_webp
 
 T = TypeVar("T")
 
 CHEAP_PIXELS = 40_000_000  # decoding this many takes less time than starting Python and NumPy
 _AUDITED_BYTES = 16 << 20
 _AUDITED_FRAMES = 4_000
+_LISTED_BYTES, _LISTED_FRAMES = 64 << 20, 40_000  # the most to read for the sizes of frames
 _MAX_DECODERS, _MAX_THREADS = 4, 8  # each holds several frames
 _QUEUED_PIXELS = 20_000_000
 _EARLIER_KEYS = 3  # how far back to go when a keyframe gives no picture at once
+_LONG_RUN = 32  # packets; a shorter run is paused only when the next call seems to need it
+
+
+class _DeadEnd(NamedTuple):
+    """Decoding from `key` ends at damage, so `target` and all later ones give `last_intact`."""
+
+    key: int
+    target: int
+    last_intact: list[Picture]
 
 
 class Video:
@@ -37,18 +55,34 @@ class Video:
 
     def __init__(self, video: VideoInput) -> None:
         with ExitStack() as opened:
-            self._source = Source(video)
-            opened.callback(self._source.close)
-            self._idle = [PacketReader(self._source)]
-            opened.callback(self._close_readers)
-            self._describe(self._idle[0])
+            self._source = source = Source(video)
+            opened.callback(source.close)
+            self.name, self._is_cut_short = source.name, False
+            if is_animated_webp(source):
+                from tempfile import TemporaryFile
+
+                copy = opened.enter_context(TemporaryFile())
+                self._is_cut_short = copy_to_mov(source, copy)
+                self._source = Source(copy)
+            reader = PacketReader(self._source)
+            with ExitStack() as on_failure:
+                on_failure.callback(reader.close)
+                self._colours = StreamColours.of(reader.stream.codec_context)
+                self._timeline = read_timeline(reader)
+                on_failure.pop_all()
+            self._readers = Readers(reader, self._timeline)
+            opened.callback(self._readers.close)
+            self._describe(reader)
             self._opened = opened.pop_all()
 
     def _describe(self, reader: PacketReader) -> None:
-        self.name = self._source.name
-        self._damaged: set[int] = set()
-        self._timeline = timeline = read_timeline(reader)
-        codec = reader.stream.codec_context
+        timeline, codec = self._timeline, reader.stream.codec_context
+        self._is_cut_short |= timeline.truncated
+        self._damaged = reader.take_gaps()
+        self._listing: Listing | None = None
+        self._keyless = range(0)  # stamps from a keyframe on, among which there is no other
+        self._last_key: int | None = None  # where the last call of `map` ended
+        self._dead_end: _DeadEnd | None = None
         self._stored_size = codec.width, codec.height
         self._pixel_aspect = _plausible(reader.stream.sample_aspect_ratio)
         self.size = round(codec.width * self._pixel_aspect), codec.height  # before any turn
@@ -70,7 +104,7 @@ class Video:
     def warnings(self) -> list[str]:
         """The damage met so far."""
         found = []
-        if self._timeline.truncated:
+        if self._is_cut_short:
             found.append(f"the file is cut short: its video ends at {format_time(self.duration)}")
         if self._damaged:
             first = format_time(max(0.0, self._seconds(min(self._damaged))))
@@ -87,9 +121,34 @@ class Video:
 
     def frame_times(self, start: float, end: float) -> list[float]:
         """List the frames in [start, end) without decoding, so spoiled ones too."""
-        with self._packets_of(start, end) as (_, packets):
-            times = {self._seconds(p.stamp) for p in packets if not p.data.is_discard}
+        rows = self._packets_of(start, end)
+        times = set(map(self._seconds, rows[rows[:, IS_SHOWN] == 1, STAMP].tolist()))
         return sorted(time for time in times if start <= time < end)
+
+    def packet_sizes(self, start: float, end: float) -> PacketSizes | None:
+        """List the frames in [start, end) with their sizes, or None if that is not nearly free.
+
+        Times from an index are decode times, shifted so that keyframes land on their own.
+        Reordered frames, and the keyframes of open groups, can be off by a few frames.
+        """
+        if self._indexed_sizes is not None:
+            return self._indexed_sizes.between(start, end)
+        seconds = min(end, self.duration) - start
+        if (
+            self._source.is_remote
+            or seconds * self.rate > _LISTED_FRAMES
+            or seconds / self.duration * self._source.size > _LISTED_BYTES
+        ):
+            return None
+        rows = self._packets_of(start, end)
+        table = rows[rows[:, IS_SHOWN] == 1][:, [STAMP, SIZE, IS_KEY]]
+        return PacketSizes.of(table, self._timeline, self._origin).between(start, end)
+
+    @cached_property
+    def _indexed_sizes(self) -> PacketSizes | None:
+        with self._borrow() as loan:
+            rows = indexed_rows(loan.reader, self._timeline, self._key_before)
+        return None if rows is None else PacketSizes.of(rows, self._timeline, self._origin)
 
     def check(self, start: float, end: float, *, strict: bool) -> None:
         """Look for damage. If `strict`, look everywhere and refuse any."""
@@ -102,9 +161,8 @@ class Video:
         small = self._source.size <= _AUDITED_BYTES and not self._source.is_remote
         decode = thorough or self.is_cheap(end - start)
         if thorough or (small and self.duration * self.rate <= _AUDITED_FRAMES):
-            with self._packets_of(start, end) as (reader, packets):
-                is_broken = packet_check(reader)
-                stamps = [packet.stamp for packet in packets if is_broken(packet)]
+            rows = self._packets_of(start, end, check=True)
+            stamps = rows[rows[:, IS_BROKEN] == 1, STAMP].tolist()
             self._damaged.update(s for s in stamps if start <= self._seconds(s) < end)
         if decode:
             self.map(self.frame_times(start, end), None)
@@ -121,8 +179,14 @@ class Video:
 
         A frame counts once, however many times it covers. A spoiled frame is left out or gives
         way to the last intact one before it. Decoding and `work` run on several threads.
+        A call goes on from where an earlier one stopped, if that is nearer than a keyframe.
         """
         runs = self._runs(sorted({self._stamp(time) for time in times}))
+        if not runs:
+            return []
+        self._readers.turn_to(runs[0][0], runs[0][1][0])
+        is_walking = runs[0][0] == self._last_key or not self._timeline.clock.can_seek
+        self._last_key = last_key = runs[-1][0]
         cores = core_count()
         # Separate runs share out best. Threads inside a decoder report damage late.
         threads = 1 if self.is_cheap(self.duration) else min(cores, _MAX_THREADS)
@@ -140,7 +204,9 @@ class Video:
             room.release()
 
         def decode(run: tuple[int, list[int]]) -> None:
-            for picture in self._pictures(*run, threads, stop):
+            # Only the last run ends where a later call may want to go on.
+            pauses_after = math.inf if run[0] != last_key else 1 if is_walking else _LONG_RUN
+            for picture in self._pictures(*run, threads, pauses_after, stop):
                 if work is not None and picture.time not in results:
                     room.acquire()
                     results[picture.time] = result = working.submit(work, picture)
@@ -164,41 +230,67 @@ class Video:
         return runs[::-1]
 
     def _pictures(
-        self, key: int, targets: list[int], threads: int, stop: threading.Event
+        self, key: int, targets: list[int], threads: int, pauses_after: float, stop: threading.Event
     ) -> Iterator[Picture]:
         for _ in range(_EARLIER_KEYS):
-            if stop.is_set():
-                return
-            with self._reader() as reader:
-                if not reader.move_to(key):
-                    self._damaged.add(key)
-                    return
-                prepare_decoder(reader, self._timeline.decoder_options, threads)
-                run = Run(reader, targets, stop)
-                for decoded in run:
-                    if decoded.stamp >= self._origin:
-                        yield self._picture(decoded, reader)
-            if run.damaged_at is not None:
-                self._damaged.add(run.damaged_at)
-            if not run.too_early or key <= self._timeline.first_key:
+            run = yield from self._run(key, targets, threads, pauses_after, stop)
+            if run and run.is_in_doubt:
+                run = yield from self._run(key, targets, threads, math.inf, stop, resume=False)
+            if not run or not run.too_early or key <= self._timeline.first_key:
                 return
             key, targets = self._key_before(key - 1), run.too_early
+
+    def _run(
+        self,
+        key: int,
+        targets: list[int],
+        threads: int,
+        pauses_after: float,
+        stop: threading.Event,
+        *,
+        resume: bool = True,
+    ) -> Generator[Picture, None, Run | None]:
+        if stop.is_set():
+            return None
+        if (end := self._dead_end) and end.key == key and end.target <= targets[0]:
+            yield from end.last_intact
+            return None
+        last: list[Picture] = []
+        with self._borrow(key, targets[0] if resume else None) as loan:
+            if not loan.run:
+                if not loan.reader.move_to(key):
+                    self._damaged.add(key)
+                    return None
+                prepare_decoder(loan.reader, self._timeline.decoder_options, threads)
+                loan.run = Run(loan.reader)
+            run = loan.run
+            for decoded in run.frames(targets, stop, pauses_after):
+                if decoded.stamp >= self._origin:
+                    yield from (last := [self._picture(decoded, loan.reader)])
+        if run.damaged_at is not None and not run.is_in_doubt:
+            self._damaged.add(run.damaged_at)
+            if run.ended_well_before(targets[0]):
+                self._dead_end = _DeadEnd(key, targets[0], last)
+        return run
 
     def _picture(self, decoded: Decoded, reader: PacketReader) -> Picture:
         frame, aspect = decoded.frame, self._pixel_aspect
         if (frame.width, frame.height) != self._stored_size:
-            aspect = _plausible(reader.stream.codec_context.sample_aspect_ratio)
+            aspect = _plausible(reader.codec.sample_aspect_ratio)
         check_size(round(frame.width * aspect), frame.height)
-        return Picture(self._seconds(decoded.stamp), frame, aspect)
+        self._colours.settle(frame)
+        # Screen recorders leave the fourth byte of a pixel at zero, and AVI calls it alpha.
+        return Picture(self._seconds(decoded.stamp), frame, aspect, reader.format == "avi")
 
     def _first_shown(self) -> int:
         """Only decoding tells whether the frames that lead the first keyframe can be shown."""
         opening = self._timeline.opening
-        with self._reader() as reader:
-            if reader.move_to(self._timeline.first_key):
-                prepare_decoder(reader, self._timeline.decoder_options, 1)
-                run = Run(reader, opening[:MAX_REORDER], threading.Event())
-                stamps = [decoded.stamp for decoded in run]
+        with self._borrow() as loan:
+            if loan.reader.move_to(self._timeline.first_key):
+                prepare_decoder(loan.reader, self._timeline.decoder_options, 1)
+                run = Run(loan.reader)
+                frames = run.frames(opening[:MAX_REORDER], threading.Event())
+                stamps = [decoded.stamp for decoded in frames]
                 if stamps and run.damaged_at is None:
                     return stamps[0]
         return opening[0]
@@ -209,36 +301,33 @@ class Video:
             return keys[found - 1] if (found := bisect_right(keys, stamp)) else first
         if stamp <= first:
             return first
-        with self._reader() as reader:
-            key = reader.keyframe_before(stamp)
-        return first if key is None else key
+        if stamp not in (keyless := self._keyless):
+            with self._borrow() as loan:
+                key = loan.reader.keyframe_before(stamp, keyless)
+            self._keyless = keyless = range(first if key is None else key, stamp + 1)
+        return keyless.start
+
+    def _packets_of(self, start: float, end: float, *, check: bool = False) -> NDArray[np.int64]:
+        """Return the rows of a `Listing` for [start, end), and for a few frames around it."""
+        timeline, listing = self._timeline, self._listing
+        first = self._stamp(start)
+        key, last = self._key_before(first), self._stamp(end) + MAX_REORDER * timeline.step
+        if not listing or not listing.covers(key, last, check=check):
+            # A walk that reads as far ahead as it had to read to get here stays linear in cost.
+            way = first - (key if timeline.clock.can_seek else timeline.first_key)
+            ahead = max(0, way) if listing else 0
+            with self._borrow(key) as loan:
+                self._listing = listing = Listing.read(loan.reader, key, last + ahead, check=check)
+        self._damaged.update(gap for gap in listing.gaps if key <= gap <= last)
+        return listing.between(self._stamp(start - 1), last)
 
     @contextmanager
-    def _packets_of(
-        self, start: float, end: float
-    ) -> Iterator[tuple[PacketReader, Iterator[Packet]]]:
-        key, last = self._key_before(self._stamp(start)), self._stamp(end)
-        last += MAX_REORDER * self._timeline.step
-        with self._reader() as reader:
-            packets = reader if reader.move_to(key) else ()
-            yield reader, takewhile(lambda packet: packet.stamp <= last, packets)
-
-    @contextmanager
-    def _reader(self) -> Iterator[PacketReader]:
-        try:
-            reader = self._idle.pop()
-        except IndexError:
-            reader = PacketReader(self._source)
-            reader.use(self._timeline.clock)
-        try:
-            yield reader
-        finally:
-            self._damaged |= reader.gaps
-            self._idle.append(reader)
-
-    def _close_readers(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+    def _borrow(self, key: int | None = None, target: int | None = None) -> Iterator[Loan]:
+        with self._readers.borrow(key, target) as loan:
+            try:
+                yield loan
+            finally:
+                self._damaged |= loan.reader.take_gaps()
 
     def _seconds(self, stamp: int) -> float:
         tick = self._timeline.tick

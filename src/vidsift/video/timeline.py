@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import pairwise
-from typing import cast
+from itertools import islice, pairwise
+from typing import NamedTuple, cast
 
 import av
 from av.format import Flags
 
 from vidsift.errors import UsageError, VideoError
 from vidsift.times import parse_time
+from vidsift.video.boxes import end_of_whole_fragments, is_image_file
 from vidsift.video.damage import packet_check
 from vidsift.video.decoder import decoder_options
+from vidsift.video.joins import is_leap, shortest_leap
+from vidsift.video.keys import key_source
 from vidsift.video.packets import INDEXED_FORMATS, Clock, Packet, PacketReader
 
 _NO_TIMESTAMPS = cast(int, Flags.no_timestamps.value)
@@ -23,6 +27,8 @@ _HEAD_PACKETS = 48
 _BROADCAST = "mpegts"
 _SCAN_BELOW_BYTES = 16 << 20
 _TIME_SAMPLES = 24
+_SEARCHED_STRETCHES = 3  # of those between the samples, for a leap of the clock
+_IMAGE_FORMATS = ("gif", "apng", "fits", "alias_pix", "brender_pix", "mjpeg", "iff", "msp")
 
 
 @dataclass(frozen=True)
@@ -39,16 +45,26 @@ class Timeline:
     decoder_options: dict[str, str]
 
 
+class _Sample(NamedTuple):
+    offset: int
+    time: int  # when the packet is decoded
+    shown: int
+
+
 def read_timeline(reader: PacketReader) -> Timeline:
     """Also sets the reader's clock. The reader must not have moved."""
     head = list(reader.peek(_HEAD_PACKETS))
     if not head:
         raise VideoError("the video stream holds no frames", "no_frames")
-    if len(head) == 1 and reader.format.endswith("_pipe"):
-        what = "a WebP image" if reader.format == "webp_pipe" else "a still image"
-        raise VideoError(f"not a video: it is {what}", "not_a_video")
+    if _is_still(reader, len(head)):
+        raise VideoError("not a video: it is a still image", "not_a_video")
     options = decoder_options(reader.stream.codec_context.name, bytes(head[0].data))
-    reader.use(_choose_clock(reader, head))
+    clock = _choose_clock(reader, head)
+    key_flags = key_source(reader.source, reader.format, [packet.data for packet in head])
+    has_palette = head[0].data.has_sidedata("palette")
+    # A seek would miss the packets that change the palette.
+    can_seek = clock.can_seek and not has_palette and key_flags != "first"
+    reader.use(replace(clock, can_seek=can_seek, keys=key_flags, has_palette=has_palette))
     first_key, opening = _opening(reader)
     rate, keys = _rate(reader, opening), None
     end = _end_by_seeking(reader) if reader.clock.can_seek else None
@@ -70,6 +86,18 @@ def read_timeline(reader: PacketReader) -> Timeline:
     )
 
 
+def _is_still(reader: PacketReader, packets: int) -> bool:
+    if reader.format in ("jpeg_pipe", "mjpeg") and b"MPF\0" in reader.source.read_at(0, 1 << 17):
+        return True  # a photograph with its preview, depth or gain map behind it
+    if reader.format == "ico":
+        return True
+    return packets == 1 and (
+        reader.format.endswith("_pipe")
+        or reader.format in _IMAGE_FORMATS
+        or is_image_file(reader.source)
+    )
+
+
 def _choose_clock(reader: PacketReader, head: list[Packet]) -> Clock:
     reorders = bool(reader.stream.codec_context.has_b_frames)
     if reader.container.format.flags & _NO_TIMESTAMPS or all(
@@ -79,7 +107,7 @@ def _choose_clock(reader: PacketReader, head: list[Packet]) -> Clock:
     can_seek = reader.format in INDEXED_FORMATS or (
         reader.format == _BROADCAST
         and reader.source.size > _SCAN_BELOW_BYTES
-        and _time_only_rises(reader)
+        and _time_runs_evenly(reader)
     )
     if reader.format in ("avi", "asf", "mpeg") or any(packet.data.pts is None for packet in head):
         return Clock("dts", reorders, can_seek)
@@ -88,20 +116,47 @@ def _choose_clock(reader: PacketReader, head: list[Packet]) -> Clock:
     return Clock("pts", reorders and in_order, can_seek)
 
 
-def _time_only_rises(reader: PacketReader) -> bool:
+def _time_runs_evenly(reader: PacketReader) -> bool:
+    """Tell from samples of the file that its clock neither starts again nor leaps."""
     sampler = PacketReader(reader.source)
-    size, times = reader.source.size, []
+
+    def times_from(offset: int) -> Iterator[_Sample]:
+        sampler.container.seek(offset, unsupported_byte_offset=True)
+        packets = sampler.container.demux(sampler.stream)
+        for data in packets:
+            if data.dts is not None:
+                yield _Sample(offset, data.dts, max(data.dts, data.pts or data.dts))
+
+    def holds_leap(early: _Sample, late: _Sample) -> bool:
+        """Halve the stretch, always following the half that takes more time."""
+        while late.time - early.time > shortest_leap(reader.step, reader.second):
+            ticks, distance = late.time - early.time, late.offset - early.offset
+            if is_leap(ticks, distance, reader.step, reader.second):
+                return True
+            middle = next(times_from(early.offset + distance // 2), late)
+            if not early.time <= middle.time <= late.time or middle.time == late.time:
+                return True
+            is_in_first_half = middle.time - early.time > late.time - middle.time
+            early, late = (early, middle) if is_in_first_half else (middle, late)
+        return False
+
+    size = reader.source.size
+    tail = size - min(size // 16, 1 << 19)
     try:
-        for part in range(_TIME_SAMPLES + 1):
-            offset = (size - min(size // 16, 1 << 19)) * part // _TIME_SAMPLES
-            sampler.container.seek(offset, unsupported_byte_offset=True)
-            stated = (data.dts for data in sampler.container.demux(sampler.stream))
-            times.append(next((dts for dts in stated if dts is not None), None))
+        offsets = (tail * part // _TIME_SAMPLES for part in range(_TIME_SAMPLES))
+        samples = [sample for offset in offsets for sample in islice(times_from(offset), 1)]
+        samples += times_from(tail)
+        # A leap among the very last frames shows only in their presentation times.
+        if samples:
+            samples.append(samples[-1]._replace(time=max(sample.shown for sample in samples)))
+        stretches = sorted(pairwise(samples), key=lambda pair: pair[0].time - pair[1].time)
+        return all(early.time <= late.time for early, late in stretches) and not any(
+            holds_leap(*stretch) for stretch in stretches[:_SEARCHED_STRETCHES]
+        )
     except (av.FFmpegError, IndexError):
         return False
     finally:
         sampler.close()
-    return all(a <= b for a, b in pairwise(time for time in times if time is not None))
 
 
 def _opening(reader: PacketReader) -> tuple[int, list[int]]:
@@ -142,8 +197,9 @@ def _end_by_seeking(reader: PacketReader) -> int | None:
         )
     else:
         return None
-    if reader.format == _BROADCAST:
-        claimed -= 2 * _HEAD_PACKETS * reader.step  # a seek lands on any packet there
+    if reader.format == _BROADCAST or reader.clock.keys != "flags":
+        # A seek lands on any packet there.
+        claimed = max(claimed - 2 * _HEAD_PACKETS * reader.step, stream.start_time or 0)
     if not reader.jump(claimed) or not reader.peek(1):
         return None
     return _scan(reader)[1] or None
@@ -168,7 +224,11 @@ def _promises_more(reader: PacketReader, end: int) -> bool:
     if reader.format == "mov":
         entries = stream.index_entries
         last = entries[len(entries) - 1] if len(entries) else None
-        return last is not None and last.pos + last.size > reader.source.size
+        if last is not None and last.pos + last.size > reader.source.size:
+            return True
+        is_fragmented = stream.frames < len(entries)  # the header counts only its own frames
+        may_walk = is_fragmented and not reader.source.is_remote
+        return may_walk and end_of_whole_fragments(reader.source) is not None
     if reader.format == "avi":  # its header holds the file's size
         return int.from_bytes(reader.source.read_at(4, 4), "little") in range(
             reader.source.size, 0xFFFFFFFF
