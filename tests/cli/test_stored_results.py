@@ -13,6 +13,7 @@ from vidsift import UsageError
 from vidsift.cli.batch import Batch
 from vidsift.corpus.claim import claim_folder, stored_settings
 from vidsift.corpus.engine import Engine, run_here
+from vidsift.corpus.lock import _windows_lock
 from vidsift.corpus.output import save_video, stem_of
 from vidsift.corpus.task import VideoTask
 from vidsift.datasets.reader import read_dataset
@@ -178,7 +179,16 @@ def test_no_subfolder_has_the_name_of_a_windows_device(name, stem):
     assert stem_of(name) == stem
 
 
-class Windows(VideoTask):
+def test_the_lock_for_windows_admits_one_run_and_leaves_no_file(tmp_path):
+    folder = Folder(str(tmp_path))
+    with _windows_lock(folder), pytest.raises(UsageError, match="another run"):
+        _windows_lock(folder).__enter__()
+    with _windows_lock(folder):
+        pass
+    assert list(tmp_path.iterdir()) == []
+
+
+class ThreeWindows(VideoTask):
     """Captions three windows, except those that it is told to refuse."""
 
     settings = {"command": "caption"}  # noqa: RUF012
@@ -211,7 +221,7 @@ def attempt(plain, tmp_path, capsys):
     video, out = shutil.copy(plain, tmp_path / "v.mp4"), Folder(str(tmp_path / "out"))
 
     def run(**options):
-        task, shown = Windows(out, **options), []
+        task, shown = ThreeWindows(out, **options), []
         batch = Batch((str(video),), False, (), False, False, None, None, out, Engine())
         task.status = batch.run(task, shown.append)
         task.shown, task.err = shown, capsys.readouterr().err

@@ -56,6 +56,15 @@ def test_a_bucket_as_input_and_output(cli, s3, videos, plain):
     assert cli(*call, "-k", 2).status == 2
     assert cli("report", "s3://bucket/out").out.strip() == "s3://bucket/out/report.html"
 
+    assert cli(*call, "--format", "csv").status == 0
+    before = s3.cat("bucket/out", recursive=True, on_error="omit")
+    assert cli("select", "s3://bucket/inn", *call[2:], "--overwrite").status == 1
+    assert s3.cat("bucket/out", recursive=True, on_error="omit") == before
+    new = cli("select", "s3://bucket/in/a.mp4", *call[2:], "-k", 2, "--overwrite")
+    assert remote_results(s3, "out") == new.records
+    assert len(s3.glob("bucket/out/*/*.jpg")) == 2
+    assert not s3.exists("bucket/out/results.csv")
+
 
 def test_remote_lists_globs_and_missing_objects(cli, s3, plain):
     s3.put(str(plain), "bucket/set/clips/v.mp4")
