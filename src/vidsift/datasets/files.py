@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
 from vidsift.datasets.records import BadRow, Clip, Entry
@@ -18,24 +19,31 @@ VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),
     *(".flv", ".wmv", ".ogv", ".gif", ".3gp", ".mxf", ".h264", ".hevc", ".y4m"),
 }
+_SEPARATOR = r"[\\/]" if os.altsep else "/"
+_ANY_DEPTH = re.compile(rf"(?:^|(?<={_SEPARATOR}))\*\*(?:{_SEPARATOR}+|$)")
 
 
 def video_files(folder: Path) -> Iterator[Path]:
-    """Walk in a fixed order, through links but not round in circles, past hidden files.
-
-    Folders that cannot be listed come last, so that they fail as videos do instead of vanishing.
-    """
-    seen = set()
+    """Folders that cannot be listed come last, so they fail as videos do instead of vanishing."""
     errors: list[OSError] = []
-    for parent, folders, files in os.walk(folder, followlinks=True, onerror=errors.append):
+    for parent, files in _walk(str(folder), errors.append):
+        yield from (Path(parent, name) for name in sorted(files) if is_video_name(name))
+    yield from (Path(error.filename) for error in errors if os.path.isdir(error.filename))
+
+
+def _walk(
+    folder: str, on_error: Callable[[OSError], None] | None = None
+) -> Iterator[tuple[str, list[str]]]:
+    """Walk in a fixed order, through links but not round in circles, past hidden folders."""
+    seen = set()
+    for parent, folders, files in os.walk(folder, followlinks=True, onerror=on_error):
         seen.add(os.path.realpath(parent))
         folders[:] = sorted(
             name
             for name in folders
             if not name.startswith(".") and os.path.realpath(Path(parent, name)) not in seen
         )
-        yield from (Path(parent, name) for name in sorted(files) if is_video_name(name))
-    yield from (Path(error.filename) for error in errors if os.path.isdir(error.filename))
+        yield parent, files
 
 
 def is_video_name(name: str) -> bool:
@@ -50,12 +58,38 @@ def is_pattern(name: str) -> bool:
 def matching_videos(pattern: str) -> list[str]:
     """Return the videos that a glob matches, and those in the folders that it matches."""
     found: list[str] = []
-    for match in sorted(glob.glob(os.path.expanduser(pattern), recursive=True)):
+    for match in sorted(set(_matches(os.path.expanduser(pattern)))):
         if os.path.isdir(match):
             found += map(str, video_files(Path(match)))
         elif is_video_name(os.path.basename(match)) or not pattern.endswith("*"):
             found.append(match)
-    return list(dict.fromkeys(map(os.path.normpath, found)))
+    found = list(dict.fromkeys(map(os.path.normpath, found)))
+    return _by_shortest_path(found) if _ANY_DEPTH.search(pattern) else found
+
+
+def _matches(pattern: str) -> Iterator[str]:
+    """Match as `glob` does, whose `**` follows a link to its own folder without end."""
+    top, *below = _ANY_DEPTH.split(pattern, maxsplit=1)
+    if not below:
+        yield from glob.glob(pattern)
+        return
+    for root in glob.glob(top) if top else [os.curdir]:
+        if not below[0]:
+            yield root  # a folder stands for all the videos below it
+            continue
+        for folder, _ in _walk(root):
+            yield from _matches(os.path.join(glob.escape(folder), below[0]))
+
+
+def _by_shortest_path(paths: list[str]) -> list[str]:
+    """Keep one path to each file in a folder that links lead to as well."""
+    real_folder = cache(os.path.realpath)
+    shortest: dict[tuple[str, str], str] = {}
+    for path in sorted(paths, key=lambda path: path.count(os.sep)):
+        folder, name = os.path.split(path)
+        shortest.setdefault((real_folder(folder), name), path)
+    kept = set(shortest.values())
+    return [path for path in paths if path in kept]
 
 
 class Finder:
