@@ -11,6 +11,7 @@ class VidsiftError(Exception):
     """`kind` is a stable name for programs; `message` is for people."""
 
     kind = "error"
+    is_logged = False  # whether the debug log has its cause
 
     def __init__(self, message: str, kind: str | None = None) -> None:
         self.message = " ".join(message.splitlines())

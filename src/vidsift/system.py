@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from functools import cache
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -13,17 +14,39 @@ from typing import Any
 from vidsift.errors import UsageError, output_error
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
+_FEW_CORES = 16
 
 
 def core_count() -> int:
-    """Return how many cores to use: `VIDSIFT_THREADS`, or all that this process may run on."""
-    if setting := os.environ.get("VIDSIFT_THREADS"):
-        if not setting.isdecimal() or int(setting) < 1:
-            raise UsageError(f"VIDSIFT_THREADS must be a whole number above 0, not {setting!r}")
-        return int(setting)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Return how many threads to use: `VIDSIFT_THREADS`, or the cores that this process may run on.
+
+    Asking for a container's quota slows the start, and a few threads too many do no harm. So it
+    is heeded only on a large host.
+    """
+    shown = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if shown and shown <= _FEW_CORES:
+        return _threads_setting() or shown
+    return allowed_cores()
+
+
+def allowed_cores() -> int:
+    """Return the cores to share among workers, within a container's quota on any host."""
+    return _threads_setting() or _cores_within_quota()
+
+
+@cache
+def _cores_within_quota() -> int:
+    from loky import cpu_count
+
+    return int(cpu_count())
+
+
+def _threads_setting() -> int | None:
+    if not (setting := os.environ.get("VIDSIFT_THREADS")):
+        return None
+    if not setting.isdecimal() or int(setting) < 1:
+        raise UsageError(f"VIDSIFT_THREADS must be a whole number above 0, not {setting!r}")
+    return int(setting)
 
 
 def check_device(device: str) -> None:

@@ -1,7 +1,13 @@
+import os
+from types import SimpleNamespace
+
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import vidsift
+from vidsift import system
 from vidsift.corpus import capacity
 
 GB = 10**9
@@ -11,9 +17,10 @@ GB = 10**9
 def machine(tmp_path, monkeypatch):
     """Return a function that writes the kernel's files of a machine with 20.48 GB free."""
     monkeypatch.setattr(capacity, "_ROOT", tmp_path)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=20_480_000_000))
 
     def write(files):
-        for name, text in ({"proc/meminfo": "MemAvailable:   20000000 kB\n"} | files).items():
+        for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(f"{text}\n")
 
@@ -35,8 +42,9 @@ def test_spare_memory_heeds_the_tightest_limit_above_this_process(machine, group
     assert capacity.spare_memory() == spare
 
 
-def test_where_memory_is_unknown_a_model_is_held_once(machine):
-    assert capacity.model_copies(8, GB) == 1
+def test_memory_is_known_without_the_files_of_linux(tmp_path, monkeypatch):
+    monkeypatch.setattr(capacity, "_ROOT", tmp_path)
+    assert 0 < capacity.spare_memory() <= psutil.virtual_memory().total
 
 
 @pytest.mark.parametrize(
@@ -56,7 +64,60 @@ def test_a_second_copy_never_overfills_the_memory(cores, spare, each):
     assert copies == 1 or copies * each < spare
 
 
-def test_a_gpu_is_told_by_its_device_file(machine):
+def test_a_gpu_is_told_by_its_device_file(machine, monkeypatch):
+    monkeypatch.setattr(capacity, "sys", SimpleNamespace(platform="linux"))
     assert list(map(capacity.may_use_gpu, ("auto", "cpu", "cuda"))) == [False, False, True]
     machine({"dev/nvidiactl": ""})
     assert list(map(capacity.may_use_gpu, ("auto", "cpu"))) == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "processor", "drivers", "expected"),
+    [
+        ("darwin", "arm64", [], True),
+        ("darwin", "x86_64", [], False),
+        ("win32", "AMD64", ["nvcuda"], True),
+        ("win32", "AMD64", [], False),
+    ],
+)
+def test_a_gpu_on_macos_and_windows(monkeypatch, name, processor, drivers, expected):
+    monkeypatch.setattr(capacity, "sys", SimpleNamespace(platform=name))
+    monkeypatch.setattr("platform.machine", lambda: processor)
+    monkeypatch.setattr("ctypes.util.find_library", lambda each: each if each in drivers else None)
+    assert capacity.may_use_gpu("auto") is expected
+
+
+@pytest.mark.parametrize(("shown", "threads"), [(8, 8), (96, 2)])
+def test_workers_share_only_the_cores_of_a_containers_quota(tmp_path, monkeypatch, shown, threads):
+    (quota := tmp_path / "cpu.max").write_text("150000 100000\n")
+    exists = os.path.exists
+    monkeypatch.delenv("VIDSIFT_THREADS", raising=False)
+    monkeypatch.setattr("os.cpu_count", lambda: shown)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(shown)), raising=False)
+    monkeypatch.setattr("os.path.exists", lambda p: p == "/sys/fs/cgroup/cpu.max" or exists(p))
+    monkeypatch.setattr("loky.backend.context.open", lambda _: quota.open(), raising=False)
+    monkeypatch.setattr(system, "_cores_within_quota", system._cores_within_quota.__wrapped__)
+    assert (system.allowed_cores(), system.core_count()) == (2, threads)
+
+
+def test_gpu_workers_are_sized_by_the_nodes_that_have_the_gpus():
+    nodes = [{"CPU": 96}, {"CPU": 8, "GPU": 4}, {"CPU": 32, "GPU": 2}]
+    places = capacity.gpu_places(nodes, 1)
+    assert (places, capacity.gpu_places(nodes, 0.4)) == ([0, 4, 2], [0, 8, 4])
+    assert [capacity.cores_each([96, 8, 32], places, n) for n in (6, 2, 1)] == [2, 16, 32]
+    with pytest.raises(vidsift.UsageError, match="8 GPUs"):
+        capacity.gpu_places(nodes, 8)
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 64), st.integers(1, 20)), min_size=1, max_size=5), st.data()
+)
+def test_every_worker_finds_a_node(nodes, data):
+    cores, places = zip(*nodes, strict=True)
+    workers = data.draw(st.integers(1, sum(places)))
+
+    def fitting(claim):
+        return sum(min(most, size * 10_000 // round(claim * 10_000)) for size, most in nodes)
+
+    claim = capacity.cores_each(cores, places, workers)
+    assert fitting(claim) >= workers > fitting(int(claim) + 1)

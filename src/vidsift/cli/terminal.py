@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import shutil
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Self
 
 import click
+
+from vidsift.logs import log, publishable
 
 _BAR_WIDTH = 24
 _REDRAW_SECONDS = 0.1
@@ -23,6 +27,39 @@ def printable(text: str) -> str:
 
 def tell(message: str) -> None:
     click.echo(printable(message), err=True)
+
+
+class _LogLines(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned: set[str] = set()  # every worker meets the same cause
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = publishable(record.getMessage())
+        if record.levelno < logging.WARNING:
+            lines = [f"debug: {line}" for line in text.splitlines()]
+        else:
+            lines = [] if text in self._warned else [f"warning: {' '.join(text.splitlines())}"]
+            self._warned.add(text)
+        if lines:
+            ProgressBar().wipe()
+        for line in lines:
+            tell(line)
+
+
+@contextmanager
+def showing_the_log() -> Iterator[None]:
+    """Print the library's warnings, and whatever else its level is lowered to meanwhile."""
+    handler, level, propagates = _LogLines(), log.level, log.propagate
+    log.addHandler(handler)
+    log.setLevel(logging.WARNING)
+    log.propagate = False  # a library may give the root logger a handler
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+        log.propagate = propagates
 
 
 def print_table(rows: Sequence[Sequence[str]], right: Sequence[int] = (), indent: int = 0) -> None:

@@ -1,16 +1,22 @@
-"""How many copies of a PyTorch model this machine should hold."""
+"""How many workers a machine or a cluster should hold."""
 
 from __future__ import annotations
 
 import math
+import platform
 import re
+import sys
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-_MOST_SMALL_COPIES = 4  # containers often show more cores than they may use
+from vidsift.errors import UsageError
+
+_MOST_SMALL_COPIES = 4
 _SHARE_OF_MEMORY = 0.75
 _ROOT = Path("/")
 _GPU_FILES = "dev/nvidiactl", "dev/kfd", "dev/dxg"  # NVIDIA, AMD, and any under WSL
+_WINDOWS_GPU_DRIVERS = "nvcuda", "amdhip64_6", "amdhip64_7"
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # cgroups 2 and 1
 
 
@@ -22,15 +28,46 @@ def model_copies(cores: int, bytes_each: int) -> int:
 
 def may_use_gpu(device: str) -> bool:
     """Asking PyTorch would take seconds."""
-    if device == "auto":
-        return any((_ROOT / name).exists() for name in _GPU_FILES)
-    return device != "cpu"
+    if device != "auto":
+        return device != "cpu"
+    if sys.platform == "darwin":
+        return platform.machine() == "arm64"
+    if sys.platform == "win32":
+        from ctypes.util import find_library
+
+        return any(map(find_library, _WINDOWS_GPU_DRIVERS))
+    return any((_ROOT / name).exists() for name in _GPU_FILES)
 
 
 def spare_memory() -> int:
-    """Return the free bytes, within a container's or a job's limit. It is 0 except on Linux."""
-    found = re.search(r"MemAvailable:\s*(\d+) kB", _text(_ROOT / "proc/meminfo"))
-    return min([1024 * int(found[1]), *_limits()]) if found else 0
+    """Return the free bytes, within a container's or a job's limit, which psutil does not read."""
+    import psutil
+
+    return min([int(psutil.virtual_memory().available), *_limits()])
+
+
+def gpu_places(nodes: Sequence[Mapping[str, float]], gpus: float) -> list[int]:
+    """Return how many workers of `gpus` each a node can hold. A part of a GPU never spans two."""
+    whole = [int(node.get("GPU", 0)) for node in nodes]
+    places = [n * int(1 / gpus + 1e-9) if gpus < 1 else int(n / gpus) for n in whole]
+    if not any(places):
+        raise UsageError(f"no node of the Ray cluster has {gpus:g} GPUs and a CPU")
+    return places
+
+
+def cores_each(cores: Sequence[float], places: Sequence[int], workers: int) -> float:
+    """Return the most cores that each worker may claim so that all of them fit on the nodes.
+
+    A node has `cores`, and holds at most `places` workers. More than one core is a whole number.
+    """
+    nodes = list(zip(cores, places, strict=True))
+    shares = {size / n for size, most in nodes for n in range(1, min(most, workers) + 1)}
+    # Ray counts resources in ten-thousandths.
+    claims = {math.floor(s) if s >= 1 else max(1, math.floor(s * 1e4)) / 1e4 for s in shares}
+    for claim in sorted(claims, reverse=True):
+        if sum(min(most, int(size / claim + 1e-9)) for size, most in nodes) >= workers:
+            break
+    return claim
 
 
 def _limits() -> list[int]:

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from vidsift.corpus.capacity import model_copies
 from vidsift.corpus.task import Input, Output, Progress, Task
 from vidsift.errors import UsageError, VidsiftError, needs_extra, require_extra
-from vidsift.system import core_count
+from vidsift.logs import log
+from vidsift.system import allowed_cores
 
 if TYPE_CHECKING:
     from vidsift.corpus.worker import Orders
@@ -53,7 +54,8 @@ class Engine:
         usual = 0 if task.grows_with_length else DEFAULT_TIMEOUT
         timeout = usual if self.timeout is None else self.timeout
         pickled = pickle.dumps(task.shared_by(workers))
-        return Orders(pickled, threads, timeout or None, self.attempts, os.getcwd())
+        level = log.getEffectiveLevel()
+        return Orders(pickled, threads, timeout or None, self.attempts, os.getcwd(), level)
 
     def run(
         self, task: Task[Input, Output], items: Sequence[Input]
@@ -62,12 +64,15 @@ class Engine:
         if not items:
             return
         if self.name == "ray":
+            # Under `uv run` Ray would upload the working folder, videos included. It reads this
+            # when it is imported.
+            os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
             with needs_extra("ray", "--engine ray"):
                 from vidsift.corpus.ray_engine import run_on_ray
 
             yield from run_on_ray(self, task, items)
         else:
-            cores = core_count()
+            cores = allowed_cores()
             count = self.worker_count(task, len(items), cores)
             yield from _run_in_pool(self.orders(task, count, max(1, cores // count)), count, items)
 
@@ -104,7 +109,8 @@ def _run_in_pool(orders: Orders, count: int, items: Sequence[Any]) -> Generator[
                 }
                 if not running:
                     return
-                finished, running = wait(running, return_when=FIRST_COMPLETED)
+                # On Windows, Ctrl-C cannot end a wait that has no time limit.
+                finished, running = wait(running, 0.5, FIRST_COMPLETED)
                 yield from (future.result() for future in finished)
         finally:
             for worker in workers:

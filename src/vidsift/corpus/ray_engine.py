@@ -19,10 +19,12 @@ import ray
 import ray.data
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from vidsift.corpus.capacity import cores_each, gpu_places
 from vidsift.corpus.ray_session import connected
 from vidsift.corpus.task import Task
 from vidsift.corpus.worker import Orders, Worker
 from vidsift.errors import UsageError, VideoError, VidsiftError, first_line
+from vidsift.logs import relog
 
 if TYPE_CHECKING:
     from vidsift.corpus.engine import Engine
@@ -31,7 +33,10 @@ _ITEMS_A_BLOCK, _ITEMS_A_WAVE = 8, 50_000
 _POLL_SECONDS = 0.2
 _STARTS_IN_VAIN = 8  # an actor; Ray Data would restart one for ever
 _FRUITLESS_WAVES = 2
-_FORWARDED = ("AWS_", "FSSPEC_", "HF_TOKEN", "OPENAI_API_KEY", "VIDSIFT_API_KEY")
+_FORWARDED = (
+    *("AWS_", "AZURE_", "FSSPEC_", "HF_"),
+    *("OPENAI_API_KEY", "OPENAI_BASE_URL", "VIDSIFT_API_KEY", "VIDSIFT_DTYPE"),
+)
 
 
 class _Ledger:
@@ -40,6 +45,7 @@ class _Ledger:
         self._begun: Counter[int] = Counter()
         self._finished: set[int] = set()
         self._fresh: list[tuple[int, Any]] = []
+        self._logged: list[tuple[int, str]] = []
         self._starts = 0  # of actors, since an item last began
 
     def orders(self) -> Orders:
@@ -63,15 +69,18 @@ class _Ledger:
             self._finished.add(number)
             self._fresh.append((number, outcome))
 
-    def take(self) -> tuple[list[tuple[int, Any]], int]:
-        fresh, self._fresh = self._fresh, []
-        return fresh, self._starts
+    def log(self, level: int, message: str) -> None:
+        self._logged.append((level, message))
+
+    def take(self) -> tuple[list[tuple[int, Any]], list[tuple[int, str]], int]:
+        fresh, logged, self._fresh, self._logged = self._fresh, self._logged, [], []
+        return fresh, logged, self._starts
 
 
 class _Actor:
     def __init__(self, ledger: Any) -> None:
         self._ledger = ledger
-        self._worker = Worker(ray.get(ledger.orders.remote()))
+        self._worker = Worker(ray.get(ledger.orders.remote()), ledger.log.remote)
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
         for number, item in zip(batch["number"].tolist(), batch["item"], strict=True):
@@ -85,12 +94,11 @@ def run_on_ray(
     engine: Engine, task: Task[Any, Any], items: Sequence[Any]
 ) -> Generator[tuple[int, Any]]:
     with connected(engine.address):
-        count, threads = _share_out(engine, task, len(items))
+        count, cores = _share_out(engine, task, len(items))
         forwarded = {name: v for name, v in os.environ.items() if name.startswith(_FORWARDED)}
-        orders = replace(engine.orders(task, count, threads), environment=forwarded)
+        orders = replace(engine.orders(task, count, max(1, int(cores))), environment=forwarded)
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
         ledger = ray.remote(_Ledger).options(num_cpus=0, scheduling_strategy=here).remote(orders)
-        cores = min(threads, ray.cluster_resources()["CPU"] / count)
         left, fruitless = dict(enumerate(items)), 0
         while left:
             before = len(left)
@@ -98,7 +106,9 @@ def run_on_ray(
             is_running = True
             while is_running and left:
                 is_running = not wave.ended.wait(_POLL_SECONDS)
-                fresh, starts = ray.get(ledger.take.remote())
+                fresh, logged, starts = ray.get(ledger.take.remote())
+                for level, message in logged:
+                    relog(level, message)
                 for number, outcome in fresh:
                     del left[number]
                     yield number, outcome
@@ -107,7 +117,9 @@ def run_on_ray(
             wave.ended.wait(10)
             fruitless = fruitless + 1 if len(left) == before else 0
             if fruitless == _FRUITLESS_WAVES:
-                raise VidsiftError(f"Ray cannot run the task: {wave.failure}", "engine")
+                raise VidsiftError(
+                    f"Ray cannot run the task: {wave.failure}", "engine"
+                ) from wave.error
 
 
 class _Wave:
@@ -117,6 +129,7 @@ class _Wave:
         self, left: dict[int, Any], ledger: Any, actors: int, resources: dict[str, float]
     ) -> None:
         self.ended, self.failure = threading.Event(), "no item finished"
+        self.error: BaseException | None = None
         rows = [
             {"number": number, "item": pickle.dumps(item).hex()}
             for (number, item), _ in zip(left.items(), range(_ITEMS_A_WAVE), strict=False)
@@ -140,20 +153,22 @@ class _Wave:
                 pass
         except BaseException as error:
             self.failure = first_line(error.__cause__ or error)
+            self.error = error
         finally:
             self.ended.set()
 
 
-def _share_out(engine: Engine, task: Task[Any, Any], items: int) -> tuple[int, int]:
-    """Return the number of actors, and the threads of each."""
+def _share_out(engine: Engine, task: Task[Any, Any], items: int) -> tuple[int, float]:
+    """Return the number of actors, and the cores of each."""
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    sizes = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1]
-    if not sizes:
+    nodes = [node for node in nodes if node.get("CPU", 0) >= 1]
+    if not nodes:
         raise UsageError("the Ray cluster has no CPU to run on")
-    count = engine.worker_count(task, items, sum(sizes))
+    cores = [node["CPU"] for node in nodes]
     if engine.gpus:
-        room = sum(int(node.get("GPU", 0) / engine.gpus) for node in nodes)
-        if not room:
-            raise UsageError(f"no node of the Ray cluster has {engine.gpus:g} GPUs")
-        count = min(items, room, engine.workers or room)
-    return count, max(1, min(min(sizes), sum(sizes) // count))
+        places = gpu_places(nodes, engine.gpus)
+        count = min(items, sum(places), engine.workers or items)
+    else:
+        count = engine.worker_count(task, items, int(sum(cores)))
+        places = [count] * len(nodes)
+    return count, cores_each(cores, places, count)

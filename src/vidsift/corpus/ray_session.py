@@ -17,9 +17,10 @@ import ray
 import ray.data
 
 from vidsift.errors import VidsiftError, first_line
-from vidsift.system import core_count
+from vidsift.system import allowed_cores
 
 _CONNECT_SECONDS = 10
+_SILENT = logging.CRITICAL + 1
 
 
 class _ForThisThread:
@@ -39,9 +40,9 @@ class _ForThisThread:
 def connected(address: str | None) -> Iterator[None]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # its C++ writes to our stderr
-    logging.disable(logging.CRITICAL)
     try:
         with (
+            _without_rays_log(),
             redirect_stdout(_ForThisThread(sys.stdout)),
             redirect_stderr(_ForThisThread(sys.stderr)),
         ):
@@ -55,8 +56,19 @@ def connected(address: str | None) -> Iterator[None]:
                     ray.shutdown()
     except ray.exceptions.RayError as error:
         raise VidsiftError(f"Ray failed: {first_line(error)}", "engine") from None
+
+
+@contextmanager
+def _without_rays_log() -> Iterator[None]:
+    names = [name for name in logging.root.manager.loggerDict if name.split(".")[0] == "ray"]
+    levels = {logger: logger.level for logger in map(logging.getLogger, names)}
+    for logger in levels:
+        logger.setLevel(_SILENT)
+    try:
+        yield
     finally:
-        logging.disable(logging.NOTSET)
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 @contextmanager
@@ -73,7 +85,7 @@ def _no_stderr() -> Iterator[None]:
 
 
 def _connect(address: str | None) -> None:
-    own = {"address": "local", "num_cpus": core_count(), "include_dashboard": False}
+    own = {"address": "local", "num_cpus": allowed_cores(), "include_dashboard": False}
     try:
         if address and "://" in address:
             raise ValueError("Ray Data cannot run through Ray Client: give HOST:PORT or auto")
@@ -81,7 +93,8 @@ def _connect(address: str | None) -> None:
             host, _, port = address.rpartition(":")
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
         with redirect_stdout(None), warnings.catch_warnings(action="ignore"), _no_stderr():
-            ray.init(**({"address": address} if address else own), log_to_driver=False)
+            where = {"address": address} if address else own
+            ray.init(**where, log_to_driver=False, logging_level=_SILENT)
     except Exception as error:
         what = f"reach Ray at {address}" if address else "start Ray"
         raise VidsiftError(f"cannot {what}: {first_line(error)}", "engine") from None

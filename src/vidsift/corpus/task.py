@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 from vidsift.errors import VideoError, VidsiftError, first_line
+from vidsift.logs import log_cause
 
 if TYPE_CHECKING:
     from vidsift.corpus.items import Item  # noqa: F401
@@ -53,11 +54,12 @@ class Task(ABC, Generic[Input, Output]):
     def attempt(self, item: Input, progress: Progress | None = None) -> Output | VidsiftError:
         try:
             return self.run(item, progress)
-        except VidsiftError as error:
-            return error.with_traceback(None)
-        except MemoryError:
-            return VideoError("there is not enough memory for this video", "out_of_memory")
         except Exception as error:  # one strange file must not end a run over thousands
+            log_cause(error, getattr(item, "source", None) or "an input")
+            if isinstance(error, VidsiftError):
+                return error.with_traceback(None)
+            if isinstance(error, MemoryError):
+                return VideoError("there is not enough memory for this video", "out_of_memory")
             return VideoError(f"unexpected {type(error).__name__}: {first_line(error)}", "internal")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import logging
 import os
 import pickle
 import queue
@@ -10,14 +11,19 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import IO, Any
 
 from vidsift.errors import ModelError, VideoError, VidsiftError, first_line
+from vidsift.logs import log, log_cause, relog
 
 _ENDED = (EOFError, OSError, ValueError, pickle.UnpicklingError)  # how a dead process reads
+# Ctrl-C is for the runner, which then ends its workers.
+_APART: dict[str, Any] = {"start_new_session": True}
+if sys.platform == "win32":
+    _APART = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Orders:
     timeout: float | None
     attempts: int
     folder: str  # where relative paths start
+    log_level: int = logging.WARNING
     environment: dict[str, str] = field(default_factory=dict, repr=False)
 
     @property
@@ -37,8 +44,8 @@ class Orders:
 class Worker:
     """One thread at a time may call `run`; any may call `close`."""
 
-    def __init__(self, orders: Orders) -> None:
-        self._orders = orders
+    def __init__(self, orders: Orders, on_log: Callable[[int, str], object] = relog) -> None:
+        self._orders, self._on_log = orders, on_log
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
         self._starting = threading.Lock()
@@ -83,12 +90,12 @@ class Worker:
             if self._closed:
                 return ModelError("the run was stopped")
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
+                [sys.executable, "-P", "-m", __name__, str(orders.log_level)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 cwd=orders.folder if os.path.isdir(orders.folder) else None,
                 env=inherited | shares | search,
-                start_new_session=True,  # Ctrl-C is for the runner, which then ends its workers
+                **_APART,
             )
         if error := self._ask(orders.task, None, threading.Event()):
             self._stop()
@@ -108,7 +115,11 @@ class Worker:
         alarm.start()
         try:
             _send(message, process.stdin)
-            return pickle.load(process.stdout)
+            while True:
+                is_answer, content = pickle.load(process.stdout)
+                if is_answer:
+                    return content
+                self._on_log(*content)
         finally:
             alarm.cancel()
 
@@ -153,31 +164,54 @@ def _prepared(pickled: bytes) -> Any:
     return task
 
 
-def _serve() -> None:
-    answers = os.fdopen(os.dup(1), "wb")
+class _ToRunner(logging.Handler):
+    """The worker's pipe to its runner, which answers and log lines share."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        super().__init__()
+        self._pipe, self._sending = pipe, threading.Lock()
+
+    def answer(self, content: object) -> None:
+        with self._sending:
+            _send((True, content), self._pipe)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with self._sending, suppress(OSError):
+            _send((False, (record.levelno, self.format(record))), self._pipe)
+
+
+def _serve(log_level: int) -> None:
+    runner, questions = _ToRunner(os.fdopen(os.dup(1), "wb")), os.fdopen(os.dup(0), "rb")
     os.dup2(2, 1)  # what a library prints must not reach the runner as an answer
+    # On Windows, a library that looks at standard input as it loads waits for a pending read.
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    log.addHandler(runner)
+    log.setLevel(log_level)
+    log.propagate = False
     messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def listen() -> None:
         # The pipe closes when the runner dies, however it dies. Nobody may write on after that.
         with suppress(*_ENDED):
             while True:
-                messages.put(pickle.load(sys.stdin.buffer))
+                messages.put(pickle.load(questions))
         os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    with suppress(BrokenPipeError):
+    with suppress(OSError):  # Windows calls a broken pipe an invalid argument
         try:
             task = _prepared(messages.get())
         except Exception as error:
+            log_cause(error, "a worker's start")
             unexpected = ModelError(f"a worker cannot start: {first_line(error)}")
-            _send(error if isinstance(error, VidsiftError) else unexpected, answers)
+            runner.answer(error if isinstance(error, VidsiftError) else unexpected)
         else:
-            _send(None, answers)
+            runner.answer(None)
             while True:
-                _send(task.attempt(messages.get()), answers)
+                runner.answer(task.attempt(messages.get()))
     os._exit(0)
 
 
 if __name__ == "__main__":
-    _serve()
+    _serve(int(sys.argv[1]))
