@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 
 from vidsift.errors import UsageError
 
@@ -41,3 +42,10 @@ def format_time(seconds: float, decimals: int = 2) -> str:
     hours, minutes = divmod(int(minutes), 60)
     tail = f"{rest:0{decimals + 3 if decimals else 2}.{decimals}f}"
     return f"{hours}:{minutes:02}:{tail}" if hours else f"{minutes}:{tail}"
+
+
+def format_spans(spans: Sequence[Sequence[float]], most: int = 2) -> str:
+    """Write `0:10-0:25, 1:02-1:30`, and how many more there are."""
+    decimals = int(any(end - start < 2 for start, end in spans[:most]))
+    shown = ["-".join(format_time(time, decimals) for time in span) for span in spans[:most]]
+    return ", ".join(shown) + (f" and {len(spans) - most} more" if spans[most:] else "")

@@ -188,6 +188,8 @@ class CountsItsLoads(Task):
 
 def test_workers_load_once_and_share_the_cores(monkeypatch):
     monkeypatch.setenv("VIDSIFT_THREADS", "7")
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.delenv("MKL_NUM_THREADS", raising=False)
     monkeypatch.syspath_prepend(Path(__file__).parent)
     from test_collections import CountsItsLoads as Importable
 

@@ -31,10 +31,10 @@ def test_files_are_named_by_video_and_time(cli, plain, tmp_path):
 
 def test_nothing_is_written_without_a_folder(cli, plain, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (record,) = cli("select", plain, "--json").records
+    (record,) = cli("select", plain, "--json", "--pick", "stratified").records
     assert [frame["path"] for frame in record["frames"]] == [None] * 4
     assert (record["candidates"], list(tmp_path.iterdir())) == (24, [])
-    assert "24 candidates scored" in cli("select", plain).out
+    assert "24 candidates scored" in cli("select", plain, "--pick", "topk").out
 
 
 def test_a_bad_input_costs_one_line_and_the_rest_go_on(cli, plain, tmp_path):
@@ -97,7 +97,7 @@ def test_standard_input_and_a_bar_on_a_terminal(plain):
     arguments = [*COMMAND, "select", "-", "--json"]
     run = subprocess.run(arguments, input=plain.read_bytes(), stdout=subprocess.PIPE, stderr=theirs)
     assert len(json.loads(run.stdout)["frames"]) == 4
-    assert b"/24" in os.read(ours, 4096)
+    assert b"/16" in os.read(ours, 4096)
 
 
 def imported_by(*arguments):

@@ -43,7 +43,10 @@ def test_every_selector_gives_k_true_frames(plain, selector, options):
     assert len(stamped.assert_true_frames(selection)) == 4
     assert {frame.score is None for frame in selection.frames} == {selector == "uniform"}
     expected = {None: 24, "all": 12, 5: 5}[options.get("candidates")]
-    assert selection.candidates == (0 if selector == "uniform" else expected)
+    if options or BUILT_IN[selector].pick != "cover":
+        assert selection.candidates == (0 if selector == "uniform" else expected)
+    else:
+        assert 16 <= selection.candidates < 60
 
 
 @given(
@@ -92,8 +95,12 @@ def test_blank_and_faded_frames_lose_to_a_brief_real_picture(tmp_path, selector,
         tmp_path / "v.mp4",
         picture=lambda n: stamped.draw(n) if n in real else spoil(stamped.draw(n)),
     )
-    selection = vidsift.select(path, 2, selector=selector, candidates=6)
+    selection = vidsift.select(path, 2, selector=selector, candidates=6, pick="stratified")
     assert {round(time * 10) for time in selection.times} <= real
+    # To `cover`, a dim picture that lasts and is no copy is a night scene.
+    if len(set(np.asarray(spoil(stamped.draw(0)).convert("L")).ravel())) == 1:
+        covering = vidsift.select(path, 2, selector=selector, candidates=6, pick="cover")
+        assert {round(time * 10) for time in covering.times} <= real
 
 
 @pytest.mark.usefixtures("as_if_large")

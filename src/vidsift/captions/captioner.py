@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
 from typing import Any, overload
@@ -26,9 +24,10 @@ from vidsift.captions.checkpoint import Checkpoint, require_prunable
 from vidsift.captions.presets import choose_preset
 from vidsift.captions.pruning import Pruning
 from vidsift.captions.results import Caption, Captions
+from vidsift.captions.series import Series
 from vidsift.captions.server import Endpoint
-from vidsift.captions.windows import cut_windows, parse_window
-from vidsift.errors import AnswerError, UsageError, VideoError, VidsiftError
+from vidsift.captions.windows import parse_window, windows_of
+from vidsift.errors import UsageError, VidsiftError
 from vidsift.frames.request import Request, make_request
 from vidsift.frames.scorers.base import Options
 from vidsift.frames.selection import Selection, shrunk
@@ -36,13 +35,10 @@ from vidsift.frames.selector import Selector, shared_selector
 from vidsift.models import SMOLVLM_SMALL
 from vidsift.models.hub import local_state
 from vidsift.system import check_device
-from vidsift.times import format_time
 from vidsift.tokens.names import DEFAULT
 from vidsift.video.reader import Video
 from vidsift.video.source import VideoInput
 from vidsift.video.span import span_of
-
-_GAPS = ("empty_answer", "damaged", "no_frames")  # these cost one window, not the video
 
 
 class Captioner:
@@ -128,52 +124,53 @@ class Captioner:
         return {"model": self.name} | where | asdict(self.preset) | self.pruning.settings
 
     def caption(
-        self, video: VideoInput, k: int = 2, *, selector: Selector | None = None, **options: Any
+        self,
+        video: VideoInput,
+        k: int | str = 2,
+        *,
+        selector: Selector | None = None,
+        progress: Callable[[int, int], None] | None = None,
+        **options: Any,
     ) -> Caption:
         """Caption a video from k frames. `options` are those of `Selector.select`."""
-        _refuse_pruning(options)
+        selector, request = _frames_asked(selector, k, options)
+        with Video(video) as opened:
+            return self.caption_from(opened, request, selector, progress)
+
+    def caption_from(
+        self,
+        video: Video,
+        request: Request,
+        selector: Selector,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> Caption:
+        """Like `caption`, on a video that is open already."""
         began = time.perf_counter()
-        selection = (selector or shared_selector("default", Options())).select(video, k, **options)
-        return self._caption(selection, options.get("max_side"), time.perf_counter() - began)
+        selection = selector.select_from(video, request, progress)
+        return self.caption_of(selection, request.max_side, time.perf_counter() - began)
 
     def caption_windows(
         self,
         video: VideoInput,
         every: float | str,
-        k: int = 2,
+        k: int | str = 2,
         *,
         selector: Selector | None = None,
         progress: Callable[[int, int], None] | None = None,
         each: Callable[[Caption], Caption] = lambda caption: caption,
         **options: Any,
     ) -> Captions:
-        """Caption each window of `every` seconds from its own k frames.
+        """Caption each window of `every` seconds, or each `"scene"`, from its own k frames.
 
         `each` gets each caption as it comes, and may return it with smaller pictures.
         """
         if callable(options.get("keep")):  # the older name of `each`
             each = options.pop("keep")
-        _refuse_pruning(options)
-        seconds, request = parse_window(every), make_request(k, **options)
-        chooser = selector or shared_selector("default", Options())
-        captions, gaps = [], []
+        length, (selector, request) = parse_window(every), _frames_asked(selector, k, options)
         with Video(video) as opened:
-            spans = cut_windows(span_of(opened, request.start, request.end), seconds)
-            requests = [replace(request, start=start, end=end) for start, end in spans]
-            for done, (start, outcome) in enumerate(self._each(opened, requests, chooser), 1):
-                if isinstance(outcome, Caption):
-                    captions.append(each(outcome))
-                elif outcome.kind in _GAPS and not (request.strict and outcome.kind == "damaged"):
-                    gaps.append((start, outcome))
-                else:
-                    raise outcome
-                if progress:
-                    progress(done, len(spans))
-            if not captions:
-                raise gaps[0][1]
-            warnings = [w for c in captions for w in c.warnings[len(c.selection.warnings) :]]
-            warnings += [f"no caption at {format_time(at)}: {error.message}" for at, error in gaps]
-            return Captions(tuple(captions), (*opened.warnings, *dict.fromkeys(warnings)))
+            windows = windows_of(opened, span_of(opened, request.start, request.end), length)
+            series = Series(self.caption_of, self.model.concurrency, selector, request)
+            return series.caption(opened, windows, each, progress)
 
     def describe(
         self, images: Frames, *, max_side: int | None = None, ranking: Ranking = ()
@@ -203,7 +200,8 @@ class Captioner:
         side = max_side or self.model.max_side
         return question._replace(images=[shrunk(image, side) for image in question.images])
 
-    def _caption(self, selection: Selection, max_side: int | None, selecting: float) -> Caption:
+    def caption_of(self, selection: Selection, max_side: int | None, selecting: float) -> Caption:
+        """`selecting` is the seconds that the selection took."""
         began = time.perf_counter()
         self.load()
         loaded = time.perf_counter()
@@ -221,50 +219,27 @@ class Captioner:
             answer.text, selection, self.name, self.preset.prompt, timings, warnings, answer.seen
         )
 
-    def _each(
-        self, video: Video, requests: list[Request], selector: Selector
-    ) -> Iterator[tuple[float, Caption | VidsiftError]]:
-        """Yield the windows in order. The next is selected while the model answers."""
-        waiting: deque[tuple[float, Future[Caption]]] = deque()
 
-        def oldest() -> tuple[float, Caption | VidsiftError]:
-            start, future = waiting.popleft()
-            try:
-                return start, future.result()
-            except (VideoError, AnswerError) as error:
-                return start, error
-
-        threads = ThreadPoolExecutor(self.model.concurrency)
-        try:
-            for request in requests:
-                began, asked = time.perf_counter(), Future[Caption]()
-                try:
-                    selection = selector.select_from(video, request)
-                    spent = time.perf_counter() - began
-                    asked = threads.submit(self._caption, selection, request.max_side, spent)
-                except VideoError as error:
-                    asked.set_exception(error)
-                waiting.append((request.start, asked))
-                if len(waiting) > self.model.concurrency:
-                    yield oldest()
-            while waiting:
-                yield oldest()
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
-
-
-def _refuse_pruning(options: dict[str, Any]) -> None:
+def _frames_asked(
+    selector: Selector | None, k: int | str, options: dict[str, Any]
+) -> tuple[Selector, Request]:
     if given := {"keep", "scorer"} & set(options):
         raise UsageError(f"{min(given)} belongs to the captioner: Captioner({min(given)}=...)")
+    selector = selector or shared_selector("default", Options())
+    return selector, selector.settled(make_request(k, **options))
 
 
 @overload
-def caption(video: VideoInput, k: int = 2, *, every: None = None, **options: Any) -> Caption: ...
+def caption(
+    video: VideoInput, k: int | str = 2, *, every: None = None, **options: Any
+) -> Caption: ...
 @overload
-def caption(video: VideoInput, k: int = 2, *, every: float | str, **options: Any) -> Captions: ...
+def caption(
+    video: VideoInput, k: int | str = 2, *, every: float | str, **options: Any
+) -> Captions: ...
 def caption(
     video: VideoInput,
-    k: int = 2,
+    k: int | str = 2,
     *,
     every: float | str | None = None,
     model: str | os.PathLike[str] | None = None,

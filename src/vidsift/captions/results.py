@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from vidsift.captions.answer import Seen
 from vidsift.captions.subtitles import Cue, to_srt, to_vtt
-from vidsift.errors import UsageError
+from vidsift.errors import UsageError, VidsiftError
 from vidsift.frames.selection import Frame, Selection
+from vidsift.times import format_time
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -59,11 +60,29 @@ class Caption:
 
 
 @dataclass(frozen=True)
+class MissingWindow:
+    """The model gave no answer about it. Asking again may help."""
+
+    start: float
+    end: float
+    error: VidsiftError
+
+    @property
+    def warning(self) -> str:
+        return f"no caption at {format_time(self.start)}: {self.error.message}"
+
+    def to_dict(self) -> dict[str, Any]:
+        error = {"kind": self.error.kind, "message": self.error.message}
+        return {"start": round(self.start, 6), "end": round(self.end, 6), "error": error}
+
+
+@dataclass(frozen=True)
 class Captions:
     """A caption for each window of a video."""
 
     windows: tuple[Caption, ...]
     warnings: tuple[str, ...]
+    missing: tuple[MissingWindow, ...] = ()  # each has a warning too
 
     @property
     def text(self) -> str:
@@ -95,17 +114,19 @@ class Captions:
             }
             for w, r in zip(self.windows, records, strict=True)
         ]
+        missing, told = [w.to_dict() for w in self.missing], {w.warning for w in self.missing}
         return (
             records[0]
             | {
                 "caption": self.text,
                 "frames": [frame for record in records for frame in record["frames"]],
-                "warnings": list(self.warnings),
+                "warnings": [warning for warning in self.warnings if warning not in told],
                 "candidates": sum(record["candidates"] for record in records),
                 "timings": self.timings,
                 "windows": windows,
             }
             | _token_counts(self.windows)
+            | ({"missing_windows": missing} if missing else {})
         )
 
     def _cues(self) -> list[Cue]:

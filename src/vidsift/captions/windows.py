@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final, Literal, TypeAlias
 
 from vidsift.errors import UsageError, VideoError
+from vidsift.frames.request import MAX_K
 from vidsift.times import parse_time
 
 if TYPE_CHECKING:
+    from vidsift.video.reader import Video
     from vidsift.video.span import Span
+
+SCENE: Final = "scene"
+Every: TypeAlias = float | Literal["scene"]
 
 MIN_WINDOW, MAX_WINDOWS = 0.1, 20_000
 _UNITS = {"m": 60, "h": 3600}
 
 
-def parse_window(every: float | str) -> float:
-    """Read a time as `--start` does, or minutes or hours: `2m`, `1h`."""
+def parse_window(every: float | str) -> Every:
+    """Read `scene`, a time as `--start` does, or minutes or hours: `2m`, `1h`."""
+    if every == SCENE:
+        return SCENE
     if (
         isinstance(every, str)
         and every[-1:] in _UNITS
@@ -26,6 +33,14 @@ def parse_window(every: float | str) -> float:
     if (seconds := parse_time(every)) < MIN_WINDOW:
         raise UsageError(f"a window must last at least {MIN_WINDOW} s, not {seconds:g} s")
     return seconds
+
+
+def windows_of(video: Video, span: Span, every: Every) -> list[tuple[float, float]]:
+    if every == SCENE:
+        from vidsift.frames.by_scene import scene_stretches
+
+        return list(scene_stretches(video, span, MAX_K))
+    return cut_windows(span, every)
 
 
 def cut_windows(span: Span, seconds: float) -> list[tuple[float, float]]:

@@ -24,7 +24,11 @@ from vidsift.tokens.names import CAPTION_SCORERS
 @click.command(epilog=INPUT_HELP)
 @input_options
 @click.option("--model", metavar="NAME", help=MODEL_HELP)
-@click.option("--every", metavar="T", help="Caption each window of this length: 30s, 2m or 1:30.")
+@click.option(
+    "--every",
+    metavar="T|scene",
+    help="Caption each scene, or each window of this length: 30s, 2m or 1:30.",
+)
 @options.keep(1.0)
 @options.scorer(CAPTION_SCORERS)
 @options.show

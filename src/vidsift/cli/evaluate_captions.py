@@ -143,6 +143,7 @@ def _evaluate(
             passes.cache,
             trial.slots,
             trial.candidates,
+            trial.pick,
             spread(trial.clips.clips, timed),
             trial.device,
         )

@@ -24,7 +24,7 @@ _RESULTS, _PLOT = "frames.json", "frames.png"
 def frames(
     output: Path | None, cache: Path | None, overwrite: bool, as_json: bool, **asked: Any
 ) -> None:
-    """Score the selectors' picks with the teacher."""
+    """Score the selectors' picks with the teacher, one by one and as a set."""
     engine = take_engine(asked)
     trial = Trial(**asked)
 
@@ -41,6 +41,7 @@ def frames(
                 passes.cache,
                 grid=trial.slots,
                 candidates=trial.candidates,
+                pick=trial.pick,
                 seed=trial.seed,
                 report=passes.report,
                 engine=engine,
@@ -89,4 +90,12 @@ def _print(result: Evaluation) -> None:
                 *(f.text(style) if f else "-" for f, style in figures),
             ]
         )
+    print_table(rows, right=(0,))
+    click.echo("\nAs sets. Here the oracle picks for coverage.")
+    rows = [["k", "selector", "coverage", "gap closed", "scenes found", "repeats"]]
+    for each in result.sets:
+        shares = each.coverage_gap_closed, each.scenes_found, each.repeats
+        coverage = each.coverage.text(".3f") if each.coverage else "-"
+        texts = (share.text(".0%") if share else "-" for share in shares)
+        rows.append([str(each.k), each.selector, coverage, *texts])
     print_table(rows, right=(0,))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,18 +10,37 @@ import click
 from vidsift.cli import options
 from vidsift.cli.batch import INPUT_HELP, Batch, input_options, run_options
 from vidsift.cli.terminal import print_table, printable
-from vidsift.frames.request import MAX_K, PICKS, make_request
-from vidsift.times import format_time
+from vidsift.frames.pickers import PICKERS
+from vidsift.frames.request import MAX_FRAMES, MAX_K, make_request, parse_count
+from vidsift.times import format_spans, format_time
 
 if TYPE_CHECKING:
     from vidsift.corpus.tasks.select import SelectTask
 
 IMAGE_FORMATS = ("jpeg", "jpg", "png")
 
+_PICKS = "; ".join(f"{name}: {entry.summary}" for name, entry in PICKERS.items())
+pick_option = click.option(
+    "--pick",
+    type=click.Choice(list(PICKERS)),
+    help=f"{_PICKS}.  [default: cover; stratified for random, maxinfo and peek]",
+)
+
 
 def frame_options(k: int) -> options.Decorator:
     return options.together(
-        click.option("-k", default=k, help=f"Frames a video, up to {MAX_K}."),
+        click.option(
+            "-k",
+            default=str(k),
+            metavar="N|auto",
+            help=f"Frames a video, up to {MAX_K}; auto is one for each scene.",
+        ),
+        click.option(
+            "--max-frames",
+            type=int,
+            metavar="N",
+            help=f"The most that -k auto returns.  [default: {MAX_FRAMES}]",
+        ),
         options.stretch,
         click.option(
             "--selector",
@@ -31,14 +51,9 @@ def frame_options(k: int) -> options.Decorator:
         click.option(
             "--candidates",
             metavar="N|all",
-            help="Frames to score a video; all is 2 a second.  [default: 3 a bin, at least 24]",
+            help="Score this many evenly spaced frames; all is 2 a second.  [default: by --pick]",
         ),
-        click.option(
-            "--pick",
-            type=click.Choice(PICKS),
-            default=PICKS[0],
-            help="The best of each time bin, or the k best anywhere.",
-        ),
+        pick_option,
         click.option(
             "--query", metavar="TEXT", help="Score frames against this text (torch extra)."
         ),
@@ -55,15 +70,20 @@ def select_task(batch: Batch, asked: dict[str, Any]) -> SelectTask:
     """`asked` holds the frame options, the seed and the device, and nothing else."""
     name, sheet = asked.pop("selector"), asked.pop("sheet")
     loading = options.take(asked, "query", "query_model", "seed", "device")
-    request = make_request(**asked)
+    request = make_request(**asked | {"k": parse_count(asked["k"])})
     if sheet:
         batch.need_folder("--sheet")
 
+    from vidsift.corpus.claim import stored_settings
     from vidsift.corpus.tasks.select import SelectTask
     from vidsift.frames.selector import Selector
 
     image_format = batch.format_among(IMAGE_FORMATS).replace("jpg", "jpeg")
-    return SelectTask(Selector(name, **loading), request, batch.folder, image_format, sheet)
+    if request.pick is None and batch.folder and not batch.overwrite:
+        # The default has changed, and a folder goes on as it was begun.
+        request = replace(request, pick=stored_settings(batch.folder).get("pick"))
+    selector = Selector(name, **loading)
+    return SelectTask(selector, selector.settled(request), batch.folder, image_format, sheet)
 
 
 @click.command(epilog=INPUT_HELP)
@@ -79,10 +99,11 @@ def select(**asked: Any) -> int:
 def _print(record: dict[str, Any]) -> None:
     scored = f", {record['candidates']} candidates scored" if record["candidates"] else ""
     click.echo(f"{printable(record['source'])} ({format_time(record['duration'])}{scored})")
-    rows = [["time", "score", "file" if record["frames"][0]["path"] else ""]]
+    rows = [["time", "score", "stands for", "file" if record["frames"][0]["path"] else ""]]
     for frame in record["frames"]:
         score = "-" if frame["score"] is None else f"{frame['score']:.3f}"
-        rows.append([format_time(frame["time"]), score, frame["path"] or ""])
+        spans = format_spans(frame.get("spans", ()))  # an older folder's records have none
+        rows.append([format_time(frame["time"]), score, spans, frame["path"] or ""])
     if "sheet" in record:
-        rows.append(["sheet", "", record["sheet"]])
+        rows.append(["sheet", "", "", record["sheet"]])
     print_table(rows, right=(0, 1), indent=2)

@@ -12,6 +12,7 @@ import click
 from vidsift.cli import options
 from vidsift.cli.clips import clip_options, results_option, take_clips
 from vidsift.errors import UsageError
+from vidsift.frames.pickers import PICKERS, STRATIFIED
 from vidsift.frames.request import make_request, parse_candidates
 from vidsift.models import SIGLIP_BASE
 
@@ -45,10 +46,16 @@ def trial_options(budgets: str) -> options.Decorator:
         results_option,
         click.option("--candidates", metavar="N|all", help="For the selectors, as in select."),
         click.option(
+            "--pick",
+            type=click.Choice(list(PICKERS)),
+            default=STRATIFIED,
+            help="As in select. The default is the paper's rule.",
+        ),
+        click.option(
             "--grid",
             default="11",
             metavar="N|all",
-            help="Evenly spaced frames a clip, for the oracle and the rankings.",
+            help="Evenly spaced frames a clip, for the oracle, the rankings and the coverage.",
         ),
         click.option(
             "--teacher",
@@ -72,6 +79,7 @@ class Trial:
     split: str | None
     limit: int | None
     candidates: str | None
+    pick: str
     grid: str
     teacher: str
     lower_case: bool
@@ -89,7 +97,7 @@ class Trial:
     @property
     def ks(self) -> list[int]:
         asked = map(click.INT, options.split_commas(self.budgets))
-        return sorted({make_request(k, candidates=self.candidates).k for k in asked})
+        return sorted({make_request(k, candidates=self.candidates).most_frames for k in asked})
 
     @property
     def slots(self) -> Grid:
@@ -117,6 +125,7 @@ class Trial:
             "selectors": {selector.name: selector.scorer.identity for selector in self.selectors},
             "k": self.ks,
             "candidates": parse_candidates(self.candidates),
+            "pick": self.pick,
             "grid": self.slots,
             "teacher": self.teacher if self.with_oracle else None,
             "lower_case": self.lower_case,

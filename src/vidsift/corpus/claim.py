@@ -20,7 +20,10 @@ MARKER, _MARKER_FORMAT = "vidsift.json", "vidsift-results"
 
 # By command, the settings that were added after a release, each with the value that the release
 # used. A stored folder that lacks such a setting has this value.
-_ADDED_SETTINGS: dict[str, dict[str, Any]] = {}
+_ADDED_SETTINGS: dict[str, dict[str, Any]] = {
+    "evaluate frames": {"pick": "stratified"},
+    "evaluate captions": {"pick": "stratified"},
+}
 
 # People save tables of their own under this name, perhaps in place of ours and between two runs.
 _BEGINNINGS = {"results.csv": b"source,start,end,duration,"}

@@ -35,6 +35,7 @@ def check_formats(formats: Collection[str]) -> None:
 def encode(table_format: str, command: str, records: Iterable[dict[str, Any]]) -> Iterator[bytes]:
     columns = ["source", "start", "end", "duration", *_OWN_COLUMNS[command]]
     columns += ["warnings", "error_kind", "error_message"]
+    columns += ["missing_windows"] * (command == "caption")  # last, as older tables lack it
     rows = (_row(record, columns) for record in records)
     return _csv(columns, rows) if table_format == "csv" else _parquet(columns, rows)
 
@@ -74,11 +75,14 @@ def _parquet(columns: list[str], rows: Iterator[dict[str, Any]]) -> Iterator[byt
     import pyarrow.parquet as pq
 
     number, text = pa.float64(), pa.string()
-    frames = pa.list_(pa.struct({"time": number, "score": number, "path": text}))
+    spans = pa.list_(pa.list_(number))
+    frames = pa.list_(pa.struct({"time": number, "score": number, "path": text, "spans": spans}))
     window = pa.struct({"start": number, "end": number, "caption": text, "frames": frames})
+    error = pa.struct({"kind": text, "message": text})
     types = dict.fromkeys(("start", "end", "duration", "score"), number) | {
         "frames": frames,
         "windows": pa.list_(window),
+        "missing_windows": pa.list_(pa.struct({"start": number, "end": number, "error": error})),
         "labels": pa.list_(pa.struct({"label": text, "score": number})),
         "tokens_kept": pa.int64(),
         "warnings": pa.list_(text),

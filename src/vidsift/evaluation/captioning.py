@@ -22,7 +22,7 @@ from vidsift.datasets.records import Clip
 from vidsift.errors import VidsiftError
 from vidsift.evaluation.footage import Footage, Grid
 from vidsift.evaluation.frames import ORACLE, UNIFORM
-from vidsift.evaluation.picks import Picks, Times, cached_picks, fresh_picks
+from vidsift.evaluation.picks import Picks, Times, cached_picks, fresh_picks, pick_in_key
 from vidsift.evaluation.teacher import Teacher
 from vidsift.frames.picking import stratified
 from vidsift.frames.selector import Selector
@@ -92,6 +92,7 @@ class Captioning:
     cache: Cache
     grid: Grid
     candidates: int | str | None
+    pick: str
     timed: Collection[Clip]  # they are also captioned one setting at a time, as `caption` would
     device: str
 
@@ -118,7 +119,9 @@ class Captioning:
             return Picks(
                 tuple(times[i] for i in stratified(self.teacher.scores(footage, times), k))
             )
-        return cached_picks(self.selectors[name], k, self.candidates, footage, self.cache)
+        return cached_picks(
+            self.selectors[name], k, self.candidates, footage, self.cache, self.pick
+        )
 
     def _key(self, footage: Footage, ask: _Ask) -> str:
         settings = self.captioner.settings | ask.pruning.settings
@@ -153,7 +156,7 @@ class Captioning:
         settings = [each for each in asks if each.selector != ORACLE]
         machine = platform.node(), core_count(), self.device, os.environ.get("VIDSIFT_DTYPE")
         rows = [(each.selector, self._key(footage, asks[each])) for each in settings]
-        key = key_of("caption seconds", __version__, machine, rows)
+        key = key_of("caption seconds", __version__, machine, rows, *pick_in_key(self.pick))
         if key not in self.cache:
             seconds = self._time(footage, {each: asks[each] for each in settings})
             self.cache.put({key: np.array(seconds)})
@@ -169,7 +172,7 @@ class Captioning:
                 answer = captioner.describe(images[ask.times], ranking=ask.ranking)
                 captioning[k, pruning] = time.perf_counter() - began
                 self._store(footage, ask, answer)
-            picks = fresh_picks(self.selectors[name], k, self.candidates, footage.clip)
+            picks = fresh_picks(self.selectors[name], k, self.candidates, footage.clip, self.pick)
             seconds.append((picks.seconds or 0, captioning[k, pruning]))
         return seconds
 

@@ -1,4 +1,4 @@
-"""Judge selectors by the teacher's score of the frames that they pick."""
+"""Judge selectors by the frames that they pick: each by the teacher's score, and as a set."""
 
 from __future__ import annotations
 
@@ -19,10 +19,13 @@ from vidsift.evaluation.footage import Footage, Grid
 from vidsift.evaluation.intervals import Bootstrap, Estimate
 from vidsift.evaluation.passes import Passes, Report
 from vidsift.evaluation.ranking import ndcg_at, recall_at, spearman
+from vidsift.evaluation.sets import SetFigures, SetRow, covering, set_figures, set_row
 from vidsift.evaluation.teacher import Teacher
+from vidsift.frames.by_bin import make_field
+from vidsift.frames.pickers import STRATIFIED
 from vidsift.frames.picking import stratified
 from vidsift.frames.pool import examine
-from vidsift.frames.selector import Selector, make_field
+from vidsift.frames.selector import Selector
 from vidsift.models.encoder import Encoder, OnnxEncoder
 from vidsift.video.picture import Picture
 
@@ -49,6 +52,7 @@ class Evaluation:
     rows: list[Row]
     problems: list[Problem]
     picks: list[dict[str, Any]]  # a clip each: its picks' times and teacher scores
+    sets: list[SetRow]
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class _Judged:
     teacher: NDArray[np.float32]  # on the grid
     rankings: dict[str, NDArray[np.float64]]  # on the grid
     picked: dict[tuple[str, int], float]  # the mean teacher score of a selector's k picks
+    sets: dict[tuple[str, int], SetFigures]
     record: dict[str, Any]
 
 
@@ -69,12 +74,13 @@ def evaluate_frames(
     *,
     grid: Grid = 11,
     candidates: int | str | None = None,
+    pick: str = STRATIFIED,
     seed: int = 0,
     report: Report = lambda *_: None,
     engine: Engine | None = None,
 ) -> Evaluation:
     """Picks come from `Selector.select`, as users get them. The oracle picks among the grid."""
-    judge = _Judge([Selector(UNIFORM), *selectors], budgets, teacher, cache, grid, candidates)
+    judge = _Judge([Selector(UNIFORM), *selectors], budgets, teacher, cache, grid, candidates, pick)
     names = [*dict.fromkeys(selector.name for selector in judge.selectors), ORACLE]
     judged, problems = Passes(cache, engine or Engine(), report).over(
         dataset, judge, "scoring clips"
@@ -82,7 +88,10 @@ def evaluate_frames(
     videos = [each.video for each in judged]
     bootstrap = Bootstrap(videos, seed)
     rows = [_row(name, k, judged, bootstrap) for k in budgets for name in names]
-    return Evaluation(len(judged), len(set(videos)), rows, problems, [j.record for j in judged])
+    figures = {k: {name: [j.sets[name, k] for j in judged] for name in names} for k in budgets}
+    sets = [set_row(name, k, figures[k], bootstrap) for k in budgets for name in names]
+    records = [each.record for each in judged]
+    return Evaluation(len(judged), len(set(videos)), rows, problems, records, sets)
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,7 @@ class _Judge:
     cache: Cache
     grid: Grid
     candidates: int | str | None
+    pick: str
     remembered: dict[object, NDArray[np.float32]] = field(default_factory=dict)
 
     @cached_property
@@ -113,6 +123,7 @@ class _Judge:
                     start=clip.start,
                     end=clip.end,
                     candidates=self.candidates,
+                    pick=self.pick,
                     max_side=16,
                 ).times
             if not selector.scorer.is_blind:
@@ -126,7 +137,14 @@ class _Judge:
                 for (name, k), some in picks.items()
             ]
         }
-        return _Judged(footage.origin, on_grid, rankings, means, record)
+        references = self.teacher.frame_embeddings(footage, times)
+        # A set has an oracle of its own, as the best frames one by one may all be alike.
+        picks |= {(ORACLE, k): [times[i] for i in covering(references, k)] for k in self.budgets}
+        sets = {
+            key: set_figures(references, self.teacher.frame_embeddings(footage, some))
+            for key, some in picks.items()
+        }
+        return _Judged(footage.origin, on_grid, rankings, means, sets, record)
 
 
 @dataclass(frozen=True)

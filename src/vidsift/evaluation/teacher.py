@@ -52,9 +52,9 @@ class Teacher:
     def scores(self, footage: Footage, times: Sequence[float]) -> NDArray[np.float32]:
         """Return each frame's cosine to the captions, averaged over them."""
         texts = self.text_embeddings(self._texts(footage.clip.captions))
-        return np.asarray(self._frame_embeddings(footage, times) @ texts.mean(axis=0))
+        return np.asarray(self.frame_embeddings(footage, times) @ texts.mean(axis=0))
 
-    def _frame_embeddings(self, footage: Footage, times: Sequence[float]) -> NDArray[np.float32]:
+    def frame_embeddings(self, footage: Footage, times: Sequence[float]) -> NDArray[np.float32]:
         keys = {time: key_of("teacher frame", self.digest, footage.digest, time) for time in times}
         missing = sorted(time for time, key in keys.items() if key not in self._cache)
         for first in range(0, len(missing), _FRAMES_AT_ONCE):

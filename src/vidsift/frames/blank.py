@@ -11,12 +11,14 @@ from PIL import Image
 
 from vidsift.video.picture import Picture
 
-_SIDE = 176  # the shipped encoder's, so that a frame is scaled once
+SIDE = 176  # the shipped encoder's, so that a frame is scaled once
 BLANK_CONTRAST = 12  # of 255
 DIM_SHARE = 0.45  # of the bin's best contrast
-_FADED_SHARE = 0.8  # of the contrast of the same picture nearby
+FADED_SHARE = 0.8  # of the contrast of the same picture nearby
 _SAME_PICTURE = 0.9  # correlation
+SAME_OUTLINES = 0.6  # correlation
 _NEARBY = 32  # candidates
+_FADE_SECONDS, _NEARBY_SECONDS = 2.0, 10.0
 
 
 class Look(NamedTuple):
@@ -26,8 +28,8 @@ class Look(NamedTuple):
 
 def look_at(picture: Picture) -> Look:
     """Contrast is the widest channel's range, less a few pixels: a logo or a spark."""
-    small = picture.squeezed(_SIDE, _SIDE)
-    shares = np.array(small.histogram()).reshape(3, 256).cumsum(axis=1) / _SIDE**2
+    small = picture.squeezed(SIDE, SIDE)
+    shares = np.array(small.histogram()).reshape(3, 256).cumsum(axis=1) / SIDE**2
     contrast = ((shares < 0.99).sum(axis=1) - (shares < 0.01).sum(axis=1)).max()
     grey = small.convert("L").resize((12, 12), Image.Resampling.BOX)
     layout = np.asarray(grey, dtype=np.float32).ravel()
@@ -35,20 +37,52 @@ def look_at(picture: Picture) -> Look:
     return Look(float(contrast), layout / max(1.0, float(np.linalg.norm(layout))))
 
 
-def usable_frames(looks: Sequence[Look], bins: NDArray[np.intp]) -> NDArray[np.bool_]:
+def usable_frames(
+    looks: Sequence[Look], bins: NDArray[np.intp], times: NDArray[np.float64] | None = None
+) -> NDArray[np.bool_]:
     """Mark the frames that are not blank, and not faded beside another of their bin.
 
-    Where none is, all count as usable.
+    With `times`, a bin may hold many scenes, so a dim one counts as faded only if it looks like a
+    fade. Where no frame is usable, all count as usable.
     """
     contrast = np.array([look.contrast for look in looks])
     layouts = np.stack([look.layout for look in looks])
     best = np.zeros(bins.max() + 1)
     np.maximum.at(best, bins, contrast)
-    usable: NDArray[np.bool_] = contrast >= np.maximum(BLANK_CONTRAST, DIM_SHARE * best[bins])
+    faded = contrast < DIM_SHARE * best[bins]
+    if times is not None:
+        faded &= _look_like_fades(faded, contrast, layouts, times)
+    usable: NDArray[np.bool_] = (contrast >= BLANK_CONTRAST) & ~faded
     for apart in range(1, min(len(looks), _NEARBY + 1)):
         early, late = slice(None, -apart), slice(apart, None)
         same = (layouts[early] * layouts[late]).sum(axis=1) > _SAME_PICTURE
         same &= bins[early] == bins[late]
-        usable[early] &= ~(same & (contrast[early] < _FADED_SHARE * contrast[late]))
-        usable[late] &= ~(same & (contrast[late] < _FADED_SHARE * contrast[early]))
+        usable[early] &= ~(same & (contrast[early] < FADED_SHARE * contrast[late]))
+        usable[late] &= ~(same & (contrast[late] < FADED_SHARE * contrast[early]))
     return usable if usable.any() else ~usable
+
+
+def outlines_of(grids: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return where each grey picture has edges, so that a dot product is a correlation."""
+    steps = [abs(np.diff(grids, axis=axis)).reshape(len(grids), -1) for axis in (1, 2)]
+    outlines = np.hstack(steps)
+    outlines -= outlines.mean(axis=1, keepdims=True)
+    return np.asarray(outlines / np.linalg.norm(outlines, axis=1, keepdims=True).clip(min=1e-6))
+
+
+def _look_like_fades(
+    dim: NDArray[np.bool_],
+    contrast: NDArray[np.float64],
+    layouts: NDArray[np.float32],
+    times: NDArray[np.float64],
+) -> NDArray[np.bool_]:
+    """A fade is over soon, or shows the outlines of a bright frame nearby. A night scene lasts."""
+    outlines = outlines_of(layouts.reshape(-1, 12, 12))
+    limits = np.concatenate([times[:1], times[~dim], times[-1:]])
+    place = np.searchsorted(times[~dim], times)
+    fades: NDArray[np.bool_] = dim & (limits[place + 1] - limits[place] < _FADE_SECONDS)
+    for number in np.flatnonzero(dim & ~fades):
+        near = slice(*np.searchsorted(times, times[number] + np.array([-1, 1]) * _NEARBY_SECONDS))
+        alike = outlines[near] @ outlines[number] > SAME_OUTLINES
+        fades[number] = (alike & (contrast[number] < DIM_SHARE * contrast[near])).any()
+    return fades

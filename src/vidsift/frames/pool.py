@@ -5,12 +5,11 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from vidsift.frames.blank import BLANK_CONTRAST, DIM_SHARE, Look, look_at
 from vidsift.frames.plan import cheap_times
@@ -21,6 +20,7 @@ from vidsift.video.picture import Picture
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
+T = TypeVar("T")
 Progress: TypeAlias = Callable[[int, int], None]  # candidates done, candidates planned
 
 _KEPT_BYTES = 80_000_000  # while all candidates fit, no winner is decoded twice
@@ -34,19 +34,21 @@ class Candidate:
     time: float
     look: Look
     embedding: NDArray[np.float32] | None
-    picture: Picture | None
+    picture: Picture | None = None
 
 
-def examine(picture: Picture, encoder: Encoder | None, *, keep: bool = False) -> Candidate:
-    embedding = encoder.embed(picture) if encoder else None
-    return Candidate(picture.time, look_at(picture), embedding, picture if keep else None)
+Examine: TypeAlias = Callable[[Picture], Candidate]
+
+
+def examine(picture: Picture, encoder: Encoder | None) -> Candidate:
+    return Candidate(picture.time, look_at(picture), encoder.embed(picture) if encoder else None)
 
 
 class Pool:
     def __init__(
-        self, video: Video, span: Span, encoder: Encoder | None, progress: Progress | None = None
+        self, video: Video, span: Span, examine: Examine, progress: Progress | None = None
     ) -> None:
-        self._video, self._span, self._encoder, self._progress = video, span, encoder, progress
+        self._video, self._span, self._examine, self._progress = video, span, examine, progress
         self._found: dict[float, Candidate] = {}
         self._tried: set[float] = set()
         self._planned = self._done = 0
@@ -56,23 +58,28 @@ class Pool:
     def candidates(self) -> list[Candidate]:
         return [self._found[time] for time in sorted(self._found)]
 
-    def add(self, times: Sequence[float], only_if: Callable[[Picture], bool] | None = None) -> None:
-        if not times:
+    def add(
+        self,
+        times: Sequence[float],
+        only_if: Callable[[Picture], bool] | None = None,
+        on_the_way: Sequence[float] = (),
+    ) -> None:
+        """`only_if` also sees the frames at the times `on_the_way`, in the same pass."""
+        if not times and not on_the_way:
             return
         self._tried.update(times)
         self._planned += len(times)
 
         def admit(picture: Picture) -> Candidate | None:
             self._count()
-            if picture.time in self._found or picture.time < self._span.start:
-                return None
             if only_if and not only_if(picture):
                 return None
-            return examine(
-                picture, self._encoder, keep=self._planned * picture.bytes <= _KEPT_BYTES
-            )
+            if picture.time in self._found or picture.time < self._span.start:
+                return None
+            is_kept = self._planned * picture.bytes <= _KEPT_BYTES
+            return replace(self._examine(picture), picture=picture if is_kept else None)
 
-        for candidate in filter(None, self._video.map(times, admit)):
+        for candidate in filter(None, self._video.map([*times, *on_the_way], admit)):
             self._found[candidate.time] = candidate
 
     def look_again(self, bins: Sequence[Span]) -> None:
@@ -129,16 +136,14 @@ class Pool:
             self._span = Span(0.0, self._span.end)
             self.add([bins[0].start])
 
-    def images(self, chosen: Sequence[Candidate], max_side: int | None) -> list[Image.Image]:
-        def render(picture: Picture) -> Image.Image:
-            return picture.image(max_side)
-
+    def map(self, chosen: Sequence[Candidate], work: Callable[[Picture], T]) -> list[T]:
+        """Call `work` on the candidates' pictures, and decode again those that were not kept."""
         again = [candidate.time for candidate in chosen if candidate.picture is None]
-        images = dict(zip(again, self._video.map_again(again, render), strict=True))
+        results = dict(zip(again, self._video.map_again(again, work), strict=True))
         kept = {candidate.time: candidate.picture for candidate in chosen if candidate.picture}
         with ThreadPoolExecutor(core_count()) as threads:
-            images.update(zip(kept, threads.map(render, kept.values()), strict=True))
-        return [images[candidate.time] for candidate in chosen]
+            results.update(zip(kept, threads.map(work, kept.values()), strict=True))
+        return [results[candidate.time] for candidate in chosen]
 
     def _add_first_intact(self, times: list[float], k: int) -> None:
         if len(self._found) < k:
@@ -149,7 +154,7 @@ class Pool:
     def _count(self) -> None:
         if self._progress:
             with self._counting:
-                self._done += 1
+                self._done = min(self._done + 1, self._planned)
                 self._progress(self._done, self._planned)
 
 

@@ -3,47 +3,62 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Final, Literal, TypeAlias
 
 from vidsift.errors import UsageError
+from vidsift.frames.pickers import COVER, PICKERS
 from vidsift.system import whole_number
 from vidsift.times import parse_stretch
 
 MAX_K = 1024
 MAX_CANDIDATES = 100_000
-PICKS = ("stratified", "topk")
+AUTO: Final = "auto"
+MAX_FRAMES = 100  # the default cap of `k="auto"`
 
 CandidateCount: TypeAlias = int | Literal["all"] | None
 
 
 @dataclass(frozen=True)
 class Request:
-    k: int
+    k: int | Literal["auto"]
     start: float
     end: float | None
     candidates: CandidateCount
-    pick: str
+    pick: str | None  # None leaves it to the selector
     max_side: int | None
     strict: bool
+    max_frames: int | None = None  # only with `k="auto"`
+
+    @property
+    def most_frames(self) -> int:
+        return self.max_frames or MAX_FRAMES if self.k == AUTO else self.k
 
 
 def make_request(
-    k: int = 4,
+    k: int | str = 4,
     *,
     start: float | str | None = None,
     end: float | str | None = None,
     candidates: int | str | None = None,
-    pick: str = "stratified",
+    pick: str | None = None,
     max_side: int | None = None,
     strict: bool = False,
+    max_frames: int | None = None,
 ) -> Request:
     first, last = parse_stretch(start, end)
-    if pick not in PICKS:
-        raise UsageError(f"pick must be one of {', '.join(PICKS)}, not {pick!r}")
+    if pick is not None and pick not in PICKERS:
+        raise UsageError(f"pick must be one of {', '.join(PICKERS)}, not {pick!r}")
     side = None if max_side is None else whole_number("max_side", max_side, 1 << 16)
-    return Request(
-        whole_number("k", k, MAX_K), first, last, parse_candidates(candidates), pick, side, strict
-    )
+    count = parse_candidates(candidates)
+    if k != AUTO:
+        if max_frames is not None:
+            raise UsageError("a limit on the frames needs -k auto, as any other k is its own limit")
+        k = whole_number('k, unless "auto",', k, MAX_K)
+        return Request(k, first, last, count, pick, side, strict)
+    if pick is not None and not PICKERS[pick].by_scene:
+        raise UsageError(f"-k auto counts scenes, which --pick {pick} does not look for")
+    most = whole_number("max_frames", MAX_FRAMES if max_frames is None else max_frames, MAX_K)
+    return Request(AUTO, first, last, count, pick or COVER, side, strict, most)
 
 
 def parse_candidates(value: int | str | None) -> CandidateCount:
@@ -51,7 +66,12 @@ def parse_candidates(value: int | str | None) -> CandidateCount:
         return None
     if value == "all":
         return "all"
-    number = (
-        int(value) if isinstance(value, str) and value.isdecimal() and len(value) < 12 else value
-    )
-    return whole_number('candidates, unless "all",', number, MAX_CANDIDATES)
+    return whole_number('candidates, unless "all",', parse_count(value), MAX_CANDIDATES)
+
+
+def parse_count(value: int | str) -> int | str:
+    """Read a typed whole number, and leave any other word as it is."""
+    try:
+        return int(value) if isinstance(value, str) else value
+    except ValueError:
+        return value

@@ -20,6 +20,11 @@ class Frame:
     image: Image.Image = field(repr=False)
     time: float  # seconds from the video's first shown frame
     score: float | None  # comparable within one selection; None from `uniform`
+    spans: tuple[tuple[float, float], ...] = ()  # the stretches that it stands for, in seconds
+
+    def to_dict(self) -> dict[str, Any]:
+        spans = [list(span) for span in self.spans]
+        return {"time": self.time, "score": self.score, "path": None, "spans": spans}
 
 
 @dataclass(frozen=True)
@@ -64,14 +69,20 @@ class Selection:
             parts.append(image_part(shrunk(frame.image, max_side)))
         return parts
 
-    def to_transformers(self) -> dict[str, Any]:
-        """Return keyword arguments for a transformers processor, so that it knows the times."""
+    def to_transformers(self, *, repeat_single: bool = True) -> dict[str, Any]:
+        """Return keyword arguments for a transformers processor, so that it knows the times.
+
+        Qwen's processors take frames in pairs, so with `repeat_single` a lone frame is given twice.
+        """
         array = self.to_array()
         indices: list[int] = []
         for time in self.times:  # at a varying rate, two frames can round to one index
             indices.append(max(round(time * self.rate), indices[-1] + 1 if indices else 0))
+        if repeat_single and len(indices) == 1:
+            array, indices = array.repeat(2, axis=0), indices * 2
         metadata = {
-            "total_num_frames": max(round(self.duration * self.rate), indices[-1] + 1),
+            # Qwen2.5-VL divides this by the frames to get its time step, so it counts the stretch.
+            "total_num_frames": max(round((self.end - self.start) * self.rate), len(indices)),
             "fps": self.rate,
             "duration": self.duration,
             "height": array.shape[1],
@@ -85,7 +96,7 @@ class Selection:
         return {
             "source": self.source,
             "duration": self.duration,
-            "frames": [{"time": f.time, "score": f.score, "path": None} for f in self.frames],
+            "frames": [frame.to_dict() for frame in self.frames],
             "warnings": list(self.warnings),
             "selector": self.selector,
             "candidates": self.candidates,

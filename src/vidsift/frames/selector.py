@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import lru_cache, partial
 
-import numpy as np
-from numpy.typing import NDArray
+from PIL import Image
 
-from vidsift.errors import VideoError
-from vidsift.frames import picking
-from vidsift.frames.blank import usable_frames
-from vidsift.frames.pool import Candidate, Pool, bin_numbers
-from vidsift.frames.request import Request, make_request
+from vidsift.errors import UsageError, VideoError
+from vidsift.frames.by_bin import choose_by_bin
+from vidsift.frames.by_scene import choose_by_scene
+from vidsift.frames.pickers import COVER, PICKERS
+from vidsift.frames.pool import Progress
+from vidsift.frames.request import AUTO, Request, make_request
 from vidsift.frames.scorers import BUILT_IN, load_scorer
-from vidsift.frames.scorers.base import Field, Options
+from vidsift.frames.scorers.base import Options
 from vidsift.frames.selection import Frame, Selection
-from vidsift.video.picture import fit
+from vidsift.video.picture import Picture, fit
 from vidsift.video.reader import Video
 from vidsift.video.source import VideoInput
-from vidsift.video.span import Span, span_of
+from vidsift.video.span import span_of
 
+# Gets each chosen frame's time and picture, and returns the picture to hold on to.
+PutAway = Callable[[float, Image.Image], Image.Image]
+
+_SHORT_CLIP_SECONDS = 60
 MAX_RETURNED_PIXELS = 1 << 30
 
 
@@ -60,27 +64,30 @@ class Selector:
     def select(
         self,
         video: VideoInput,
-        k: int = 4,
+        k: int | str = 4,
         *,
         start: float | str | None = None,
         end: float | str | None = None,
         candidates: int | str | None = None,
-        pick: str = "stratified",
+        pick: str | None = None,
         max_side: int | None = None,
         strict: bool = False,
+        max_frames: int | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> Selection:
         """Return k distinct frames in time order, or all that the video has.
 
         Args:
             video: A path, an http(s) URL, bytes or a binary file.
-            k: How many frames.
+            k: How many frames, or `"auto"` for one of each scene.
             start: Seconds, or a clock time such as `"1:23.5"`.
             end: Likewise.
-            candidates: How many frames to score in all, or `"all"` for 2 a second.
-            pick: `"stratified"` takes the best of each of k time bins, `"topk"` the k best.
+            candidates: Score this many evenly spaced frames, or `"all"` for 2 a second.
+            pick: `"cover"` takes the frames that together show the most, `"stratified"` the best
+                of each of k time bins, and `"topk"` the k best. The selector has a default.
             max_side: Shrink the frames to at most this many pixels a side.
             strict: Decode every frame, and refuse a damaged video.
+            max_frames: The most frames that `k="auto"` returns. The default is 100.
             progress: Called with the candidates done and planned, from worker threads.
         """
         request = make_request(
@@ -91,84 +98,74 @@ class Selector:
             pick=pick,
             max_side=max_side,
             strict=strict,
+            max_frames=max_frames,
         )
+        request = self.settled(request)
         with Video(video) as opened:
             return self.select_from(opened, request, progress)
 
+    def settled(self, request: Request) -> Request:
+        """Return the request with the picker that this selector will use."""
+        if self.scorer.is_blind and request.k == AUTO:
+            raise UsageError(f"-k auto counts scenes, which {self.name} does not look for")
+        usual = BUILT_IN[self.name].pick if self.name in BUILT_IN else COVER
+        return replace(request, pick=request.pick or usual)
+
     def select_from(
-        self, video: Video, request: Request, progress: Callable[[int, int], None] | None = None
+        self,
+        video: Video,
+        request: Request,
+        progress: Progress | None = None,
+        put_away: PutAway = lambda _, image: image,
     ) -> Selection:
         """Like `select`, on a video that is open already."""
+        request = self.settled(request)
         span = span_of(video, request.start, request.end)
-        _check_returned_pixels(video, span, request)
+        if request.k != AUTO:
+            _check_returned_pixels(video, min(request.k, span.length * video.rate), request)
         video.check(*span, strict=request.strict)
 
-        plan = self.scorer.plan(video, span, request.k, request.candidates)
-        pool = Pool(video, span, self.scorer.encoder, progress)
-        pool.add(plan.times)
-        if not self.scorer.is_blind:
-            pool.look_again(plan.bins)
-        pool.fill_to(request.k, plan.bins)
-        if not (found := pool.candidates):
-            kind = "damaged" if video.warnings else "no_frames"
-            raise VideoError("no frame of the video can be decoded", kind)
+        # One frame of a short clip is no set, and is just what the scorer has learnt to find.
+        is_one = request.k == 1 and span.length <= _SHORT_CLIP_SECONDS and not self.scorer.is_query
+        by_scene = PICKERS[request.pick or COVER].by_scene and not (is_one or self.scorer.is_blind)
+        choice = (choose_by_scene if by_scene else choose_by_bin)(
+            video, span, self.scorer, request, progress
+        )
+        _check_returned_pixels(video, len(choice.picks), request)
 
-        scores, picks = self._score_and_pick(found, plan.bins, request)
-        images = pool.images([found[i] for i in picks], request.max_side)
+        def render(picture: Picture) -> Image.Image:
+            return put_away(picture.time, picture.image(request.max_side))
+
+        images, scores = choice.pool.map(choice.picks, render), dict(choice.curve)
         return Selection(
             source=video.name,
             duration=video.duration,
             frames=tuple(
-                Frame(image, found[i].time, scores[i] if scores else None)
-                for i, image in zip(picks, images, strict=True)
+                Frame(image, pick.time, scores.get(pick.time), spans)
+                for pick, image, spans in zip(choice.picks, images, choice.spans, strict=True)
             ),
-            warnings=tuple(video.warnings),
+            warnings=(*video.warnings, *choice.warnings),
             selector=self.name,
             start=span.start,
             end=span.end,
             rate=video.rate,
-            curve=tuple((each.time, score) for each, score in zip(found, scores, strict=False)),
+            curve=choice.curve,
         )
-
-    def _score_and_pick(
-        self, found: list[Candidate], spans: list[Span], request: Request
-    ) -> tuple[list[float], list[int]]:
-        by_bin = request.pick == "stratified"
-        bins = bin_numbers([each.time for each in found], spans if by_bin else spans[:1])
-        if self.scorer.is_blind:
-            return [], picking.stratified(np.zeros(len(found)), request.k, bins)
-        field = make_field(found, bins, request.k)
-        scores = self.scorer.score(field)
-        if by_bin:
-            picks = picking.stratified(scores, request.k, bins, field.usable)
-        else:
-            picks = picking.top_k(scores, request.k, field.usable)
-        return [round(score, 6) for score in scores.tolist()], picks
-
-
-def make_field(found: list[Candidate], bins: NDArray[np.intp], k: int) -> Field:
-    embeddings = [each.embedding for each in found if each.embedding is not None]
-    return Field(
-        times=np.array([each.time for each in found]),
-        embeddings=np.stack(embeddings) if embeddings else np.empty((len(found), 0), np.float32),
-        bins=bins,
-        usable=usable_frames([each.look for each in found], bins),
-        k=k,
-    )
 
 
 def select(
     video: VideoInput,
-    k: int = 4,
+    k: int | str = 4,
     *,
     selector: str | os.PathLike[str] = "default",
     query: str | None = None,
     start: float | str | None = None,
     end: float | str | None = None,
     candidates: int | str | None = None,
-    pick: str = "stratified",
+    pick: str | None = None,
     max_side: int | None = None,
     strict: bool = False,
+    max_frames: int | None = None,
 ) -> Selection:
     """Select k frames of one video. `Selector` explains the arguments."""
     return shared_selector(selector, Options(query)).select(
@@ -180,6 +177,7 @@ def select(
         pick=pick,
         max_side=max_side,
         strict=strict,
+        max_frames=max_frames,
     )
 
 
@@ -193,8 +191,8 @@ def _built_in(name: str, options: Options) -> Selector:
     return Selector(name, **asdict(options))
 
 
-def _check_returned_pixels(video: Video, span: Span, request: Request) -> None:
+def _check_returned_pixels(video: Video, frames: float, request: Request) -> None:
     width, height = fit(video.size, request.max_side)
-    if min(request.k, span.length * video.rate) * width * height > MAX_RETURNED_PIXELS:
-        cause = f"{request.k} frames of {width}x{height} are over {MAX_RETURNED_PIXELS:,} pixels"
+    if frames * width * height > MAX_RETURNED_PIXELS:
+        cause = f"{frames:.0f} frames of {width}x{height} are over {MAX_RETURNED_PIXELS:,} pixels"
         raise VideoError(f"{cause}: lower k or the largest side", "too_large")

@@ -1,4 +1,4 @@
-"""One picture of a selection: the chosen frames over the score curve."""
+"""One picture of a selection: the chosen frames over the score curve and their spans."""
 
 from __future__ import annotations
 
@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING
 
 from PIL import Image, ImageDraw, ImageFont
 
-from vidsift.times import format_time
+from vidsift.times import format_spans, format_time
 
 if TYPE_CHECKING:
     from vidsift.frames.selection import Selection
 
 _WIDTH, _MARGIN, _GAP = 1200, 20, 8
-_TITLE_HEIGHT, _LABEL_HEIGHT, _CURVE_HEIGHT, _AXIS_HEIGHT = 48, 26, 150, 34
+_TITLE_HEIGHT, _LABEL_HEIGHT, _CURVE_HEIGHT, _AXIS_HEIGHT = 48, 26, 170, 34
 _MAX_CELL_HEIGHT = 380
 _INK, _GREY, _RULE, _LINE, _PICK = "#1c2330", "#667085", "#e1e4ea", "#4a78c2", "#d9480f"
+_SPAN = "#fde4d5"
 _SMOOTHING = 2  # Pillow draws jagged lines, so the curve is drawn larger and shrunk
 _TICKS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 
@@ -57,14 +58,15 @@ def _draw_frames(selection: Selection) -> Image.Image:
             baseline = top + height + 18
             draw.text((left, baseline), str(number + 1), _PICK, font, "ls")
             draw.text((left + 26, baseline), format_time(frame.time), _INK, font, "ls")
-            if frame.score is not None and small.width >= 200:
-                draw.text((left + small.width, baseline), f"{frame.score:.3f}", _GREY, font, "rs")
+            spans = format_spans(frame.spans, most=1)
+            if draw.textlength(spans, font) <= small.width - 100:
+                draw.text((left + small.width, baseline), spans, _GREY, font, "rs")
     return grid
 
 
 def _draw_curve(selection: Selection) -> Image.Image:
     z = _SMOOTHING
-    height = _CURVE_HEIGHT if selection.curve else 40
+    height = _CURVE_HEIGHT if selection.curve else 64
     plot = Image.new("RGB", (_WIDTH * z, (height + _AXIS_HEIGHT) * z), "white")
     draw, font = ImageDraw.Draw(plot), ImageFont.load_default(13 * z)
     start = min(selection.start, selection.frames[0].time)
@@ -75,7 +77,7 @@ def _draw_curve(selection: Selection) -> Image.Image:
     def point(time: float, score: float | None) -> tuple[float, float]:
         share = (score - low) / spread if score is not None and spread else 0.5
         x = 2 * _MARGIN + (time - start) / length * (_WIDTH - 4 * _MARGIN)
-        return x * z, (26 + (1 - share) * (height - 36)) * z
+        return x * z, (26 + (1 - share) * (height - 56)) * z
 
     step = next((tick for tick in _TICKS if length / tick <= 12), 3600 * math.ceil(length / 43200))
     for tick in range(math.ceil(start / step), math.floor(selection.end / step) + 1):
@@ -85,6 +87,13 @@ def _draw_curve(selection: Selection) -> Image.Image:
             (x, (height + 18) * z), format_time(tick * step, int(step < 1)), _GREY, font, "ms"
         )
     draw.line((_MARGIN * z, height * z, (_WIDTH - _MARGIN) * z, height * z), _GREY, z)
+    for number, frame in enumerate(selection.frames):
+        for left, right in ([point(time, None)[0] for time in span] for span in frame.spans):
+            bar = left + z, (height - 20) * z, max(left + z, right - z), (height - 3) * z
+            draw.rectangle(bar, _SPAN)
+            if right - left > 18 * z:
+                centre = (left + right) / 2, (height - 7) * z
+                draw.text(centre, str(number + 1), _PICK, font, "ms")
     points = [point(*candidate) for candidate in selection.curve]
     draw.line(points, _LINE, 2 * z, joint="curve")
     for centre in points if len(points) <= 200 else ():

@@ -46,10 +46,15 @@ function curveOf(video) {
     ]));
 }
 
+function spansOf([[start, end], ...more]) {
+  return `${clock(start)} to ${clock(end)}${more.length ? ` and ${more.length} more` : ""}`;
+}
+
 function framesOf(video) {
   return html("div", { class: "frames" }, video.frames.map((frame, n) => html("figure", {},
     html("a", { href: frame.path }, html("img", { loading: "lazy", src: frame.path, alt: clock(frame.time) })),
-    html("figcaption", {}, html("b", {}, `${n + 1}`), clock(frame.time)))));
+    html("figcaption", {}, html("b", {}, `${n + 1}`), clock(frame.time),
+      frame.spans && html("div", {}, spansOf(frame.spans))))));
 }
 
 function textOf(video) {

@@ -5,27 +5,27 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from vidsift.captions import subtitles
 from vidsift.captions.captioner import Captioner
 from vidsift.captions.checkpoint import Checkpoint
-from vidsift.captions.results import Caption
+from vidsift.captions.windows import Every
 from vidsift.corpus.capacity import may_use_gpu
 from vidsift.corpus.items import Item
-from vidsift.corpus.output import Done, save_video
+from vidsift.corpus.output import Done
 from vidsift.corpus.task import Progress, VideoTask
 from vidsift.corpus.tasks.select import SelectTask
-from vidsift.frames.selection import encode, shrunk
+from vidsift.corpus.tasks.subtitles import caption_windows
+from vidsift.frames.selection import encode
+from vidsift.video.reader import Video
 
 _PICTURE = "tokens.png"
 _BESIDES_WEIGHTS = 2**30  # PyTorch, the decoder and a prompt
-_KEPT_SIDE = 288  # enough for the sheet, while an hour of full frames would fill the memory
 
 
 @dataclass(frozen=True)
 class CaptionTask(VideoTask):
     frames: SelectTask
     captioner: Captioner
-    every: float | None = None
+    every: Every | None = None
     show: bool = False
 
     @property
@@ -63,43 +63,13 @@ class CaptionTask(VideoTask):
         self.captioner.load()
 
     def run(self, item: Item, progress: Progress | None) -> Done:
-        options: dict[str, Any] = self.frames.options_for(item) | {
-            "selector": self.frames.selector,
-            "progress": progress,
-        }
-        if self.every is not None:
-            return self._run_windows(item, self.every, options)
-        caption = self.captioner.caption(item.video, **options)
+        frames, request = self.frames, self.frames.request_for(item)
+        with Video(item.video) as video:
+            if self.every is not None:
+                return caption_windows(frames, self.captioner, self.every, item, video, progress)
+            caption = self.captioner.caption_from(video, request, frames.selector, progress)
         record, files = caption.to_dict(), {}
         if self.show:
             record["picture"], files[_PICTURE] = _PICTURE, encode(caption.token_picture(), "png")
-        return self.frames.save(item, record, caption.selection, files)
-
-    def _run_windows(self, item: Item, every: float, options: dict[str, Any]) -> Done:
-        folder, names = self.frames.folder, []
-        files: dict[str, bytes] = {}
-
-        def put_away(caption: Caption) -> Caption:
-            if folder:
-                names.extend(self.frames.add_frames(item, caption.selection, files))
-            side = _KEPT_SIDE if self.frames.sheet else 1
-            small = tuple(
-                replace(frame, image=shrunk(frame.image, side)) for frame in caption.frames
-            )
-            return replace(caption, selection=replace(caption.selection, frames=small))
-
-        captions = self.captioner.caption_windows(item.video, every, each=put_away, **options)
-        record: dict[str, Any] = captions.to_dict() | item.segment
-        if folder is None:
-            return Done(item.key, record)
-        for entry, name in zip(record["frames"], names, strict=True):
-            entry["path"] = name  # the windows hold the same entries
-        record["subtitles"] = [{"format": f, "path": f"captions.{f}"} for f in subtitles.FORMATS]
-        for each in record["subtitles"]:
-            files[each["path"]] = subtitles.from_record(record, each["format"]).encode()
-        first, last = captions.windows[0].selection, captions.windows[-1].selection
-        curve = tuple(point for window in captions.windows for point in window.selection.curve)
-        if self.frames.sheet:
-            whole = replace(first, frames=captions.frames, end=last.end, curve=curve)
-            record["sheet"], files["sheet.png"] = "sheet.png", encode(whole.sheet(), "png")
-        return save_video(folder, item, record, files, curve)
+        selection = caption.selection
+        return frames.save(item, record, selection, frames.encoded(selection), files)

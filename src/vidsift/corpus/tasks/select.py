@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
-from itertools import repeat
 from typing import Any
+
+from PIL import Image
 
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import Done, save_video, stem_of
 from vidsift.corpus.task import Progress, VideoTask
 from vidsift.frames.request import Request
 from vidsift.frames.scorers import BUILT_IN
-from vidsift.frames.selection import Selection, encode
+from vidsift.frames.selection import Selection, encode, shrunk
 from vidsift.frames.selector import Selector
 from vidsift.storage import Folder
-from vidsift.system import core_count
+from vidsift.video.reader import Video
 
 _SUFFIXES = {"jpeg": "jpg", "png": "png"}
-_SHEET = "sheet.png"
+SHEET = "sheet.png"
+SHEET_SIDE = 400  # enough for a sheet of several frames
 
 
 @dataclass(frozen=True)
@@ -54,49 +55,62 @@ class SelectTask(VideoTask):
         return [name for name, on in (("sheet", self.sheet), ("strict", self.request.strict)) if on]
 
     def run(self, item: Item, progress: Progress | None) -> Done:
-        selection = self.selector.select(item.video, **self.options_for(item), progress=progress)
-        return self.save(item, selection.to_dict(), selection)
+        request, encoded = self.request_for(item), {}
+        held_side = SHEET_SIDE if request.most_frames > 16 else None
 
-    def options_for(self, item: Item) -> dict[str, Any]:
+        def put_away(time: float, image: Image.Image) -> Image.Image:
+            """A hundred whole frames would fill the memory, and their files do not."""
+            if self.folder:
+                encoded[time] = encode(image, self.image_format)
+            return shrunk(image, held_side) if self.sheet else image.crop((0, 0, 1, 1))
+
+        with Video(item.video) as video:
+            selection = self.selector.select_from(video, request, progress, put_away)
+        return self.save(item, selection.to_dict(), selection, encoded)
+
+    def request_for(self, item: Item) -> Request:
         """A data set's own segment goes before `--start` and `--end`."""
-        request = (
-            replace(self.request, start=item.start or 0, end=item.end)
-            if item.segment
-            else self.request
-        )
-        return asdict(request)
+        if item.segment:
+            return replace(self.request, start=item.start or 0, end=item.end)
+        return self.request
+
+    def encoded(self, selection: Selection) -> dict[float, bytes]:
+        """Return each frame's file by its time, if files are wanted."""
+        frames = selection.frames if self.folder else ()
+        return {frame.time: encode(frame.image, self.image_format) for frame in frames}
 
     def save(
         self,
         item: Item,
         record: dict[str, Any],
         selection: Selection,
+        encoded: dict[float, bytes],
         more: dict[str, bytes] | None = None,
     ) -> Done:
         record |= item.segment
         if self.folder is None:
             return Done(item.key, record)
         files = dict(more or {})
-        for entry, name in zip(
-            record["frames"], self.add_frames(item, selection, files), strict=True
-        ):
-            entry["path"] = name
+        self.add_frames(item, record["frames"], encoded, files)
         if self.sheet:
-            record["sheet"], files[_SHEET] = _SHEET, encode(selection.sheet(), "png")
+            record["sheet"], files[SHEET] = SHEET, encode(selection.sheet(), "png")
         return save_video(self.folder, item, record, files, selection.curve)
 
-    def add_frames(self, item: Item, selection: Selection, files: dict[str, bytes]) -> list[str]:
-        """Put the frames' files among `files`, and return their names."""
-        names, suffix = [], _SUFFIXES[self.image_format]
-        with ThreadPoolExecutor(core_count()) as threads:
-            encoded = threads.map(encode, selection.images, repeat(self.image_format))
-            for time, data in zip(selection.times, encoded, strict=True):
-                name = f"{stem_of(item.source)}_{_time_in_name(time)}"
-                while f"{name}.{suffix}" in files:  # over 1,000 frames a second
-                    name += "+"
-                names.append(f"{name}.{suffix}")
-                files[names[-1]] = data
-        return names
+    def add_frames(
+        self,
+        item: Item,
+        entries: list[dict[str, Any]],
+        encoded: dict[float, bytes],
+        files: dict[str, bytes],
+    ) -> None:
+        """Put the frames' files among `files`, and their names into their entries."""
+        suffix = _SUFFIXES[self.image_format]
+        for entry in entries:
+            name = f"{stem_of(item.source)}_{_time_in_name(entry['time'])}"
+            while f"{name}.{suffix}" in files:  # over 1,000 frames a second
+                name += "+"
+            entry["path"] = f"{name}.{suffix}"
+            files[entry["path"]] = encoded[entry["time"]]
 
 
 def _time_in_name(time: float) -> str:

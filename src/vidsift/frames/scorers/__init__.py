@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from vidsift.errors import UsageError
+from vidsift.frames.pickers import COVER, STRATIFIED
 
 if TYPE_CHECKING:
     from vidsift.frames.scorers.base import Options, Scorer
@@ -18,6 +19,7 @@ class Entry(NamedTuple):
     shipped: tuple[str, ...] = ()  # the files of the default selector that it runs
     download_mb: int = 0
     extra: str | None = None
+    pick: str = COVER  # unless the user names another
 
 
 BUILT_IN = {
@@ -27,15 +29,21 @@ BUILT_IN = {
         shipped=("encoder.onnx", "scorer.onnx"),
     ),
     "central": Entry("central", "the frame most like the whole video", shipped=("encoder.onnx",)),
-    "maxinfo": Entry("maxinfo", "the frames that differ most (MaxInfo)", shipped=("encoder.onnx",)),
-    "random": Entry("random", "a seeded random candidate from each bin"),
-    "uniform": Entry("uniform", "the exact frame at each bin's centre"),
+    "maxinfo": Entry(
+        "maxinfo",
+        "the frames that differ most (MaxInfo)",
+        shipped=("encoder.onnx",),
+        pick=STRATIFIED,
+    ),
+    "random": Entry("random", "a seeded random candidate from each bin", pick=STRATIFIED),
+    "uniform": Entry("uniform", "the exact frame at each bin's centre", pick=STRATIFIED),
     "peek": Entry(
         "peek",
         "the PEEK authors' weights on MobileCLIP2-S0",
         "non-commercial (CC-BY-NC-SA-4.0, Apple research)",
         download_mb=53,
         extra="torch",
+        pick=STRATIFIED,
     ),
     "query": Entry(
         "query", "the frames that match --query, by SigLIP 2", download_mb=1540, extra="torch"

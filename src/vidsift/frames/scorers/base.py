@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from vidsift.errors import UsageError
 from vidsift.frames.plan import Plan, plan_candidates
 from vidsift.frames.request import CandidateCount
+from vidsift.frames.scenes.scenes import Scenes
 from vidsift.models.encoder import Encoder
 from vidsift.system import check_device
 from vidsift.video.reader import Video
@@ -42,10 +43,14 @@ class Field:
     bins: NDArray[np.intp]  # all 0 for plain top-k
     usable: NDArray[np.bool_]  # neither blank nor faded; at least one is
     k: int
+    scenes: Scenes | None = None  # for a picker that goes by scene
+    is_query: bool = False  # the scores say what is wanted, not only what looks best
 
 
 class Scorer:
     encoder: Encoder | None = None
+    has_shipped_encoder = False  # then the embeddings that find the scenes serve it too
+    is_query = False
     is_blind = False  # takes the planned frames whatever they show, and gives no scores
     identity = ""  # besides its name, what decides its picks
 

@@ -8,6 +8,8 @@ from vidsift.models.selector_folder import shipped_folder
 
 
 class Central(Scorer):
+    has_shipped_encoder = True
+
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
 

@@ -14,6 +14,8 @@ _MAX_SWAPS = 200
 
 
 class MaxInfo(Scorer):
+    has_shipped_encoder = True
+
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
 

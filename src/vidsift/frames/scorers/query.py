@@ -19,6 +19,8 @@ with needs_extra("torch", "a query"):
 
 
 class Query(Scorer):
+    is_query = True
+
     def __init__(self, text: str, model_name: str, device: str) -> None:
         self._model = _shared_model(fetch_transformers_model(model_name), device)
         self._text = self._model.embed_texts([text.lower()])[0]  # it learnt from lower case

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from vidsift.errors import UsageError
 from vidsift.frames.scorers import BUILT_IN
 from vidsift.frames.scorers.base import Field, Options, Scorer, Scores
+from vidsift.models import SHIPPED
 from vidsift.models.hub import is_hub_id
 from vidsift.models.selector_folder import SelectorFolder, open_folder, shipped_folder
 
@@ -19,6 +20,7 @@ from vidsift.models.selector_folder import SelectorFolder, open_folder, shipped_
 class Trained(Scorer):
     def __init__(self, folder: SelectorFolder, device: str) -> None:
         self.encoder = folder.encoder(device)
+        self.has_shipped_encoder = folder.path == SHIPPED
         self.identity = folder.fingerprint
         self._folder, self._scorer = folder, folder.scorer()
 

@@ -1,0 +1,54 @@
+"""Choose among candidates that are spread evenly over time bins."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vidsift.frames.blank import usable_frames
+from vidsift.frames.choice import Choice, candidates_in, curve_of, spans_of, stacked
+from vidsift.frames.pickers import PICKERS, STRATIFIED, load_picker
+from vidsift.frames.pool import Candidate, Pool, Progress, bin_numbers, examine
+from vidsift.frames.request import Request
+from vidsift.frames.scorers.base import Field, Scorer
+from vidsift.video.reader import Video
+from vidsift.video.span import Span
+
+
+def choose_by_bin(
+    video: Video, span: Span, scorer: Scorer, request: Request, progress: Progress | None
+) -> Choice:
+    k, picker = request.most_frames, request.pick or STRATIFIED
+    plan = scorer.plan(video, span, k, request.candidates)
+    pool = Pool(video, span, partial(examine, encoder=scorer.encoder), progress)
+    pool.add(plan.times)
+    if not scorer.is_blind:
+        pool.look_again(plan.bins)
+    pool.fill_to(k, plan.bins)
+    found = candidates_in(pool, video)
+
+    times = [each.time for each in found]
+    field = make_field(
+        found, bin_numbers(times, plan.bins if PICKERS[picker].by_bin else [span]), k
+    )
+    scores = scorer.score(field)
+    if scorer.is_blind:
+        field, picker = Field(field.times, field.embeddings, field.bins, scores == 0, k), STRATIFIED
+    picks = [found[number] for number in load_picker(picker)(field, scores)]
+
+    bins = bin_numbers([each.time for each in picks], plan.bins).tolist()
+    if PICKERS[picker].by_bin and bins == list(range(k)):
+        edges = [each.start for each in plan.bins[1:]]
+    else:
+        edges = [(before.time + after.time) / 2 for before, after in pairwise(picks)]
+    spans = spans_of(range(len(picks)), [span.start, *edges, span.end])
+    return Choice(pool, picks, spans, () if scorer.is_blind else curve_of(field.times, scores))
+
+
+def make_field(found: list[Candidate], bins: NDArray[np.intp], k: int) -> Field:
+    times = np.array([each.time for each in found])
+    usable = usable_frames([each.look for each in found], bins, None if bins.any() else times)
+    return Field(times, stacked([each.embedding for each in found]), bins, usable, k)

@@ -1,0 +1,56 @@
+"""The candidates that were picked, before their pictures are made."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vidsift.errors import VideoError
+from vidsift.frames.pool import Candidate, Pool
+from vidsift.frames.scorers.base import Scores
+from vidsift.video.reader import Video
+
+Spans: TypeAlias = tuple[tuple[float, float], ...]
+Curve: TypeAlias = tuple[tuple[float, float], ...]  # each scored candidate's time and score
+
+
+@dataclass(frozen=True)
+class Choice:
+    pool: Pool
+    picks: list[Candidate]
+    spans: list[Spans]  # for each pick
+    curve: Curve
+    warnings: tuple[str, ...] = ()
+
+
+def candidates_in(pool: Pool, video: Video) -> list[Candidate]:
+    if not (found := pool.candidates):
+        kind = "damaged" if video.warnings else "no_frames"
+        raise VideoError("no frame of the video can be decoded", kind)
+    return found
+
+
+def stacked(embeddings: Sequence[NDArray[np.float32] | None]) -> NDArray[np.float32]:
+    """A scorer without an encoder gets a table with no columns."""
+    known = [each for each in embeddings if each is not None]
+    return np.stack(known) if known else np.empty((len(embeddings), 0), np.float32)
+
+
+def curve_of(times: NDArray[np.float64], scores: Scores) -> Curve:
+    return tuple(zip(times.tolist(), (round(score, 6) for score in scores.tolist()), strict=True))
+
+
+def spans_of(owners: Iterable[int], edges: Sequence[float]) -> list[Spans]:
+    """The time from edge i to edge i + 1 belongs to owner i. Return each owner's stretches."""
+    stretches: dict[int, Spans] = {}
+    first = 0
+    for owner, row in groupby(owners):
+        last = first + len(list(row))
+        stretch = round(float(edges[first]), 6), round(float(edges[last]), 6)
+        stretches[owner], first = (*stretches.get(owner, ()), stretch), last
+    return [stretches[owner] for owner in sorted(stretches)]
