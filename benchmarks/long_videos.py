@@ -1,4 +1,4 @@
-"""What the candidate budget costs on long videos, against `--candidates all`.
+"""What the budget of `--pick stratified` costs on long videos, against `--candidates all`.
 
 Joins a data set's clips into videos of several minutes. A pick is worth its teacher score against
 the captions of the clip that it falls in, less that clip's mean over 11 frames, so that no clip is
@@ -24,9 +24,9 @@ from vidsift.models import SIGLIP_BASE
 from vidsift.video.reader import Video
 
 WAYS = {
-    "uniform": ("uniform", None),
-    "default": ("default", None),
-    "default, all": ("default", "all"),
+    "uniform": ("uniform", {}),
+    "default": ("default", {"pick": "stratified"}),
+    "default, all": ("default", {"pick": "stratified", "candidates": "all"}),
 }
 
 
@@ -74,8 +74,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             origins = join(list(clips[first : first + size]), path := Path(folder, "joined.mp4"))
             for k in options.k:
-                for way, (name, candidates) in WAYS.items():
-                    chosen = Selector(name).select(path, k, candidates=candidates, max_side=16)
+                for way, (name, asked) in WAYS.items():
+                    chosen = Selector(name).select(path, k, max_side=16, **asked)
                     picks = [origins[round(time * chosen.rate)] for time in chosen.times]
                     worths.setdefault((k, way), []).append(np.mean([worth(*p) for p in picks], 0))
                     scored.setdefault((k, way), []).append(chosen.candidates)

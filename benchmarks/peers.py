@@ -42,11 +42,24 @@ def torchcodec(video: str, k: int, folder: str) -> None:
 
 def pyscenedetect(video: str, k: int, folder: str) -> None:
     """Finds the shots, and saves a frame of each of k of them."""
-    from scenedetect import ContentDetector, detect, open_video, save_images
+    from scenedetect import open_video, save_images
 
-    scenes = detect(video, ContentDetector(), start_in_scene=True)
-    chosen = [scenes[index] for index in sorted(set(centres(len(scenes), k)))]
-    save_images(chosen, open_video(video), num_images=1, output_dir=folder)
+    save_images(some_of(shots(video), k), open_video(video), num_images=1, output_dir=folder)
+
+
+def shots(video: str) -> list:
+    from scenedetect import ContentDetector, detect
+
+    return detect(video, ContentDetector(), start_in_scene=True)
+
+
+def some_of(all_shots: list, k: int | str) -> list:
+    wanted = len(all_shots) if k == "auto" else k
+    return [all_shots[index] for index in sorted(set(centres(len(all_shots), wanted)))]
+
+
+def middles(some_shots: list) -> list[float]:
+    return [(start.seconds + end.seconds) / 2 for start, end in some_shots]
 
 
 def decode(video: str, k: int, folder: str) -> None:
@@ -60,4 +73,5 @@ def decode(video: str, k: int, folder: str) -> None:
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]](sys.argv[2], int(sys.argv[3]), sys.argv[4])
+    name, video, k, folder = sys.argv[1:]
+    globals()[name](video, k if k == "auto" else int(k), folder)

@@ -22,10 +22,13 @@ KEYFRAME_GAPS = (60, 250)  # as streaming services encode, and x264's default
 STRETCH_FRAMES = 479
 OURS = {
     "vidsift": [],
+    "vidsift stratified": ["--pick", "stratified"],
+    "vidsift auto": ["-k", "auto"],
     "vidsift uniform": ["--selector", "uniform"],
-    "vidsift all": ["--candidates", "all"],
+    "vidsift all": ["--candidates", "all", "--pick", "stratified"],
 }
 PEERS = ("OpenCV", "decord", "torchcodec", "PySceneDetect", "ffmpeg thumbnail", "decode")
+BASES = {"vidsift all": "decode", "vidsift auto": "PySceneDetect"}  # for the others, OpenCV
 DECODE_EVERYTHING = {"vidsift all", "PySceneDetect", "ffmpeg thumbnail", "decode"}
 
 
@@ -77,7 +80,7 @@ def run_once(tool: str, video: Path) -> tuple[float, float] | None:
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
         saved = len(list(Path(out).rglob("*.jpg")))
-        if status or saved < {"decode": 0, "PySceneDetect": 1}.get(tool, K):
+        if status or saved < {"decode": 0, "PySceneDetect": 1, "vidsift auto": 1}.get(tool, K):
             log.seek(0)
             print(f"{tool} saved {saved} frames of {video}: {log.read()[-200:]!r}", file=sys.stderr)
             return None
@@ -100,7 +103,7 @@ def measure(tools: list[str], video: Path, options: argparse.Namespace) -> dict[
     medians = {tool: statistics.median(s for s, _ in results) for tool, results in done.items()}
     cells = dict.fromkeys(tools, "failed")
     for tool, results in done.items():
-        base = "decode" if tool == "vidsift all" else "OpenCV"
+        base = BASES.get(tool, "OpenCV")
         ratio = f" ({medians[tool] / medians[base]:.2f}x)" if base in done and tool != base else ""
         cells[tool] = f"{medians[tool]:.2f} s{ratio}, {max(mb for _, mb in results):.0f} MB"
     return cells
@@ -142,7 +145,7 @@ def main() -> None:
         {f"{d.name} {d.version}" for d in metadata.distributions() if d.name in wanted}
     )
     print(f"{os.cpu_count()} cores", f"Python {platform.python_version()}", *versions, sep=", ")
-    print("Median seconds, the ratio to OpenCV (for `vidsift all`, to `decode`), and peak memory.")
+    print(f"Median seconds, the ratio to OpenCV (or to these: {BASES}), and peak memory.")
     for title, videos in tables.items():
         print_table(title, videos, options)
 
