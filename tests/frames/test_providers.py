@@ -39,3 +39,10 @@ def test_a_demanded_gpu_that_cannot_start_is_refused(preloads, plain, capsys):
 
 def test_a_provider_that_compiles_is_used_only_on_demand():
     assert [choose_providers([AMD, CPU], each)[0] for each in ("auto", "cuda")] == [CPU, AMD]
+
+
+def test_only_the_captioner_needs_the_gpu(cli, server, plain, monkeypatch):
+    monkeypatch.setattr(import_runtime(), "get_available_providers", lambda: [CPU])
+    assert cli("select", plain, "--device", "cuda").status == 1
+    assert cli("caption", plain, *server.options, "--device", "cuda").status == 0
+    assert vidsift.caption(plain, endpoint=server.url, model="m", device="cuda").text

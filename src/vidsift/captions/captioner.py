@@ -34,6 +34,7 @@ from vidsift.frames.selection import Selection, shrunk
 from vidsift.frames.selector import Selector, shared_selector
 from vidsift.models import SMOLVLM_SMALL
 from vidsift.models.hub import local_state
+from vidsift.models.onnx_model import helper_device
 from vidsift.system import check_device
 from vidsift.tokens.names import DEFAULT
 from vidsift.video.reader import Video
@@ -260,7 +261,7 @@ def caption(
 
     `Captioner` and `Selector` explain the arguments; `options` are those of `Selector.select`.
     """
-    chooser = shared_selector(selector, Options(query, query_model, seed, device))
+    chooser = shared_selector(selector, Options(query, query_model, seed, helper_device(device)))
     if callable(keep):  # the older name of `caption_windows`' `each`
         options, keep = options | {"each": keep}, 1.0
     pruning = Pruning(keep, os.fspath(scorer), seed)

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, replace
 
 from vidsift.errors import UsageError
+from vidsift.models.hub import is_hub_id
 from vidsift.system import whole_number
 
 FREE_PROMPT_TOKENS = 128
@@ -52,7 +53,8 @@ def choose_preset(
 ) -> Preset:
     """Without a `name`, go by the model's: a hub id, a folder, or what a server calls it."""
     if name is None:
-        last = re.sub(r"/snapshots/.*", "", model.replace("\\", "/")).rstrip("/").rpartition("/")[2]
+        path = model.partition("@")[0] if is_hub_id(model) else model.replace("\\", "/")
+        last = re.sub(r"/snapshots/.*", "", path).rstrip("/").rpartition("/")[2]
         name = next((each for each in PRESETS if _letters(each) in _letters(last)), GENERIC)
     if name not in PRESETS:
         raise UsageError(f"unknown preset {name!r}: choose {', '.join(PRESETS)}")

@@ -58,7 +58,10 @@ def caption(model: str | None, every: str | None, show: bool, **asked: Any) -> i
         batch.need_folder("--show")
         if window is not None:
             raise UsageError("--show draws one caption's frames: it does not go with --every")
-    frames = select_task(batch, asked)
+
+    from vidsift.models.onnx_model import helper_device
+
+    frames = select_task(batch, asked | {"device": helper_device(device)})
 
     from vidsift.captions.captioner import Captioner
     from vidsift.corpus.tasks.caption import CaptionTask

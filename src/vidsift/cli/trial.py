@@ -107,9 +107,10 @@ class Trial:
     def selectors(self) -> list[Selector]:
         from vidsift.evaluation.frames import ORACLE
         from vidsift.frames.selector import Selector
+        from vidsift.models.onnx_model import helper_device
 
         names = [name for name in options.split_commas(self.names) if name != ORACLE]
-        return [Selector(name, seed=self.seed, device=self.device) for name in names]
+        return [Selector(name, seed=self.seed, device=helper_device(self.device)) for name in names]
 
     @cached_property
     def _read(self) -> tuple[Dataset, dict[str, Any]]:

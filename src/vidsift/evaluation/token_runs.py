@@ -71,7 +71,8 @@ class OnClips:
     @cached_property
     def identity(self) -> tuple[object, ...]:
         checkpoint = self.checkpoint
-        return checkpoint.located.identity, checkpoint.sampling.frames, str(self.setup.views)
+        model = " ".join([checkpoint.located.identity, *checkpoint.located.corrections])
+        return model, checkpoint.sampling.frames, str(self.setup.views)
 
     def key(self, footage: Footage, *details: object) -> str:
         return key_of(self.identity, footage.digest, footage.clip.start, footage.clip.end, details)

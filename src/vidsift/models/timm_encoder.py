@@ -50,7 +50,7 @@ def load_timm_encoder(name: str, size: int | None = None) -> TimmEncoder:
         if size and settings.get("fixed_input_size"):
             options["img_size"] = size
         # A CLIP tower's head is its projection and stays; a classifier's goes.
-        tag = settings.get("tag") or Path(name).name
+        tag = settings.get("tag") or Path(name.partition("@")[0] if is_hub_id(name) else name).name
         is_clip = "clip" in f"{config['architecture']} {tag}" and "_ft_" not in tag
         model: Any = timm.create_model(f"local-dir:{folder}", pretrained=True, **options)
         if not is_clip:

@@ -15,12 +15,13 @@ from torch.nn import functional
 from transformers.models.auto.modeling_auto import MODEL_FOR_VIDEO_CLASSIFICATION_MAPPING_NAMES
 
 from vidsift.errors import ModelError
-from vidsift.models.hub import TRANSFORMERS_FILES, fetch, fingerprint
-from vidsift.models.onnx_model import OnnxModel
+from vidsift.models.hub import fetch_classifier, fingerprint
+from vidsift.models.onnx_model import OnnxModel, helper_device
 from vidsift.models.pretrained import load_pretrained, load_processor, model_type
 from vidsift.models.torch_runtime import loading, torch_device
 from vidsift.spacing import even_indices
 from vidsift.tokens.cost import charge
+from vidsift.tokens.locate import Located
 
 _FREE_FRAMES, _FREE_SIDE = 8, 172  # where an ONNX file leaves them open; MoViNet-A0's side
 
@@ -37,16 +38,14 @@ def load_confidence(name: str, device: str) -> ConfidenceModel:
         if not Path(name).is_file():
             raise ModelError(f"{name}: no such file", "unknown_model")
         return _Onnx(Path(name), device)
-    return _Transformers(
-        fetch(name, TRANSFORMERS_FILES, required=["config.json", "*.safetensors"]), device
-    )
+    return _Transformers(fetch_classifier(name), device)
 
 
 class _Onnx:
     def __init__(self, path: Path, device: str) -> None:
         import onnx
 
-        self._model, self.identity = OnnxModel(path, device), fingerprint(path)
+        self._model, self.identity = OnnxModel(path, helper_device(device)), fingerprint(path)
         with loading(path):
             self._proto = onnx.load(path)
             dimensions = self._proto.graph.input[0].type.tensor_type.shape.dim
@@ -104,7 +103,9 @@ class _Transformers:
         self._model = load_pretrained(auto_class, folder, torch_device(device))
         by_video = self._is_video and not (folder / "preprocessor_config.json").exists()
         processor = transformers.AutoVideoProcessor if by_video else transformers.AutoImageProcessor
-        self._processor, self.identity = load_processor(processor, folder), fingerprint(folder)
+        self._processor = load_processor(processor, folder)
+        located = Located(str(folder), model_type(folder), folder, {})
+        self.identity = " ".join([located.identity, *located.corrections])
 
     def probabilities(self, clip: Tensor) -> Tensor:
         count = getattr(self._model.config, "num_frames", len(clip)) if self._is_video else 1

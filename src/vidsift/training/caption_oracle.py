@@ -54,7 +54,7 @@ class CaptionOracle:
 
     def __call__(self, footage: Footage) -> TokenExample:
         human = spread(footage.clip.captions, self.max_captions or len(footage.clip.captions))
-        who = __version__, self.captioner.settings
+        who = __version__, self.captioner.settings, *self.captioner.model.corrections
         key = key_of("caption oracle", who, footage.digest, self._times(footage), human)
         if key not in self.cache:
             images = self._images(footage)

@@ -92,6 +92,7 @@ def test_a_model_that_always_stopped_keeps_its_stored_results():
     ("model", "preset"),
     [
         ("Qwen/Qwen2.5-VL-7B-Instruct@main", "qwen2.5-vl-7b"),
+        ("Qwen/Qwen3.5-4B@refs/pr/3", "qwen3.5-4b"),
         ("qwen2.5vl:3b", "qwen2.5-vl-3b"),
         ("hub/models--Qwen--Qwen3.5-4B/snapshots/abc", "qwen3.5-4b"),
         ("Qwen/Qwen2.5-VL-32B-Instruct", "generic"),

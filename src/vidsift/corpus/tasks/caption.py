@@ -54,7 +54,7 @@ class CaptionTask(VideoTask):
 
     @property
     def extras(self) -> list[str]:
-        return self.frames.extras + ["show"] * self.show
+        return [*self.frames.extras, *["show"] * self.show, *self.captioner.model.corrections]
 
     def shared_by(self, workers: int) -> CaptionTask:
         return replace(self, captioner=self.captioner.shared_by(workers))

@@ -11,6 +11,7 @@ from vidsift.corpus.task import Progress, VideoTask
 from vidsift.frames.selection import encode
 from vidsift.storage import Folder
 from vidsift.tokens.classifier import Classifier
+from vidsift.tokens.locate import locate
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class ClassifyTask(VideoTask):
 
     @property
     def extras(self) -> list[str]:
-        return [name for name, on in (("show", self.show), ("strict", self.strict)) if on]
+        asked = [name for name, on in (("show", self.show), ("strict", self.strict)) if on]
+        return asked + locate(self.classifier.setup.model).corrections
 
     def prepare(self) -> None:
         self.classifier.load()
