@@ -70,7 +70,7 @@ def select_task(batch: Batch, asked: dict[str, Any]) -> SelectTask:
     """`asked` holds the frame options, the seed and the device, and nothing else."""
     name, sheet = asked.pop("selector"), asked.pop("sheet")
     loading = options.take(asked, "query", "query_model", "seed", "device")
-    request = make_request(**asked | {"k": parse_count(asked["k"])})
+    request = make_request(parse_count(asked.pop("k")), **asked)
     if sheet:
         batch.need_folder("--sheet")
 

@@ -92,8 +92,9 @@ def _draw_curve(selection: Selection) -> Image.Image:
             bar = left + z, (height - 20) * z, max(left + z, right - z), (height - 3) * z
             draw.rectangle(bar, _SPAN)
             if right - left > 18 * z:
-                centre = (left + right) / 2, (height - 7) * z
-                draw.text(centre, str(number + 1), _PICK, font, "ms")
+                draw.text(
+                    ((left + right) / 2, (height - 7) * z), str(number + 1), _PICK, font, "ms"
+                )
     points = [point(*candidate) for candidate in selection.curve]
     draw.line(points, _LINE, 2 * z, joint="curve")
     for centre in points if len(points) <= 200 else ():

@@ -57,7 +57,9 @@ class _Grouping:
             if each.later and not self.rests[number]:
                 self.rests[number] = is_same_picture(each.thumbnail, each.later)
                 self._moves[number] = motion.marks(each.thumbnail, each.later).any()
-        self._as_at_rest = (self.apart[:, self.rests] < 2 * _SAME_PICTURE).any(axis=1)
+        self._as_at_rest: NDArray[np.bool_] = (
+            self.apart[:, self.rests].min(axis=1, initial=1) < 2 * _SAME_PICTURE
+        )
         stays = [is_same_view(a.cells, b.cells) for a, b in pairwise(thumbnails)]
         self._take = np.cumsum([True, *np.logical_not(stays)])  # counts the changes of view
         stays_unmarked = np.array(stays, bool) & ~self.states.differ.diagonal(1)
@@ -120,7 +122,7 @@ class _Grouping:
         rests = max(self._as_at_rest[first].mean(), self._as_at_rest[second].mean()) >= 0.5
         cost = float(self.apart[pairs].mean()) / (ENTRANCE if rests else CUT)
         cost = max(cost, float(self.states.shifted[pairs].mean()) / _SCROLLED)
-        # A few marks that are not held keep nothing apart, but they decide which side is joined first.
+        # A few marks that are not held keep nothing apart, but decide which side is joined first.
         return cost + (1 - min(1, cost)) * float(self.states.differ[pairs].mean()) / 2
 
     def _return_cost(self, scene: _Group, stretch: _Group) -> float:
@@ -129,7 +131,7 @@ class _Grouping:
             return 1
         # Whoever comes into a room that stood empty meanwhile is a new visitor, however alike.
         between = np.arange(scene[-1] + 1, stretch[0])
-        away = self.apart[np.ix_(between[self._as_at_rest[between]], stretch)].mean(axis=1)
+        away = self.apart[between[self._as_at_rest[between]]][:, stretch].mean(axis=1)
         was_empty = ((away > ENTRANCE) & (away < _SAME_ROOM)).any()
         is_same = self.apart[np.ix_(scene, stretch)].min() < _SAME_PICTURE
         return 1 if was_empty and not is_same else apart / _RETURN

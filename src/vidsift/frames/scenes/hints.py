@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -75,7 +76,7 @@ def _telling_keyframes(
     return times[1:], np.where(is_early, _CERTAIN, steps / (_usual_before(steps) + noise))
 
 
-def _usual_before(values: NDArray[np.int64]) -> _Floats:
+def _usual_before(values: NDArray[Any]) -> _Floats:
     opening = np.full(_CONTEXT, np.median(values[: 2 * _CONTEXT]))
     before = sliding_window_view(np.concatenate([opening, values[:-1]]), _CONTEXT)
     return np.asarray(np.sort(before, axis=1)[:, _CONTEXT // 2])

@@ -29,7 +29,8 @@ def motion_of(samples: Sequence[Sample]) -> Motion:
 
 def compare_states(samples: Sequence[Sample], motion: Motion) -> States:
     # Only the first of each row of equal candidates is compared. Number 0 stands for no state.
-    firsts, state_of = [], np.zeros(len(samples), np.intp)
+    firsts: list[Thumbnail] = []
+    state_of = np.zeros(len(samples), np.intp)
     for number, thumbnail in enumerate(each.thumbnail for each in samples):
         if thumbnail.is_plain:
             if not firsts or not _is_same_state(firsts[-1], thumbnail, motion):

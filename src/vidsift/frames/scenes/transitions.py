@@ -40,8 +40,8 @@ def showing_scenes(samples: Sequence[Sample]) -> NDArray[np.bool_]:
         beside = before[0].thumbnail, after[0].thumbnail, *filter(None, [sample.later])
         if shows[middle] and not any(is_same_picture(sample.thumbnail, each) for each in beside):
             is_mixed = any(_is_mix(sample, first, last) for first in before for last in after)
-            shows[middle] = not is_mixed and not _is_blurred(sample, before[0], after[0])
-    return shows if shows.any() else ~shows
+            shows[middle] = not is_mixed and not _is_blurred(sample, before, after)
+    return np.asarray(shows if shows.any() else ~shows)
 
 
 def _near(samples: Sequence[Sample], number: int, way: int) -> list[Sample]:
@@ -52,7 +52,7 @@ def _near(samples: Sequence[Sample], number: int, way: int) -> list[Sample]:
 
 
 def _faded(samples: Sequence[Sample]) -> NDArray[np.bool_]:
-    """Find the weaker or blurred copies of a picture close by. A night scene has no such original."""
+    """Find the weaker or blurred copies of a picture close by, which a night scene is not."""
     grids = np.array([each.thumbnail.cells[::2, ::2] for each in samples], np.float32)
     layouts, outlines = grids.reshape(len(grids), -1), outlines_of(grids)
     layouts -= layouts.mean(axis=1, keepdims=True)
@@ -84,7 +84,11 @@ def _is_mix(sample: Sample, first: Sample, last: Sample) -> bool:
     return bool(outside < _MIX_ERROR * apart and min(from_start, from_end) > _MIXED_SHARE * apart)
 
 
-def _is_blurred(sample: Sample, first: Sample, last: Sample) -> bool:
-    sharp = min(first.thumbnail.sharpness, last.thumbnail.sharpness)
-    is_brief = last.time - first.time < _BRIEF_SECONDS
-    return is_brief and sample.thumbnail.sharpness < _BLURRED_SHARE * sharp
+def _is_blurred(sample: Sample, before: list[Sample], after: list[Sample]) -> bool:
+    """A blur is over soon, and has sharp frames on both sides."""
+
+    def sharpest(side: list[Sample]) -> float:
+        soon = (each for each in side if abs(each.time - sample.time) < _BRIEF_SECONDS / 2)
+        return max((each.thumbnail.sharpness for each in soon), default=0)
+
+    return sample.thumbnail.sharpness < _BLURRED_SHARE * min(sharpest(before), sharpest(after))
