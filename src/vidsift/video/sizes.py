@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -46,8 +48,8 @@ def indexed_rows(
     promised = float((timeline.end - timeline.first_key) * timeline.tick) * timeline.rate
     if not len(entries) or len(entries) < _COMPLETE_SHARE * promised:
         return None
-    fields = ((entry.timestamp, entry.size, entry.flags, entry.pos) for entry in entries)
-    stamps, sizes, flags, places = np.fromiter(fields, np.dtype((np.int64, 4)), len(entries)).T
+    fields = chain.from_iterable(map(attrgetter("timestamp", "size", "flags", "pos"), entries))
+    stamps, sizes, flags, places = np.fromiter(fields, np.int64, 4 * len(entries)).reshape(-1, 4).T
     is_key = flags & _KEY != 0
     if timeline.clock.stamps == "pts":
         stamps = _shown_at(stamps, is_key, timeline.first_key, key_before)

@@ -11,7 +11,7 @@ from vidsift.video.reader import Video
 from vidsift.video.sizes import PacketSizes
 
 _EMBEDDING = 10.0
-_SCALING, _DECODING = 2.5e-6, 0.35e-6  # a pixel
+_SCALING, _DECODING = 2.5e-6, 0.7e-6  # a pixel
 _BYTE = 8e-5
 _USUAL_BYTES, _USUAL_KEY_BYTES = 0.015, 0.1  # a pixel, where the true sizes are not known
 _JUST = 0.001  # seconds

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from vidsift.frames.plan import cheap_times
 from vidsift.frames.scenes.effort import Effort
+from vidsift.frames.scenes.grouping import HELD_SECONDS
 from vidsift.frames.scenes.hints import Hints, hints_in
 from vidsift.frames.scenes.marks import Motion, is_same_picture
 from vidsift.frames.scenes.sample import CUT, Sample, distance
@@ -38,17 +39,18 @@ class Budget(NamedTuple):
     """In the units of `Effort`."""
 
     first_looks: int
+    fewest_looks: int
     base: float
     a_change: float
     most: float
 
     @classmethod
     def for_frames(cls, k: int) -> Budget:
-        return cls(max(16, 2 * k), 25 * max(k, 8), 110, 150 * max(k, 4))
+        return cls(max(16, 2 * k), max(4, k), 25 * max(k, 8), 110, 150 * max(k, 4))
 
     @classmethod
     def for_every_scene(cls, most_frames: int) -> Budget:
-        return cls(32, 700, 180, 150 * max(most_frames, 16))
+        return cls(32, 4, 700, 180, 150 * max(most_frames, 16))
 
 
 class _Wish(NamedTuple):
@@ -94,6 +96,11 @@ class Search:
         times = [
             s.centre if self._is_cheap(s.centre) else t for s, t in zip(slots, times, strict=True)
         ]
+        # Where keyframes are close together they are enough to begin with, and far cheaper.
+        handy = [t for t in times if self._is_cheap(t) or self._key_before(t) == t]
+        widest = np.diff([self._span.start, *handy, self._span.end]).max()
+        if len(handy) >= self._budget.fewest_looks and widest <= HELD_SECONDS:
+            times = handy
         # Where keyframes are rare, going back is dear, and the frames on the way are free.
         step = max(LATER_SECONDS + 0.2, self._slot / 5)
         lasts = {max(self._span.start, self._key_before(time)): time for time in times}
