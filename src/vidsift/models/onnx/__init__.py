@@ -1,0 +1,9 @@
+"""SigLIP 2 and SmolVLM2 on ONNX Runtime, in 8 bits, on NumPy arrays. See docs/runtimes.md."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float32]
+Integers: TypeAlias = NDArray[np.int64]

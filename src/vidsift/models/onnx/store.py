@@ -1,0 +1,158 @@
+"""Converted models in the cache: made once, checked before use, listed and removed."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vidsift.errors import ModelError, output_error
+from vidsift.models.hub import fetch_transformers_model, fingerprint, read_config
+from vidsift.system import cache_folder, write_json
+
+RECIPE = 1  # raise it whenever the converted files change
+FAMILIES = ("siglip", "smolvlm")  # by `model_type`
+_MANIFEST = "converted.json"
+_FOLDER_NAME = re.compile(r"(?P<revision>[0-9a-f]{1,16})-r(?P<recipe>\d+)")
+
+
+@dataclass(frozen=True)
+class CachedModel:
+    name: str  # a hub id, or the folder that it was converted from
+    revision: str
+    recipe: int  # only one that equals `RECIPE` is used
+    bytes: int
+    folder: Path
+
+
+class Converted:
+    """The converted copy of the model in `source`. Making this object converts it if need be."""
+
+    def __init__(self, source: Path, family: str | None = None) -> None:
+        self.source, found = source, read_config(str(source))["model_type"]
+        if found not in ((family,) if family else FAMILIES):
+            wanted = family or " or ".join(FAMILIES)
+            raise ModelError(f"{source} holds a {found} model, and ONNX Runtime needs {wanted}")
+        self.identity = f"{fingerprint(source)}-r{RECIPE}"
+        self.folder = _root() / self.identity
+        self._manifest = _read_manifest(self.folder) or self._convert()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What the conversion noted about the model."""
+        return dict(self._manifest["settings"])
+
+    def file(self, name: str) -> Path:
+        """Return a file's path, after converting again if it or its weights are damaged."""
+        if not _is_whole(self.folder, self._manifest, Path(name).stem):
+            self._manifest = self._convert()
+        return self.folder / name
+
+    def _convert(self) -> dict[str, Any]:
+        with _locked(self.folder):
+            manifest = _read_manifest(self.folder)
+            if manifest and _is_whole(self.folder, manifest):  # another process was first
+                return manifest
+            from vidsift.models.onnx.convert import convert
+
+            partial, name = self.folder.with_suffix(".partial"), _name_of(self.source)
+            shutil.rmtree(partial, ignore_errors=True)  # a killed conversion leaves it behind
+            partial.mkdir()
+            try:
+                settings = convert(self.source, partial, name)
+                files = {path.name: _checksum(path) for path in sorted(partial.iterdir())}
+                manifest = {"name": name, "settings": settings, "files": files}
+                write_json(partial / _MANIFEST, manifest | {"checksum": _digest(manifest)})
+                shutil.rmtree(self.folder, ignore_errors=True)
+                partial.rename(self.folder)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+            return manifest
+
+
+def fetch_model(name: str) -> CachedModel:
+    """Download and convert a model ahead of its use, and mend a damaged copy."""
+    if (found := read_config(name)["model_type"]) not in FAMILIES:
+        raise ModelError(f"{name} is a {found} model, which runs on PyTorch only")
+    converted = Converted(fetch_transformers_model(name))
+    converted.file("")
+    return _described(converted.folder)
+
+
+def cached_models() -> list[CachedModel]:
+    folders = (path for path in _root().glob("*") if _FOLDER_NAME.fullmatch(path.name))
+    return sorted(map(_described, folders), key=lambda model: (model.name, model.folder))
+
+
+def remove_model(name: str) -> list[CachedModel]:
+    """Remove and return every conversion of a model. The hub's own cache is left alone."""
+    names = {name, _name_of(Path(name))} if Path(name).is_dir() else {name}
+    removed = [model for model in cached_models() if model.name in names]
+    for model in removed:
+        with _locked(model.folder):
+            shutil.rmtree(model.folder)
+    return removed
+
+
+def _root() -> Path:
+    return cache_folder() / "onnx-v1"
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    from filelock import FileLock
+
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            yield
+    except OSError as error:
+        raise output_error(f"cannot write {folder} (VIDSIFT_CACHE moves it)", error) from None
+
+
+def _name_of(source: Path) -> str:
+    if source.parent.name == "snapshots":
+        return source.parent.parent.name.removeprefix("models--").replace("--", "/")
+    return str(source.resolve())
+
+
+def _described(folder: Path) -> CachedModel:
+    """A copy whose manifest is damaged goes by its folder's name, so that it can be removed."""
+    revision, _, recipe = folder.name.partition("-r")
+    name = (_read_manifest(folder) or {"name": folder.name})["name"]
+    size = sum(path.stat().st_size for path in folder.glob("*"))
+    return CachedModel(name, revision, int(recipe), size, folder)
+
+
+def _read_manifest(folder: Path) -> dict[str, Any] | None:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        manifest = dict(json.loads((folder / _MANIFEST).read_bytes()))
+        if manifest.pop("checksum") == _digest(manifest):
+            return manifest
+    return None
+
+
+def _digest(manifest: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(manifest).encode())
+
+
+def _is_whole(folder: Path, manifest: dict[str, Any], prefix: str = "") -> bool:
+    files = {name: value for name, value in manifest["files"].items() if name.startswith(prefix)}
+    try:
+        return all(_checksum(folder / name) == value for name, value in files.items())
+    except OSError:
+        return False
+
+
+def _checksum(path: Path) -> int:
+    value = 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 18):
+            value = zlib.crc32(chunk, value)
+    return value
