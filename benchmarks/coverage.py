@@ -11,12 +11,12 @@ from long_videos import join
 from peers import middles, shots, some_of
 
 import vidsift
-from vidsift.corpus.cache import Cache
+from vidsift.cache import Cache
 from vidsift.datasets.reader import read_dataset
 from vidsift.datasets.records import Clip
 from vidsift.evaluation.footage import Footage
+from vidsift.evaluation.frames.sets import SetFigures, covering, set_figures, set_row
 from vidsift.evaluation.intervals import Bootstrap
-from vidsift.evaluation.sets import SetFigures, covering, set_figures, set_row
 from vidsift.evaluation.teacher import Teacher
 from vidsift.models import SIGLIP_BASE
 

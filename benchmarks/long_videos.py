@@ -14,7 +14,7 @@ import av
 import numpy as np
 
 from vidsift import Selector
-from vidsift.corpus.cache import Cache
+from vidsift.cache import Cache
 from vidsift.datasets.reader import read_dataset
 from vidsift.datasets.records import Clip
 from vidsift.evaluation.footage import Footage

@@ -9,12 +9,12 @@ from vidsift.errors import ModelError, UsageError, VideoError, VidsiftError
 
 if TYPE_CHECKING:
     from vidsift.captions.captioner import Captioner, caption
+    from vidsift.captions.endpoint.settings import Endpoint
     from vidsift.captions.results import Caption, Captions
-    from vidsift.captions.server import Endpoint
+    from vidsift.classification.classifier import Classifier, classify
+    from vidsift.classification.results import Classification, Label
     from vidsift.frames.selection import Frame, Selection
     from vidsift.frames.selector import Selector, select
-    from vidsift.tokens.classifier import Classifier, classify
-    from vidsift.tokens.results import Classification, Label
     from vidsift.tokens.wrapper import wrap
 
 __version__ = "0.1.0"
@@ -41,15 +41,15 @@ __all__ = [
 
 # Loaded on first use, so that `vidsift --help` waits for no decoder.
 _LAZY = {
-    "Classification": "vidsift.tokens.results",
-    "Classifier": "vidsift.tokens.classifier",
-    "Label": "vidsift.tokens.results",
-    "classify": "vidsift.tokens.classifier",
+    "Classification": "vidsift.classification.results",
+    "Classifier": "vidsift.classification.classifier",
+    "Label": "vidsift.classification.results",
+    "classify": "vidsift.classification.classifier",
     "wrap": "vidsift.tokens.wrapper",
     "Caption": "vidsift.captions.results",
     "Captioner": "vidsift.captions.captioner",
     "Captions": "vidsift.captions.results",
-    "Endpoint": "vidsift.captions.server",
+    "Endpoint": "vidsift.captions.endpoint.settings",
     "caption": "vidsift.captions.captioner",
     "Frame": "vidsift.frames.selection",
     "Selection": "vidsift.frames.selection",

@@ -11,7 +11,7 @@ from processes import results_in
 
 import vidsift
 from released.record import json_fields
-from vidsift.corpus.cache import Cache
+from vidsift.cache import Cache
 from vidsift.datasets.reader import read_dataset
 from vidsift.evaluation.footage import Footage
 from vidsift.evaluation.teacher import Teacher
@@ -126,8 +126,8 @@ def _without_java(which):
 def test_a_training_resumes_with_every_field(rerun, promised, monkeypatch, name):
     # Exporting is slow, and has tests of its own.
     encoder = Path("train-frames/encoder.onnx").read_bytes()
-    for module in ("frames", "encoders"):
-        monkeypatch.setattr(f"vidsift.training.{module}.to_onnx", lambda *_, **__: encoder)
+    for module in ("train", "encoders"):
+        monkeypatch.setattr(f"vidsift.training.frames.{module}.to_onnx", lambda *_, **__: encoder)
     result = rerun(name)
     assert result.status == 0, result.err
     assert set(promised["commands"][name]["fields"]) - json_fields(result.records) == set()

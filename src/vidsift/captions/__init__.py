@@ -1,1 +1,1 @@
-"""Ask a vision-language model about the chosen frames, and score its captions."""
+"""Ask a vision-language model about the chosen frames."""

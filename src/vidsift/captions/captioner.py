@@ -20,12 +20,12 @@ from vidsift.captions.answer import (
     or_error,
     ranking_of,
 )
-from vidsift.captions.checkpoint import Checkpoint, require_prunable
+from vidsift.captions.endpoint.settings import Endpoint
+from vidsift.captions.local.model import Checkpoint, require_prunable
 from vidsift.captions.presets import choose_preset
 from vidsift.captions.pruning import Pruning
 from vidsift.captions.results import Caption, Captions
 from vidsift.captions.series import Series
-from vidsift.captions.server import Endpoint
 from vidsift.captions.windows import parse_window, windows_of
 from vidsift.errors import UsageError, VidsiftError
 from vidsift.frames.request import Request, make_request
@@ -85,7 +85,7 @@ class Captioner:
         }
         self.model: Model
         if self.endpoint:
-            from vidsift.captions.served import ServedModel
+            from vidsift.captions.endpoint.model import ServedModel
 
             self.model = ServedModel(self.endpoint, self.name, self.preset)
             self.model.check(self.pruning)

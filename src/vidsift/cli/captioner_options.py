@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
+from vidsift.captions.endpoint.settings import THINKING_OFF, Endpoint
 from vidsift.captions.presets import PRESETS
-from vidsift.captions.server import THINKING_OFF, Endpoint
 from vidsift.cli import options
 from vidsift.errors import UsageError
 from vidsift.models import SMOLVLM_SMALL

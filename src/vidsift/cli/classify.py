@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from vidsift.classification.labels import MAX_LABELS, TEMPLATE, read_labels
 from vidsift.cli import options
 from vidsift.cli.batch import INPUT_HELP, Batch, input_options, run_options
 from vidsift.cli.terminal import print_table, printable
 from vidsift.models import SIGLIP_BASE
 from vidsift.times import parse_stretch
-from vidsift.tokens.labels import MAX_LABELS, TEMPLATE, read_labels
 from vidsift.tokens.names import BUILT_IN, TOP, parse_views
 
 if TYPE_CHECKING:
-    from vidsift.tokens.setup import Setup
+    from vidsift.classification.setup import Setup
 
 
 def backbone_options_with(other_models: str) -> options.Decorator:
@@ -57,7 +57,7 @@ adaptive_options = options.together(
 
 
 def take_setup(asked: dict[str, Any]) -> Setup:
-    from vidsift.tokens.setup import Setup
+    from vidsift.classification.setup import Setup
 
     labels, views = asked.pop("labels"), parse_views(asked.pop("views", "1x1"))
     given = options.take(asked, "model", "template", "frames", "seed", "device")
@@ -85,8 +85,8 @@ def classify(
     if show:
         batch.need_folder("--show")
 
+    from vidsift.classification.classifier import Classifier
     from vidsift.corpus.tasks.classify import ClassifyTask
-    from vidsift.tokens.classifier import Classifier
 
     return batch.run(
         ClassifyTask(Classifier(**asked), batch.folder, *stretch, top, show, strict), _print

@@ -67,7 +67,7 @@ def take_clips(asked: dict[str, Any], needs: Needs = None) -> tuple[Dataset, dic
 
 @contextmanager
 def open_passes(cache: Path | None, engine: Engine) -> Iterator[Passes]:
-    from vidsift.corpus.cache import Cache
+    from vidsift.cache import Cache
     from vidsift.evaluation.passes import Passes
 
     with Cache(cache) as store, ProgressBar(logged=True) as bar:

@@ -13,12 +13,12 @@ from vidsift import __version__
 from vidsift.cli.caption import caption
 from vidsift.cli.classify import classify
 from vidsift.cli.data import data
-from vidsift.cli.evaluate import evaluate
+from vidsift.cli.evaluate.group import evaluate
 from vidsift.cli.models import models
 from vidsift.cli.report import report
 from vidsift.cli.select import select
 from vidsift.cli.terminal import showing_the_log, tell
-from vidsift.cli.train import train
+from vidsift.cli.train.group import train
 from vidsift.errors import UsageError, VidsiftError, first_line
 from vidsift.logs import log, log_cause
 

@@ -9,10 +9,11 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.corpus.cache import Cache, key_of
+from vidsift.cache import Cache, key_of
 from vidsift.datasets.records import Clip
 from vidsift.errors import VideoError
 from vidsift.frames.plan import centres, dense_plan
+from vidsift.video.digest import digest
 from vidsift.video.reader import Video
 from vidsift.video.span import span_of
 
@@ -24,7 +25,7 @@ class Footage:
 
     def __init__(self, clip: Clip, cache: Cache) -> None:
         self.clip, self._cache = clip, cache
-        self.digest = cache.digest(clip.video)
+        self.digest = digest(cache, clip.video)
         self.origin = clip.origin or self.digest  # shared by the clips of one recording
         self._opened = ExitStack()
 

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
-from vidsift.corpus.cache import Cache
+from vidsift.cache import Cache
 from vidsift.corpus.engine import Engine, run_here
 from vidsift.corpus.task import Progress, Task
 from vidsift.datasets.check import video_problem

@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from vidsift import __version__
+from vidsift.cache import Cache, key_of
 from vidsift.captions.answer import Ranking, ranking_of
-from vidsift.corpus.cache import Cache, key_of
 from vidsift.datasets.records import Clip
 from vidsift.evaluation.footage import Footage
 from vidsift.frames.pickers import STRATIFIED

@@ -1,4 +1,4 @@
-"""What the evaluations' pictures share, and the picture of a frame evaluation."""
+"""What the evaluations' pictures share."""
 
 from __future__ import annotations
 
@@ -8,11 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from vidsift.errors import needs_extra
-from vidsift.evaluation.frames import ORACLE, UNIFORM, Evaluation
 
 with needs_extra("eval", "the plot"):
     from matplotlib.figure import Figure
-    from matplotlib.ticker import PercentFormatter
 
 if TYPE_CHECKING:
     from vidsift.evaluation.intervals import Estimate
@@ -68,15 +66,3 @@ def interval_panels(
     axes[0].set_ylim(len(names) - 0.4, -1.1)
     figure.supxlabel(title, fontsize=10)
     return figure
-
-
-def plot_gap_closed(evaluation: Evaluation) -> bytes:
-    """Return a PNG with a panel for each k: each selector's share of the gap, and its interval."""
-    panels: dict[str, dict[str, Estimate | None]] = {f"k = {r.k}": {} for r in evaluation.rows}
-    for row in evaluation.rows:
-        if row.selector not in (UNIFORM, ORACLE):
-            panels[f"k = {row.k}"][row.selector] = row.gap_closed
-    title = f"Share of the gap closed, with 95% intervals ({evaluation.clips} clips)"
-    figure = interval_panels(panels, {0: UNIFORM, 1: ORACLE}, title)
-    figure.axes[0].xaxis.set_major_formatter(PercentFormatter(1))
-    return png(figure)

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.corpus.cache import Cache, key_of
+from vidsift.cache import Cache, key_of
 from vidsift.errors import needs_extra
 from vidsift.evaluation.footage import Footage
 from vidsift.models.hub import fetch_transformers_model
 from vidsift.spacing import spread
+from vidsift.video.digest import digest_all
 
 if TYPE_CHECKING:
     from vidsift.models.siglip import Siglip
@@ -37,7 +38,7 @@ class Teacher:
         self._cache, self._device = cache, device
         self._lower_case, self._max_captions = lower_case, max_captions
         files = [*self._folder.glob("*.safetensors"), *self._folder.glob("*.json")]
-        self.digest = cache.digest_all(files)
+        self.digest = digest_all(cache, files)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_model"}

@@ -1,1 +1,1 @@
-"""LITE: run a video transformer on the tokens that are worth it."""
+"""LITE: run a transformer on the tokens that are worth it."""

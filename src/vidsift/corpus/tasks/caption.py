@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from vidsift.captions.captioner import Captioner
-from vidsift.captions.checkpoint import Checkpoint
+from vidsift.captions.local.model import Checkpoint
 from vidsift.captions.windows import Every
 from vidsift.corpus.capacity import may_use_gpu
 from vidsift.corpus.items import Item

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from vidsift.classification.classifier import Classifier
+from vidsift.classification.model_files import locate
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import Done, save_video
 from vidsift.corpus.task import Progress, VideoTask
 from vidsift.frames.selection import encode
 from vidsift.storage import Folder
-from vidsift.tokens.classifier import Classifier
-from vidsift.tokens.locate import locate
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,117 @@
+"""What a server's error means. Its status and its code decide, and its words only come last."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from vidsift.captions.endpoint.settings import OWN_KEY
+
+_READ_LETTERS = 10_000
+_TOO_LARGE_CODES = {"context_length_exceeded", "exceed_context_size_error"}  # OpenAI, llama.cpp
+_UNSUPPORTED_CODES = {"unsupported_parameter", "extra_forbidden"}  # OpenAI, pydantic
+
+# No server has a code for the faults below, and llama.cpp and Ollama report some as a 500.
+_NO_VISION = re.compile(
+    r"provide the mmproj"  # llama.cpp
+    r"|is not a multimodal model|at most 0 image"  # vLLM
+    r"|missing data required for image input"  # Ollama
+    r"|image_url is only supported by certain models"  # OpenAI
+    r"|(does not|doesn't) support (images|image input|vision|multimodal)",
+    re.I,
+)
+_TOO_MANY_IMAGES = re.compile(r"at most \d+ image|only supports one image|too many images", re.I)
+_TOO_LARGE = re.compile(r"context (length|size|window)|model.len|too (long|large)", re.I)
+_UNSUPPORTED = re.compile(r"unsupported|not supported|unrecognized|unknown|instead", re.I)
+
+
+class Verdict(NamedTuple):
+    kind: str
+    advice: str = ""
+
+    @property
+    def stops_the_run(self) -> bool:
+        """Say whether every other request would fail in the same way."""
+        return self.kind in ("refused", "quota", "unknown_model")
+
+
+@dataclass(frozen=True)
+class Complaint:
+    status: int
+    message: str
+    codes: frozenset[str] = frozenset()  # the error's `code` and `type`, where they are words
+    field: str | None = None  # the field of the request that it blames
+
+    @classmethod
+    def read(cls, status: int, text: str) -> Complaint:
+        """Servers send an error nested, flat, in a list, as a bare string, or as a page."""
+        try:
+            content = json.loads(text)
+        except (ValueError, RecursionError):
+            return cls(status, re.sub(r"<[^<>]*>", " ", text[:_READ_LETTERS]))
+        codes, field = set[str](), None
+        while content and isinstance(content, list | dict):
+            if isinstance(content, list):
+                content = content[0]
+                continue
+            codes |= {v for v in map(content.get, ("code", "type")) if isinstance(v, str)}
+            field = _blamed_field(content) or field
+            parts = map(content.get, ("message", "error", "detail", "msg"))
+            content = next(filter(None, parts), text)
+        message = content if isinstance(content, str) else text
+        return cls(status, message[:_READ_LETTERS], frozenset(codes), field)
+
+    @property
+    def verdict(self) -> Verdict:
+        return self._by_status_and_code() or self._by_words()
+
+    def mended(self, settings: dict[str, int]) -> dict[str, int] | None:
+        """Return the settings without a field that the server does not take, if there is one."""
+        if self.status not in (400, 422) or self.verdict != Verdict("rejected"):
+            return None
+        blamed = [name for name in settings if name in (self.field or self.message)]
+        is_unsupported = self.codes & _UNSUPPORTED_CODES or _UNSUPPORTED.search(self.message)
+        settings = dict(settings)
+        if "max_tokens" in blamed and is_unsupported:
+            settings["max_completion_tokens"] = settings.pop("max_tokens")
+        elif "temperature" in blamed:
+            del settings["temperature"]
+        else:
+            return None
+        return settings
+
+    def _by_status_and_code(self) -> Verdict | None:
+        if self.status < 400:  # following it would send the frames and the key to another place
+            return Verdict("refused", "redirects are not followed: name the final URL")
+        if self.status == 402 or "insufficient_quota" in self.codes:
+            return Verdict("quota")
+        if self.status in (401, 403):
+            return Verdict("refused", f"put this server's key in {OWN_KEY}")
+        if self.status in (404, 405, 501) or "model_not_found" in self.codes:
+            return Verdict("unknown_model", "check --model and the URL")
+        if self.status == 413 or self.codes & _TOO_LARGE_CODES:
+            return Verdict("rejected", "lower -k or --max-side")
+        if self.status in (408, 429) or self.status > 500:
+            return Verdict("server_error")
+        return None
+
+    def _by_words(self) -> Verdict:
+        if _NO_VISION.search(self.message):
+            return Verdict("refused", "serve a model that takes images")
+        if _TOO_MANY_IMAGES.search(self.message):
+            return Verdict("rejected", "lower -k, or raise the server's image limit")
+        if self.status == 500:
+            return Verdict("server_error")
+        if not _TOO_LARGE.search(self.message):
+            return Verdict("rejected")
+        also = "--max-tokens, " if "max_tokens" in self.message else ""
+        return Verdict("rejected", f"lower {also}-k or --max-side")
+
+
+def _blamed_field(error: dict[str, Any]) -> str | None:
+    """OpenAI and vLLM name it in `param`, and pydantic at the end of `loc`."""
+    path = error.get("loc")
+    field = path[-1] if isinstance(path, list) and path else error.get("param")
+    return field if isinstance(field, str) else None

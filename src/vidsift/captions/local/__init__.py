@@ -1,0 +1,1 @@
+"""A captioner that runs in this process."""

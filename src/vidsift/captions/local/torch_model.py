@@ -1,0 +1,200 @@
+"""An image-text model of transformers, run in this process."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+
+from vidsift.captions.answer import Answer, Frames, Question, Remember, first_sentence
+from vidsift.captions.local.prompts import as_batch
+from vidsift.captions.local.pruned_vision import Sight
+from vidsift.captions.presets import Preset
+from vidsift.captions.pruning import Pruning
+from vidsift.errors import AnswerError, ModelError, VidsiftError, first_line
+from vidsift.models.hub import fingerprint
+from vidsift.models.pretrained import (
+    load_pretrained,
+    load_processor,
+    model_type,
+    quiet_transformers,
+)
+from vidsift.models.torch_runtime import fast_dtype, is_out_of_memory, torch_device
+from vidsift.tokens.towers import adapt_tower
+
+_TILING = ("smolvlm", "idefics3")
+
+
+class LoadedModel:
+    def __init__(self, folder: Path, preset: Preset, device: str) -> None:
+        self._kind, self._preset = model_type(folder), preset
+        if self._kind not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+            raise ModelError(f"{folder} holds a {self._kind} model, which writes no captions")
+        self._device = torch_device(device)
+        self._folder, dtype = folder, fast_dtype(self._device)
+        self._model = load_pretrained(
+            transformers.AutoModelForImageTextToText, folder, self._device, dtype
+        ).requires_grad_(False)
+        self._processor = load_processor(transformers.AutoProcessor, folder)
+        self._most_pixels = next(iter(preset.max_pixels), None)
+        self._running = threading.Lock()
+
+    @cached_property
+    def sight(self) -> Sight:
+        return Sight(adapt_tower(self._model), fingerprint(self._folder))
+
+    def prepare(self, pruning: Pruning) -> None:
+        if pruning.drops:
+            self.sight.pruner(pruning)
+
+    def ask(self, question: Question, remember: Remember | None = None) -> Answer:
+        for max_pixels in self._preset.max_pixels or (None,):
+            if answers := self._try([question], max_pixels, remember):
+                return answers[0]
+        raise _no_memory()
+
+    def ask_together(
+        self, batch: Sequence[Question], remember: Remember | None
+    ) -> list[Answer] | None:
+        """Writing is bound by memory, so several answers take little longer than one."""
+        return self._try(batch, self._most_pixels, remember)
+
+    def inputs_for_tower(self, images: Frames, max_pixels: int | None = None) -> Any:
+        """A budget is shared place by place, so a frame of another size takes the first one's."""
+        alike = [image.resize(images[0].size) for image in images]
+        return self._inputs([alike], max_pixels or self._most_pixels)
+
+    def answer_ids(self, text: str) -> torch.Tensor:
+        """Return the tokens of a caption as the model would write it after the prompt."""
+        space = "" if self._text(1)[-1:].isspace() else " "
+        ids = self._processor.tokenizer(
+            space + text, add_special_tokens=False, split_special_tokens=True
+        )["input_ids"]
+        return torch.tensor(ids[: self._preset.max_tokens], device=self._device)
+
+    def worth_remembering(self, remember: Remember | None) -> Remember | None:
+        """Elsewhere the tower is quick, or its output too large to be worth a disk."""
+        is_small = self._kind == "smolvlm" and not self._preset.tiles
+        return remember if is_small and self._device.type == "cpu" else None
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Hold the model, and turn its failures into one line."""
+        try:
+            with self._running, quiet_transformers():
+                yield
+        except VidsiftError:
+            raise
+        except (RuntimeError, MemoryError, ValueError, TypeError, IndexError) as error:
+            if is_out_of_memory(error):
+                raise _no_memory() from None
+            raise ModelError(f"cannot run {self._folder}: {first_line(error)}") from None
+
+    def _try(
+        self, batch: Sequence[Question], max_pixels: int | None, remember: Remember | None
+    ) -> list[Answer] | None:
+        """Return None if the memory runs out."""
+        with suppress(AnswerError), self.running(), torch.inference_mode():
+            return self._answer(batch, max_pixels, self.worth_remembering(remember))
+        torch.cuda.empty_cache()  # only here are the failed attempt's tensors let go
+        return None
+
+    def _answer(
+        self, batch: Sequence[Question], max_pixels: int | None, remember: Remember | None
+    ) -> list[Answer]:
+        if not remember and not any(each.pruning.drops for each in batch):
+            return self._generate(self._inputs([each.images for each in batch], max_pixels))
+        prompts, seen, inputs = [], [], {}
+        for images, pruning, ranking in batch:
+            if (same := tuple(map(id, images))) not in inputs:
+                inputs[same] = self.inputs_for_tower(images, max_pixels)
+            pruner = self.sight.pruner(pruning)
+            prompt, each = self.sight.prompt(
+                inputs[same], len(images), pruner, pruning.keep, remember, ranking
+            )
+            prompts.append(prompt)
+            seen.append(each if pruning.drops else None)
+        pad = self._processor.tokenizer.pad_token_id or 0
+        answers = self._generate(as_batch(self.sight.tower, prompts, pad))
+        return [replace(answer, seen=each) for answer, each in zip(answers, seen, strict=True)]
+
+    def _inputs(self, batch: Sequence[Frames], max_pixels: int | None) -> Any:
+        processor = self._processor
+        options: dict[str, Any] = {"padding": True, "padding_side": "left"} if batch[1:] else {}
+        if self._kind in _TILING and not self._preset.tiles:
+            options["do_image_splitting"] = False
+        if max_pixels:
+            fewest = min(max_pixels, processor.image_processor.size["shortest_edge"])
+            options["size"] = {"shortest_edge": fewest, "longest_edge": max_pixels}
+        texts, first = [self._text(len(images)) for images in batch], processor.tokenizer.bos_token
+        inputs = processor(
+            text=texts,
+            images=[list(images) for images in batch],
+            add_special_tokens=not (first and texts[0].startswith(first)),
+            return_tensors="pt",
+            **options,
+        )
+        return inputs.to(self._device, dtype=self._model.dtype)
+
+    def _text(self, images: int) -> str:
+        processor, prompt = self._processor, self._preset.prompt
+        if not processor.chat_template:
+            return str(getattr(processor, "image_token", "")) * images + prompt
+        content = [*[{"type": "image"}] * images, {"type": "text", "text": prompt}]
+        with quiet_transformers():  # it warns of an argument that the template does not use
+            text: str = processor.apply_chat_template(
+                [{"role": "user", "content": content}],
+                add_generation_prompt=True,
+                tokenize=False,
+                enable_thinking=False,
+            )
+        return text
+
+    def _generate(self, inputs: Any) -> list[Answer]:
+        preset, tokenizer = self._preset, self._processor.tokenizer
+        given = 0 if self._model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
+
+        def said(tokens: torch.Tensor) -> list[str]:
+            return list(tokenizer.batch_decode(tokens[:, given:], skip_special_tokens=True))
+
+        def ends_sentence(tokens: torch.Tensor, *_: object, **__: object) -> torch.Tensor:
+            ended = [first_sentence(text)[1] for text in said(tokens)]
+            return torch.tensor(ended, device=tokens.device)
+
+        stops = self._stop_ids()
+        tokens = self._model.generate(
+            **inputs,
+            eos_token_id=stops or None,
+            do_sample=False,
+            num_beams=1,
+            max_new_tokens=preset.max_tokens,
+            use_cache=True,  # SmolVLM's own configuration turns it off
+            stopping_criteria=[ends_sentence] if preset.one_sentence else None,
+        )
+        is_full = tokens.shape[1] - given >= preset.max_tokens
+        ends = {*stops, self._model.generation_config.pad_token_id}  # no other special token stops
+        return [
+            Answer(text, was_cut=is_full and last not in ends)
+            for text, last in zip(said(tokens), tokens[:, -1].tolist(), strict=True)
+        ]
+
+    def _stop_ids(self) -> list[int]:
+        """Qwen3.5's configuration names the end of a text, and only its tokenizer a turn's."""
+        stated = self._model.generation_config.eos_token_id
+        stops = (
+            *(stated if isinstance(stated, list) else [stated]),
+            self._processor.tokenizer.eos_token_id,
+        )
+        return [token for token in dict.fromkeys(stops) if token is not None]
+
+
+def _no_memory() -> AnswerError:
+    return AnswerError("the model ran out of memory: lower -k or --max-side", "out_of_memory")

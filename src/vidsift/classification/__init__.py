@@ -1,0 +1,1 @@
+"""Classify a video on a share of its tokens."""

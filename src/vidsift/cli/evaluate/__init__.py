@@ -1,0 +1,1 @@
+"""`vidsift evaluate` and its commands."""

@@ -1,0 +1,191 @@
+"""`vidsift evaluate captions`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from vidsift.captions.pruning import UNPRUNED, Pruning
+from vidsift.cli import options
+from vidsift.cli.captioner_options import MODEL_HELP, captioner_options, take_captioner
+from vidsift.cli.clips import claim_results, hand_over, open_passes, tell_left_out
+from vidsift.cli.engine import take_engine
+from vidsift.cli.evaluate.comparison import Trial, trial_options
+from vidsift.cli.terminal import print_table, printable, tell
+from vidsift.frames.request import MAX_K
+from vidsift.models import SMOLVLM_SMALL
+from vidsift.spacing import spread
+from vidsift.system import whole_number
+
+if TYPE_CHECKING:
+    from vidsift.captions.captioner import Captioner
+    from vidsift.evaluation.captions.evaluate import CaptionEvaluation
+    from vidsift.evaluation.passes import Passes
+
+_RESULTS, _PLOT, _EXAMPLES = "captions.json", "captions.png", "examples.png"
+_COST_PLOT = "seconds.png"
+
+
+@click.command()
+@click.option("--model", "models", multiple=True, metavar="NAME,...", help=MODEL_HELP)
+@captioner_options
+@click.option("--with-oracle/--no-oracle", default=True, help="It needs the teacher.")
+@click.option("--oracle", "with_oracle", flag_value=True, hidden=True)  # the older flag
+@click.option(
+    "--examples", type=click.IntRange(1, 24), default=4, metavar="N", help="Clips in the figure."
+)
+@options.keeps("1")
+@options.scorers("default,random,evs,resize", "fewer whole frames")
+@click.option(
+    "--reference", type=int, metavar="K", help="Compare every row with K uniform, unpruned frames."
+)
+@options.timed(8, fewest=0)
+@trial_options(budgets="1,2")
+def captions(
+    models: tuple[str, ...],
+    examples: int,
+    reference: int | None,
+    timed: int,
+    output: Path | None,
+    cache: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    **asked: Any,
+) -> None:
+    """Score the captions that a model writes from the selectors' picks, whole and pruned.
+
+    Captions are cached, so the same command again resumes.
+    """
+    engine, loading = take_engine(asked), take_captioner(asked)
+    options.need_keep("scorers", "keeps")
+    every = [Pruning(*pair, asked["seed"]) for pair in options.take_shares(asked)]
+    prunings, trial = [pruning for pruning in every if pruning.drops], Trial(**asked)
+    if reference is not None:
+        whole_number("reference", reference, MAX_K)
+    weighs_cost = bool(prunings or reference)
+
+    from vidsift.captions.captioner import Captioner
+    from vidsift.captions.local.model import require_prunable
+    from vidsift.evaluation.captions.evaluate import FORMAT, FORMAT_VERSION
+
+    settings = trial.settings
+    names: list[Any] = options.split_commas(models) or [None]
+    for name in names if prunings and not loading["endpoint"] else ():
+        require_prunable(name or SMOLVLM_SMALL, prunings[0])  # before any download
+    captioners = [Captioner(name, device=trial.device, **loading) for name in names]
+    captioners[0].model.check(prunings[0] if prunings else UNPRUNED)
+    settings |= {"captioners": [captioner.settings for captioner in captioners]}
+    if weighs_cost:
+        settings |= {"prunings": [each.settings for each in prunings], "reference": reference}
+    files = _RESULTS, _PLOT, _EXAMPLES, *[_COST_PLOT] * (weighs_cost and timed > 0)
+    with (
+        claim_results(output, "evaluate captions", settings, files, overwrite),
+        open_passes(cache, engine) as passes,
+    ):
+        result = _evaluate(trial, captioners, prunings, reference, timed, passes)
+        tell_left_out(
+            [problem for problem in result.problems if problem not in trial.clips.problems]
+        )
+        for note in result.notes:
+            tell(f"note: {note}")
+        record = {
+            "format": FORMAT,
+            "version": FORMAT_VERSION,
+            "settings": settings,
+        } | result.to_dict()
+
+        def pictures() -> dict[str, bytes]:
+            from vidsift.evaluation.captions.plots import (
+                draw_examples,
+                plot_cider_against_seconds,
+                plot_gains,
+            )
+
+            return {
+                _PLOT: plot_gains(result),
+                _EXAMPLES: draw_examples(result, examples, passes.cache),
+            } | ({_COST_PLOT: plot_cider_against_seconds(result)} if _COST_PLOT in files else {})
+
+        def tables() -> None:
+            _print(result)
+            if weighs_cost:
+                _print_savings(result, reference)
+
+        hand_over(record, as_json, tables, output and output / _RESULTS, pictures)
+
+
+def _evaluate(
+    trial: Trial,
+    captioners: list[Captioner],
+    prunings: list[Pruning],
+    reference: int | None,
+    timed: int,
+    passes: Passes,
+) -> CaptionEvaluation:
+    from vidsift.evaluation.captions.evaluate import score_captions
+    from vidsift.evaluation.captions.runs import Captioning, plan_settings
+    from vidsift.evaluation.frames.evaluate import UNIFORM
+    from vidsift.frames.selector import Selector
+
+    named = {selector.name: selector for selector in trial.selectors}
+    settings = plan_settings(list(named), trial.ks, prunings, trial.with_oracle, reference)
+    teacher = trial.load_teacher(passes.cache) if trial.with_oracle else None
+    captioned, problems = {}, []
+    while captioners:  # each model leaves the memory before the next is loaded
+        name = captioners[0].name
+        work = Captioning(
+            captioners.pop(0),
+            {UNIFORM: Selector(UNIFORM)} | named,
+            settings,
+            teacher,
+            passes.cache,
+            trial.slots,
+            trial.candidates,
+            trial.pick,
+            spread(trial.clips.clips, timed),
+            trial.device,
+        )
+        captioned[name], left_out = passes.over(trial.clips, work, f"captioning with {name}")
+        problems += left_out
+    return score_captions(captioned, settings, problems, trial.seed, reference)
+
+
+def _print(result: CaptionEvaluation) -> None:
+    from vidsift.evaluation.captions.metrics import NAMES
+
+    click.echo(f"{result.clips} clips of {result.videos} videos, with 95% intervals")
+    others = [name for name in result.rows[0].scores if name != "cider"]
+    for model in result.captioned:
+        click.echo(printable(model))
+        rows = [
+            ["k", "selector", "CIDEr", "over uniform", *map(NAMES.__getitem__, others), "selection"]
+        ]
+        for row in (row for row in result.rows if row.model == model and not row.scorer):
+            cider = row.scores["cider"].text(".1f"), row.gains["cider"].text("+.1f")
+            share = "-" if row.selection_share is None else f"{row.selection_share:.1%}"
+            scores = (row.scores[name].text(".1f") for name in others)
+            rows.append([str(row.k), row.selector, *cider, *scores, share])
+        print_table(rows, right=(0,))
+    click.echo("selection: its time as a share of the captioning's")
+
+
+def _print_savings(result: CaptionEvaluation, reference: int | None) -> None:
+    for model in result.captioned:
+        click.echo(f"\n{printable(model)}: quality against cost")
+        beside = [f"over {reference} uniform"] if reference else []
+        rows = [["k", "selector", "scorer", "tokens", "seconds", "CIDEr", "of unpruned", *beside]]
+        for row in (row for row in result.rows if row.model == model):
+            cost = f"{row.token_share:.0%}", f"{row.seconds:.2f}" if row.seconds else "-"
+            kept = row.cider_kept.text(".0%") if row.cider_kept else "-"
+            gain = [row.over_reference.text("+.1f")] if row.over_reference else []
+            name = str(row.k), row.selector, row.scorer or "-"
+            rows.append([*name, *cost, row.scores["cider"].text(".1f"), kept, *gain])
+        print_table(rows, right=(0, 3, 4))
+        if best := result.cheapest_match(model):
+            pruned = f" --keep {best.keep:g} --scorer {best.scorer}" if best.scorer else ""
+            flags = f"-k {best.k} --selector {best.selector}{pruned}"
+            click.echo(
+                printable(f"The quickest with the CIDEr of {reference} uniform frames: {flags}")
+            )

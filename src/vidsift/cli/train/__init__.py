@@ -1,0 +1,1 @@
+"""`vidsift train` and its commands."""

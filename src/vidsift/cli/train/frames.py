@@ -1,0 +1,97 @@
+"""`vidsift train frames`"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from vidsift.cli import options
+from vidsift.cli.clips import clip_options, open_passes, take_clips, tell_left_out
+from vidsift.cli.engine import take_engine
+from vidsift.cli.terminal import print_table, printable
+from vidsift.errors import UsageError, needs_extra
+from vidsift.frames.request import parse_candidates
+from vidsift.training.frames.recipe import LOSSES, PRESETS, REBUILT_ENCODER, SCORERS, Recipe
+
+_FOR_DESCENT = ("epochs", "batch_size", "learning_rate", "validation")
+
+
+@click.command()
+@options.trained_folder
+@options.recipe(PRESETS)
+@click.option("--teacher", metavar="NAME", help="A SigLIP checkpoint: a hub id or a folder.")
+@click.option("--lower-case/--as-typed", default=None, help="How the teacher gets the captions.")
+@click.option("--candidates", metavar="N|all", help="Frames a clip; all is 2 a second.")
+@click.option("--encoder", metavar="NAME", help=f"shipped, {REBUILT_ENCODER}, or a timm model.")
+@click.option(
+    "--encoder-size",
+    type=click.IntRange(16, 1024),
+    metavar="PIXELS",
+    help="Squeeze frames to this square for a timm model.",
+)
+@options.network(SCORERS)
+@click.option("--loss", type=click.Choice(LOSSES), help="Ours, or one of the paper's two.")
+@options.descent
+@options.data_terms
+@clip_options
+def frames(
+    output: Path,
+    preset: str,
+    data_terms: str | None,
+    cache: Path | None,
+    overwrite: bool,
+    device: str,
+    as_json: bool,
+    **asked: Any,
+) -> None:
+    """Distil a frame scorer from captioned clips.
+
+    Run the same command again to resume.
+    """
+    engine, named = take_engine(asked), options.take(asked, "dataset", "videos", "split", "limit")
+    recipe = _recipe(PRESETS[preset], {name: v for name, v in asked.items() if v is not None})
+    clips, _ = take_clips(named, "caption")
+    with needs_extra("torch", "training"):
+        from vidsift.evaluation.intervals import Estimate
+        from vidsift.training.frames.train import train_frames
+
+    with open_passes(cache, engine) as passes:
+        manifest, problems = train_frames(
+            clips,
+            output,
+            recipe,
+            passes.cache,
+            data_terms=data_terms,
+            device=device,
+            overwrite=overwrite,
+            report=passes.report,
+            engine=engine,
+        )
+    tell_left_out(problems[len(clips.problems) :])
+    if as_json:
+        click.echo(json.dumps(manifest))
+        return
+    click.echo(f"Validated on {manifest['training']['validation']}.")
+    figures = manifest["training"]["metrics"].items()
+    print_table([[name, Estimate(**f).text(".3f") if f else "-"] for name, f in figures], indent=2)
+    click.echo(printable(f"Use it with: vidsift select VIDEO --selector {output}"))
+
+
+def _recipe(preset: Recipe, changes: dict[str, Any]) -> Recipe:
+    if "candidates" in changes:
+        changes["candidates"] = parse_candidates(changes["candidates"])
+        if changes["candidates"] == 1:
+            raise UsageError("a ranking needs at least 2 candidates a clip")
+    # Ridge has no epochs, so asking for any selects the paper's loss and, with it, its scorer.
+    by_descent = any(name in changes for name in _FOR_DESCENT)
+    if preset.loss == "ridge" and (by_descent or changes.get("scorer") == "transformer"):
+        changes.setdefault("loss", "listmle")
+    if "loss" in changes:
+        changes.setdefault("scorer", "relative" if changes["loss"] == "ridge" else "transformer")
+    if changes.get("loss") == "ridge" and by_descent:
+        raise UsageError("ridge takes no --epochs, --batch-size, --learning-rate or --validation")
+    return replace(preset, **changes)

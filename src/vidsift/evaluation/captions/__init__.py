@@ -1,0 +1,1 @@
+"""Judge the captions that come from those frames."""

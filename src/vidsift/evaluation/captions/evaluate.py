@@ -1,0 +1,154 @@
+"""PEEK's experiment: score the captions that come from each selector's frames."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from statistics import fmean, median
+from typing import Any
+
+from vidsift.datasets.records import Problem
+from vidsift.errors import DatasetError
+from vidsift.evaluation.captions.metrics import (
+    WITHOUT_JAVA,
+    Metric,
+    open_metrics,
+    regroup,
+    tokenised,
+)
+from vidsift.evaluation.captions.runs import CaptionedClip, Setting
+from vidsift.evaluation.frames.evaluate import ORACLE, UNIFORM
+from vidsift.evaluation.intervals import Bootstrap, Estimate
+
+FORMAT, FORMAT_VERSION = "vidsift-caption-evaluation", 1
+
+
+@dataclass(frozen=True)
+class Row:
+    model: str
+    selector: str
+    k: int
+    scores: dict[str, Estimate]  # times 100, as papers print them
+    gains: dict[str, Estimate]  # over uniform, paired
+    select_seconds: float | None
+    caption_seconds: float | None
+    selection_share: float | None  # of the time that captioning takes
+    keep: float
+    scorer: str | None
+    token_share: float
+    seconds: float | None  # to select and caption, side by side with the other rows
+    cider_kept: Estimate | None  # as a share of the same frames' unpruned CIDEr, paired
+    over_reference: Estimate | None  # CIDEr, paired
+
+
+@dataclass(frozen=True)
+class CaptionEvaluation:
+    clips: int
+    videos: int
+    rows: list[Row]
+    notes: list[str]
+    problems: list[Problem]
+    captioned: dict[str, list[CaptionedClip]]  # by model
+
+    def cheapest_match(self, model: str) -> Row | None:
+        """Return the quickest row whose CIDEr is at least the reference's."""
+        rows = [
+            row
+            for row in self.rows
+            if row.model == model
+            and row.over_reference
+            and row.over_reference.value >= 0
+            and row.seconds
+        ]
+        return min(rows, key=lambda row: row.seconds or 0, default=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        captions = [
+            {
+                "model": model,
+                "video": each.clip.video,
+                "start": each.clip.start,
+                "end": each.clip.end,
+            }
+            | {"captions": list(map(asdict, each.attempts))}
+            for model, clips in self.captioned.items()
+            for each in clips
+        ]
+        return {
+            "clips": self.clips,
+            "videos": self.videos,
+            "rows": list(map(asdict, self.rows)),
+            "notes": self.notes,
+            "problems": list(map(asdict, self.problems)),
+            "captions": captions,
+        }
+
+
+def score_captions(
+    captioned: dict[str, list[CaptionedClip]],
+    settings: Sequence[Setting],
+    problems: Iterable[Problem],
+    seed: int = 0,
+    reference: int | None = None,
+) -> CaptionEvaluation:
+    """Score on the clips that every model captioned, so that all rows are paired."""
+    common = set.intersection(*({each.clip for each in clips} for clips in captioned.values()))
+    if not common:
+        raise DatasetError("no clip was captioned by every model")
+    captioned = {
+        m: [each for each in clips if each.clip in common] for m, clips in captioned.items()
+    }
+    clips = next(iter(captioned.values()))
+    by_row = {
+        (model, setting): [each.attempts[number] for each in some]
+        for model, some in captioned.items()
+        for number, setting in enumerate(settings)
+    }
+
+    groups: list[Sequence[str]] = [each.clip.captions for each in clips]
+    groups += [[attempt.caption for attempt in attempts] for attempts in by_row.values()]
+    flat, with_java = tokenised([text for group in groups for text in group])
+    groups = list(regroup(flat, groups))
+    references, said = groups[: len(clips)], dict(zip(by_row, groups[len(clips) :], strict=True))
+    bootstrap = Bootstrap([each.origin for each in clips], seed)
+
+    def figures(metric: Metric, texts: Sequence[str]) -> Any:
+        return 100 * metric.figures(bootstrap.sums(metric.counts(texts, references)))
+
+    with open_metrics(with_java) as metrics:
+        drawn = {row: {n: figures(m, said[row]) for n, m in metrics.items()} for row in by_row}
+    rows = []
+    for (model, setting), attempts in by_row.items():
+        name, k, pruning = setting
+        ours, uniform = drawn[model, setting], drawn[model, Setting(UNIFORM, k)]
+        selecting = _median(attempt.select_seconds for attempt in attempts)
+        timed = by_row[model, Setting(UNIFORM, k)] if name == ORACLE else attempts
+        captioning = _median(attempt.caption_seconds for attempt in timed)
+        scores = {metric: bootstrap.estimate(values) for metric, values in ours.items()}
+        gains = {metric: bootstrap.estimate(ours[metric] - uniform[metric]) for metric in ours}
+        share = selecting / captioning if selecting and captioning else None
+        cider, whole = ours["cider"], drawn[model, Setting(name, k)]["cider"]
+        aim = drawn[model, Setting(UNIFORM, reference)]["cider"] if reference else None
+        rows.append(
+            Row(
+                *(model, name, k, scores, gains, selecting, captioning, share),
+                keep=pruning.keep,
+                scorer=attempts[0].scorer,
+                token_share=fmean(attempt.token_share for attempt in attempts),
+                seconds=_median(each.seconds.get(setting) for each in captioned[model]),
+                cider_kept=bootstrap.estimate(cider / whole)
+                if pruning.drops and whole.all()
+                else None,
+                over_reference=None if aim is None else bootstrap.estimate(cider - aim),
+            )
+        )
+    videos = len({each.origin for each in clips})
+    notes = [] if with_java else [WITHOUT_JAVA]
+    return CaptionEvaluation(
+        len(clips), videos, rows, notes, list(dict.fromkeys(problems)), captioned
+    )
+
+
+def _median(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return median(known) if known else None

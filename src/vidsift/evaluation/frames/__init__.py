@@ -1,0 +1,1 @@
+"""Judge the frames that selectors pick."""

@@ -1,0 +1,1 @@
+"""Judge a classifier's accuracy against its cost."""

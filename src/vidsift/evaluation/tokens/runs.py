@@ -1,0 +1,150 @@
+"""Run a backbone on a clip with several scorers and shares, by way of the cache."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache as once
+from functools import cached_property, partial
+from statistics import median
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from vidsift.cache import Cache, key_of
+from vidsift.classification.adaptive import Gauge
+from vidsift.classification.loaded_model import Checkpoint
+from vidsift.classification.setup import Setup
+from vidsift.datasets.records import Clip
+from vidsift.evaluation.footage import Footage
+from vidsift.evaluation.tokens.targets import Targets
+from vidsift.tokens.backbones.siglip import SiglipFrames
+from vidsift.tokens.cost import PARTS, counting
+from vidsift.tokens.names import FEWER_FRAMES
+from vidsift.tokens.pruner import Pruner
+from vidsift.video.span import span_of
+
+
+class Run(NamedTuple):
+    scorer: str
+    keep: float
+    block: int | None = None
+    is_look: bool = False  # the gauge's look at a clip whose budget is `keep`
+
+
+FULL = Run(FEWER_FRAMES, 1.0)
+
+
+@dataclass(frozen=True)
+class Outputs:
+    clip: Clip
+    origin: str
+    by_run: dict[Run, NDArray[np.float32]]
+
+
+@dataclass(frozen=True)
+class Cost:
+    gflops: dict[str, float]  # by part, for all of a clip's views
+    seconds: float  # without decoding
+
+
+@dataclass(frozen=True)
+class OnClips:
+    """Work on a data set's clips with one checkpoint, which each process loads for itself."""
+
+    setup: Setup
+    targets: Targets
+    cache: Cache
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: v for name, v in vars(self).items() if name in self.__dataclass_fields__}
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        return self.setup.load()
+
+    @cached_property
+    def identity(self) -> tuple[object, ...]:
+        checkpoint = self.checkpoint
+        model = " ".join([checkpoint.located.identity, *checkpoint.located.corrections])
+        return model, checkpoint.sampling.frames, str(self.setup.views)
+
+    def key(self, footage: Footage, *details: object) -> str:
+        return key_of(self.identity, footage.digest, footage.clip.start, footage.clip.end, details)
+
+    def pixels(self, footage: Footage) -> Tensor:
+        span = span_of(footage.video, footage.clip.start or 0, footage.clip.end)
+        return self.checkpoint.sample(footage.video, span, self.setup.views).pixels
+
+
+@dataclass(frozen=True)
+class TokenRuns(OnClips):
+    runs: Sequence[Run] = field(default=())
+    confidence: str | None = None
+
+    @cached_property
+    def pruners(self) -> dict[Run, Pruner]:
+        made = once(partial(Pruner, self.checkpoint.backbone, seed=self.setup.seed))
+        return {run: made(run.scorer, run.block) for run in self.runs}
+
+    @cached_property
+    def gauges(self) -> dict[Run, Gauge]:
+        looks = (run for run in self.runs if run.is_look)
+        device = self.setup.device
+        return {
+            run: Gauge(self.checkpoint, self.pruners[run], self.confidence, device) for run in looks
+        }
+
+    def __call__(self, footage: Footage) -> Outputs:
+        pixels, by_run = once(partial(self.pixels, footage)), {}
+        self._share_frames(
+            lambda key, compute: self.cache.remember(key_of(self.identity[0], key), compute)
+        )
+        for run, pruner in self.pruners.items():
+            answer = self.targets.objective_key(footage.clip) if pruner.sees_answer else None
+            looker = self.gauges[run].identity if run.is_look else None
+            key = self.key(footage, "outputs", pruner.identity, run.keep, answer, looker)
+            if key not in self.cache:
+                self.cache.put({key: self._run(run, pixels(), footage.clip)})
+            by_run[run] = self.cache[key]
+        return Outputs(footage.clip, footage.origin, by_run)
+
+    def costs(self, clips: Sequence[Clip]) -> dict[Run, Cost]:
+        """Run each clip afresh, one run at a time, and count and time what happens."""
+        self._share_frames(None)
+        counts: dict[Run, Counter[str]] = {run: Counter() for run in self.runs}
+        seconds: dict[Run, list[float]] = {run: [] for run in self.runs}
+        for number, clip in enumerate(clips):
+            with Footage(clip, self.cache) as footage:
+                pixels = self.pixels(footage)
+            if number == 0:  # the first pass also reads the weights from the disk
+                self._run(min(self.runs, key=lambda run: run.keep), pixels, clip)
+            for run in self.runs:
+                began = time.perf_counter()
+                self._run(run, pixels, clip, counts[run])
+                seconds[run].append(time.perf_counter() - began)
+        return {
+            run: Cost(
+                {part: counts[run][part] / 1e9 / len(clips) for part in PARTS}, median(seconds[run])
+            )
+            for run in self.runs
+        }
+
+    def _run(
+        self, run: Run, pixels: Tensor, clip: Clip, tally: Counter[str] | None = None
+    ) -> NDArray[np.float32]:
+        work = self.gauges[run].look if run.is_look else self.pruners[run]
+        with torch.no_grad(), counting() as counted:
+            outputs = work(pixels, run.keep, partial(self.targets.objective, clip))
+        if tally is not None:
+            tally.update(counted)
+        return outputs.float().cpu().numpy()
+
+    def _share_frames(self, remember: Callable[..., NDArray[Any]] | None) -> None:
+        if isinstance(backbone := self.checkpoint.backbone, SiglipFrames):
+            backbone.remember = remember

@@ -1,0 +1,124 @@
+"""The right answers of a data set's clips: their labels, or their captions among all others."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from torch import Tensor
+
+from vidsift.cache import Cache
+from vidsift.classification.heads import Head, make_head, text_head
+from vidsift.classification.labels import ClassFinder
+from vidsift.classification.loaded_model import Checkpoint
+from vidsift.classification.setup import Setup
+from vidsift.datasets.records import Clip, Dataset, Problem
+from vidsift.errors import DatasetError
+from vidsift.evaluation.teacher import Teacher
+from vidsift.spacing import spread
+
+_STAND_IN_LABELS = 64
+
+
+@dataclass(frozen=True)
+class Targets:
+    """A head for each round. In round j of caption matching, every clip offers its j-th caption."""
+
+    kind: Literal["labels", "captions", "predictions"]
+    heads: list[Head]
+    truths: dict[Clip, list[int]]  # a column for each head; empty for predictions
+
+    def first_round(self) -> Targets:
+        return replace(self, heads=self.heads[:1])
+
+    def objective(self, clip: Clip, outputs: Tensor) -> Tensor:
+        """Return what an oracle raises: the true logit, or else the highest."""
+        if clip not in self.truths:
+            return self.heads[0].best_logit(outputs)
+        return self.heads[0].logits(outputs)[..., self.truths[clip][0]]
+
+    def objective_key(self, clip: Clip) -> str:
+        head = self.heads[0]
+        known = np.asarray(head.columns if head.texts is None else head.texts)
+        mine = known[self.truths[clip][0]] if clip in self.truths else known
+        return hashlib.sha256(mine.tobytes()).hexdigest()[:16]
+
+
+def find_targets(
+    dataset: Dataset,
+    setup: Setup,
+    checkpoint: Checkpoint,
+    cache: Cache,
+    max_captions: int | None,
+    rounds: int | None = None,
+) -> tuple[Targets, Dataset]:
+    """Also return the data set without the clips that have no right answer."""
+    clips = dataset.clips
+    if checkpoint.siglip and setup.labels is None and any(clip.captions for clip in clips):
+        targets = _by_captions(clips, setup, checkpoint, cache, max_captions, rounds)
+    elif any(clip.label for clip in clips):
+        targets = _by_labels(clips, setup, checkpoint)
+    else:
+        return Targets("predictions", [_own_head(setup, checkpoint)], {}), dataset
+    problems = [_no_answer(clip, targets) for clip in clips if clip not in targets.truths]
+    if len(problems) == len(clips):
+        raise DatasetError(f"{dataset.path}: {problems[0]}, and so for every clip (see --labels)")
+    answered = tuple(clip for clip in clips if clip in targets.truths)
+    return targets, replace(dataset, clips=answered, problems=(*dataset.problems, *problems))
+
+
+def _by_labels(clips: tuple[Clip, ...], setup: Setup, checkpoint: Checkpoint) -> Targets:
+    listed = sorted({clip.label for clip in clips if clip.label})
+    labels = setup.labels or (listed if checkpoint.siglip else None)
+    if labels is not None and len(labels) < 2:
+        raise DatasetError(f"every clip has the label {listed[0]!r}: name the others with --labels")
+    head = make_head(checkpoint, labels, setup.template)
+    finder, columns = ClassFinder(head.labels), {}
+    for label in listed:
+        column = finder.find(label)
+        columns[label] = finder.find(f"LABEL_{label}") if column is None else column
+    found = ((clip, columns.get(clip.label or "")) for clip in clips)
+    return Targets(
+        "labels", [head], {clip: [column] for clip, column in found if column is not None}
+    )
+
+
+def _by_captions(
+    clips: tuple[Clip, ...],
+    setup: Setup,
+    checkpoint: Checkpoint,
+    cache: Cache,
+    max_captions: int | None,
+    rounds: int | None,
+) -> Targets:
+    offered = {
+        clip: [text.lower() for text in spread(clip.captions, max_captions or len(clip.captions))]
+        for clip in clips
+        if clip.captions
+    }
+    teacher, heads = Teacher(setup.model, cache, device=setup.device), []
+    truths: dict[Clip, list[int]] = {clip: [] for clip in offered}
+    for number in range(rounds or max(map(len, offered.values()))):
+        columns: dict[str, int] = {}  # two clips may offer the same words
+        for clip, texts in offered.items():
+            truths[clip].append(columns.setdefault(texts[number % len(texts)], len(columns)))
+        heads.append(text_head(checkpoint, list(columns), teacher.text_embeddings(list(columns))))
+    return Targets("captions", heads, truths)
+
+
+def _own_head(setup: Setup, checkpoint: Checkpoint) -> Head:
+    if setup.labels or not checkpoint.siglip:
+        return make_head(checkpoint, setup.labels, setup.template)
+    # With no words at all, fixed random directions show what moves SigLIP's embedding.
+    width = checkpoint.backbone.model.config.vision_config.hidden_size
+    directions = np.random.default_rng(0).standard_normal((_STAND_IN_LABELS, width), np.float32)
+    return text_head(checkpoint, list(map(str, range(_STAND_IN_LABELS))), directions / width**0.5)
+
+
+def _no_answer(clip: Clip, targets: Targets) -> Problem:
+    if targets.kind == "labels" and clip.label:
+        return Problem("unknown_label", f"the model has no class {clip.label!r}", clip.line)
+    lacking = targets.kind.removesuffix("s")
+    return Problem(f"no_{lacking}", f"{clip.video} has no {lacking}", clip.line)

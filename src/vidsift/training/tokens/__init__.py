@@ -1,0 +1,1 @@
+"""Train a token scorer, and calibrate the adaptive budget."""

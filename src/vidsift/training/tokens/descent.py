@@ -1,0 +1,88 @@
+"""LITE's training loop: binary cross-entropy against the oracle. It resumes to the same end."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from vidsift.cache import key_of
+from vidsift.errors import ModelError
+from vidsift.evaluation.frames.ranking import spearman
+from vidsift.evaluation.passes import Report
+from vidsift.spacing import spread
+from vidsift.tokens.networks import TokenNetwork
+from vidsift.training.checkpoint import CHECKPOINT_VERSION, resume, save_checkpoint
+from vidsift.training.tokens.cleaning import oracle_targets
+from vidsift.training.tokens.examples import Features, TokenExample
+from vidsift.training.tokens.recipe import TokenRecipe
+
+_CLIPS_FOR_SCALE = 32
+
+
+class TokenFit:
+    def __init__(
+        self, features: Features, recipe: TokenRecipe, seed: int, examples: Sequence[TokenExample]
+    ) -> None:
+        self._features, self._recipe, self._seed, self._examples = features, recipe, seed, examples
+        sample = torch.cat([features[example] for example in spread(examples, _CLIPS_FOR_SCALE)])
+        torch.manual_seed(seed)
+        self.network = TokenNetwork(recipe.scorer, sample.shape[1]).to(sample.device)
+        self.network.centre.copy_(sample.mean(dim=0))
+        self.network.scale.copy_(sample.std(dim=0).clamp(min=1e-4))
+        self._optimiser = torch.optim.AdamW(self.network.parameters(), recipe.learning_rate)
+
+    def run(
+        self, validation: Sequence[TokenExample], checkpoint: Path, report: Report
+    ) -> list[dict[str, float]]:
+        """Leave the network at its best epoch, and return each epoch's figures."""
+        network, recipe = self.network, self._recipe
+        keys = [example.key for example in (*self._examples, *validation)]
+        run = key_of(CHECKPOINT_VERSION, asdict(recipe), self._seed, keys)
+        history, best = resume(checkpoint, run, network, self._optimiser)
+        for epoch in range(len(history), recipe.epochs):
+            if not math.isfinite(loss := self._train_epoch(epoch)):
+                raise ModelError(f"training diverged in epoch {epoch + 1}: lower the learning rate")
+            agreement = float(np.mean([np.nan_to_num(self._spearman(each)) for each in validation]))
+            if all(agreement > earlier["spearman"] for earlier in history):
+                best = {key: value.clone() for key, value in network.state_dict().items()}
+            history.append({"epoch": epoch + 1, "loss": loss, "spearman": agreement})
+            notes = {"run": run, "history": json.dumps(history)}
+            save_checkpoint(checkpoint, notes, network, best, self._optimiser)
+            report(epoch + 1, recipe.epochs, f"epochs (loss {loss:.3f}, Spearman {agreement:.3f})")
+        network.load_state_dict(best)
+        return history
+
+    def _train_epoch(self, epoch: int) -> float:
+        recipe, total = self._recipe, 0.0
+        order = np.random.default_rng([self._seed, epoch]).permutation(len(self._examples))
+        for first in range(0, len(order), recipe.batch_size):
+            batch = [self._examples[i] for i in order[first : first + recipe.batch_size]]
+            logits = torch.cat([self._logits(each) for each in batch])  # their sizes may differ
+            wanted = [
+                oracle_targets(
+                    each.values(recipe.oracle), recipe.oracle, recipe.cleanings
+                ).flatten()
+                for each in batch
+            ]
+            loss = functional.binary_cross_entropy_with_logits(logits, torch.cat(wanted).to(logits))
+            self._optimiser.zero_grad()
+            torch.autograd.backward(loss)
+            self._optimiser.step()
+            total += loss.item() * len(batch)
+        return total / len(order)
+
+    def _logits(self, example: TokenExample) -> torch.Tensor:
+        logits: torch.Tensor = self.network(self._features[example][None], example.grid)[0]
+        return logits
+
+    def _spearman(self, example: TokenExample) -> float:
+        with torch.no_grad():
+            scores = self._logits(example).cpu()
+        return spearman(scores.numpy(), example.values(self._recipe.oracle).flatten().numpy())

@@ -1,0 +1,98 @@
+"""Train a token selector for one backbone, and write the folder that `--scorer` takes."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+
+from vidsift import __version__
+from vidsift.corpus.claim import Claim
+from vidsift.datasets.records import Dataset, Problem, count_problems
+from vidsift.evaluation.passes import Passes
+from vidsift.spacing import spread
+from vidsift.system import json_bytes, whole_number
+from vidsift.tokens.manifest import FORMAT_VERSION, describe_backbone
+from vidsift.tokens.names import ORACLES
+from vidsift.tokens.scorers.learned import FORMAT, MANIFEST, WEIGHTS, Learned
+from vidsift.training.checkpoint import CHECKPOINT
+from vidsift.training.frames.examples import split_by_video
+from vidsift.training.tokens.card import token_card
+from vidsift.training.tokens.check import Check, Known, verdict
+from vidsift.training.tokens.descent import TokenFit
+from vidsift.training.tokens.examples import Features, Source
+from vidsift.training.tokens.recipe import BEST_ORACLE, TokenRecipe
+
+_CARD = "README.md"
+FILES = MANIFEST, WEIGHTS, _CARD, CHECKPOINT
+
+
+def train_tokens(
+    dataset: Dataset,
+    folder: Path,
+    claim: Claim,
+    source: Source,
+    recipe: TokenRecipe,
+    passes: Passes,
+    *,
+    data_terms: str | None = None,
+    tell: Callable[[str], None] = lambda _: None,
+) -> tuple[dict[str, Any], list[Problem]]:
+    """Return the selector's manifest, and why any rows were left out. `claim` holds `folder`."""
+    whole_number("block", recipe.block, source.backbone.depth - 1, lowest=0)
+    examples, problems = passes.over(dataset, source, "oracle maps", needs=None)
+    training, validation = split_by_video(examples, recipe.validation, source.seed)
+
+    checked = spread(validation, recipe.check_clips)
+    check = Check(source, checked, recipe.block, passes.report)
+    names = ORACLES if recipe.oracle == BEST_ORACLE else (recipe.oracle,)
+    checks = {name: check.against_random(partial(Known, name)) for name in names}
+    oracle = max(checks, key=lambda name: checks[name]["gain"]["value"])
+    for name, figures in checks.items():
+        tell(verdict(f"the {name} oracle", figures))
+    if checks[oracle]["gain"]["value"] <= 0:
+        tell(f"warning: learning from {oracle} all the same: expect no gain, and see --oracle")
+
+    recipe = replace(recipe, oracle=oracle)
+    fit = TokenFit(Features(source, recipe.block), recipe, source.seed, training)
+    history = fit.run(validation, folder / CHECKPOINT, passes.report)
+    weights = safetensors.torch.save({k: v.cpu() for k, v in fit.network.state_dict().items()})
+    fingerprint = hashlib.sha256(weights).hexdigest()[:16]
+    learned = Learned(source.backbone, fit.network, recipe.block, fingerprint)
+    checks["selector"] = check.against_random(lambda _: learned)
+    manifest = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "fingerprint": fingerprint,
+        "scorer": {
+            "architecture": recipe.scorer,
+            "width": len(fit.network.centre),
+            "block": recipe.block,
+            "parameters": sum(parameter.numel() for parameter in fit.network.parameters()),
+        },
+        "training": {
+            "vidsift": __version__,
+            "dataset": Path(dataset.path).name,
+            "data_terms": data_terms,
+            "task": source.task,
+            "clips": {
+                "training": len(training),
+                "validation": len(validation),
+                "check": len(checked),
+            },
+            "left_out": count_problems(problems),
+            "recipe": asdict(recipe) | {"frames": source.frames, "seed": source.seed},
+            "checks": checks,
+            "history": history,
+        },
+        "backbone": describe_backbone(source.model, source.backbone),
+    }
+    card = token_card(manifest).encode()
+    claim.store({WEIGHTS: weights, _CARD: card, MANIFEST: json_bytes(manifest)})
+    (folder / CHECKPOINT).unlink(missing_ok=True)
+    return manifest, problems

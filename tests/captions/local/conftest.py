@@ -1,0 +1,2 @@
+from small.captioners import checkpoints
+from small.teacher import dataset, hub, teacher

@@ -1,0 +1,2 @@
+from small.backbones import folder, folders, labelled
+from small.teacher import dataset, hub, teacher

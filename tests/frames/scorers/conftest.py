@@ -1,0 +1,1 @@
+from small.teacher import dataset, hub, teacher

@@ -1,0 +1,200 @@
+import pytest
+import torch
+import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.utils.flop_counter import FlopCounterMode
+from torchvision.models.video.swin_transformer import ShiftedWindowAttention3d
+
+import vidsift
+from vidsift.classification.setup import Setup
+from vidsift.tokens.backbones import adapt
+from vidsift.tokens.backbones.windows import Windows
+from vidsift.tokens.cost import counting
+from vidsift.tokens.networks import TokenNetwork
+from vidsift.tokens.oracle import oracle_maps
+from vidsift.tokens.pruner import Pruner, best_logit
+from vidsift.tokens.scorers.learned import Learned
+from vidsift.tokens.sequence import Grid
+from vidsift.tokens.steps import distinct_steps
+
+PIXELS = torch.randn(2, 8, 3, 32, 32, generator=torch.Generator().manual_seed(0))
+WAYS = (
+    "default",
+    "random",
+    "motion",
+    "oracle",
+    "resize",
+    "frames",
+    "distinct",
+    "distinct+resize+motion",
+)
+
+
+@pytest.fixture(autouse=True)
+def _no_gradients():
+    with torch.no_grad():
+        yield
+
+
+@pytest.fixture
+def backbone(folder):
+    return Setup(str(folder), device="cpu").load().backbone
+
+
+def logits(model, family):
+    if family == "swin3d":
+        return model(PIXELS.transpose(1, 2))
+    if family != "siglip":
+        return model(pixel_values=PIXELS).logits
+    texts = torch.tensor([[2, 3, 6], [2, 4, 6]])
+    each = (model(pixel_values=clip, input_ids=texts).logits_per_image for clip in PIXELS)
+    return torch.stack([frames.mean(dim=0) for frames in each])
+
+
+def test_with_every_token_the_logits_are_the_untouched_models(backbone):
+    own = logits(backbone.model, backbone.family)
+    assert torch.allclose(logits(vidsift.wrap(backbone.model, 1), backbone.family), own, atol=1e-4)
+    if backbone.family != "siglip":  # there, `wrap` hands over to the model itself
+        assert torch.allclose(Pruner(backbone, "random", block=1)(PIXELS, 1), own, atol=1e-4)
+
+
+def test_wrapping_changes_nothing_in_the_model(backbone):
+    model = backbone.model
+    before = logits(model, backbone.family)
+    assert not torch.allclose(logits(vidsift.wrap(model, scorer="oracle"), backbone.family), before)
+    assert torch.equal(logits(model, backbone.family), before)
+    assert not any(module._forward_hooks for module in model.modules())
+    assert all(weight.grad is None for weight in model.parameters())
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_the_work_falls_with_the_share_and_a_clip_needs_no_other(backbone, way):
+    pruner, work = Pruner(backbone, way), []
+    for keep in (1, 0.5, 0.25, 0.001):
+        with counting() as counted:
+            tokens = pruner.choose(PIXELS, keep)
+            outputs = pruner.finish(tokens)
+        work.append(counted["backbone"])
+        assert abs(tokens.count / backbone.grid_of(PIXELS).size - keep) <= (
+            0.07 if keep > 0.1 else 0.25
+        )
+        assert torch.allclose(outputs[1:], pruner(PIXELS[1:], keep), atol=1e-4)
+        assert tokens.places[:, 0].sum() == 0 or not backbone.reads_first_token
+    assert work[0] > 1.1 * work[1] > 1.1**2 * work[2]
+
+
+def test_a_later_block_costs_more(backbone):
+    work = []
+    for block in range(backbone.depth):
+        with counting() as counted:
+            Pruner(backbone, "random", block)(PIXELS, 0.5)
+        work.append(counted["backbone"])
+    assert work == sorted(set(work))
+    with pytest.raises(vidsift.UsageError, match="block"):
+        Pruner(backbone, "random", backbone.depth)
+
+
+def test_both_oracles_tell_tokens_apart(backbone):
+    maps, _ = oracle_maps(backbone, tokens := backbone.embed(PIXELS), best_logit)
+    assert [len(values[0].unique()) > 0.9 * tokens.count for values in maps.values()] == [True] * 2
+
+
+def test_dropping_equals_videomaes_own_masking(folders):
+    backbone = Setup(str(folders / "videomae"), device="cpu").load().backbone
+    tokens = (pruner := Pruner(backbone, "random")).choose(PIXELS, 0.3)
+    masked = backbone.model(PIXELS, bool_masked_pos=~tokens.mask().flatten(1)).logits
+    assert torch.allclose(pruner.finish(tokens), masked, atol=1e-5)
+
+
+def test_siglips_frames_stay_apart_when_their_counts_differ(folders):
+    backbone = Setup(str(folders / "siglip"), device="cpu").load().backbone
+    tokens, tower = Pruner(backbone, "random").choose(PIXELS[:1], 0.4), backbone.model.vision_model
+    expected = 0
+    for frame, mask in zip(PIXELS[0], tokens.mask()[0].flatten(1), strict=True):
+        last = tower.encoder(tower.embeddings(frame[None])[:, mask]).last_hidden_state
+        pooled = torch.nn.functional.normalize(tower.head(tower.post_layernorm(last)))
+        expected += pooled * mask.sum() / tokens.count
+    assert torch.allclose(backbone.finish(tokens, 0), expected, atol=1e-5)
+
+
+@given(st.tuples(*[st.integers(1, 9)] * 3), st.integers(0, 1), st.integers(0, 99))
+def test_sparse_windows_equal_torchvisions_with_the_dropped_keys_silenced(sides, shifted, seed):
+    torch.manual_seed(seed)
+    attention = ShiftedWindowAttention3d(4, [2, 4, 4], [shifted, 2 * shifted, 2 * shifted], 1)
+    attention.relative_position_bias_table.data.normal_()
+    kept = torch.rand(2, *sides) < 0.6
+    kept[:, 0, 0, 0] = True
+    # The last channel marks a dropped token, and gives it a key that no query attends to.
+    values = torch.cat([torch.randn(2, *sides, 3), ~kept[..., None]], dim=-1)
+    attention.qkv.weight.data[3] = 0
+    attention.qkv.bias.data[3], attention.qkv.weight.data[7, 3] = 1, -60
+    ours = Windows(kept.nonzero(), Grid(*sides), attention).attend(values[kept], attention)
+    assert torch.allclose(ours, attention(values)[kept], atol=1e-4)
+
+
+def test_the_count_is_pytorchs_own(backbone):
+    with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH), torch.enable_grad():
+        with counting() as ours:
+            Pruner(backbone, "motion")(PIXELS, 0.5)
+        with FlopCounterMode(display=False) as theirs:
+            Pruner(backbone, "motion")(PIXELS, 0.5)
+    assert 2 * ours.total() == theirs.get_total_flops()
+
+
+@pytest.fixture(scope="module")
+def videomae_base():
+    with torch.device("meta"):
+        return adapt(transformers.VideoMAEForVideoClassification(transformers.VideoMAEConfig()))
+
+
+@pytest.mark.parametrize(
+    ("architecture", "block", "keep", "selector", "total"),
+    [
+        ("mlp", 0, 1.0, 0, 181),
+        ("mlp", 0, 0.7, 0.5, 118),
+        ("mlp", 0, 0.5, 0.5, 80.34),
+        ("mlp", 2, 0.5, 0.5, 97),
+        ("mlp", 5, 0.5, 0.5, 122),
+        ("mlp", 8, 0.5, 0.5, 147),
+        ("mlp5", 0, 0.5, 0.6, 80),
+        ("transformer", 0, 0.5, 14.9, 95),
+    ],
+)
+def test_videomae_base_costs_what_the_supplement_says(
+    videomae_base, architecture, block, keep, selector, total
+):
+    with torch.device("meta"):
+        scorer = Learned(videomae_base, TokenNetwork(architecture, 768), block, "")
+        with counting() as counted:
+            Pruner(videomae_base, scorer)(torch.empty(1, 16, 3, 224, 224), keep)
+    assert counted.total() / 1e9 == pytest.approx(total, rel=0.01)
+    assert counted["selector"] / 1e9 == pytest.approx(selector, rel=0.01)
+
+
+def test_motion_keeps_what_moves(backbone):
+    pixels = PIXELS[:1, :1].repeat(1, 8, 1, 1, 1)
+    pixels[..., 8:16, 16:24] = PIXELS[:1, ..., :8, :8]
+    mask = Pruner(backbone, "motion").choose(pixels, 1 / 16).mask()[0]
+    rows, columns = (
+        slice(a // backbone.cell[1], b // backbone.cell[1]) for a, b in ((8, 16), (16, 24))
+    )
+    assert mask[:, rows, columns].sum() == mask.sum() - int(backbone.reads_first_token)
+
+
+def test_distinct_takes_a_frame_of_each_shot_and_weighs_it_by_its_length():
+    shots = torch.tensor([[1.0, -1, -1], [-1, 1, -1]])[[0, 0, 0, 0, 0, 0, 1, 1]]
+    (first, second), weights = distinct_steps(shots[..., None, None].expand(-1, -1, 32, 32), 8, 2)
+    assert first < 6 <= second
+    assert weights[[first, second]] == pytest.approx([0.75, 0.25], abs=0.03)
+
+
+@pytest.mark.parametrize("keep", [0, -1, 1.01, float("nan"), True, "half"])
+def test_a_wrong_share_is_refused(keep):
+    with pytest.raises(vidsift.UsageError, match="keep must be"):
+        vidsift.wrap(torch.nn.Linear(1, 1), keep)
+
+
+def test_an_unknown_architecture_is_refused():
+    with pytest.raises(vidsift.ModelError, match="cannot be dropped from Linear"):
+        vidsift.wrap(torch.nn.Linear(1, 1))
