@@ -1,8 +1,7 @@
-"""The paper's training loop. It saves after each epoch, and resumes to the same end."""
+"""The paper's training loop. One epoch depends only on its number and the weights before it."""
 
 from __future__ import annotations
 
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -15,13 +14,12 @@ from numpy.typing import NDArray
 from torch.nn.utils.rnn import pad_sequence
 
 from vidsift.cache import key_of
-from vidsift.errors import ModelError
 from vidsift.evaluation.frames.ranking import min_max
 from vidsift.evaluation.passes import Report
 from vidsift.frames.scorers.trained import score_in_windows
 from vidsift.models.peek_transformer import PeekTransformer
 from vidsift.models.torch_runtime import numpy_call, torch_device
-from vidsift.training.checkpoint import CHECKPOINT_VERSION, resume, save_checkpoint
+from vidsift.training.epochs import CHECKPOINT_VERSION, Epochs
 from vidsift.training.frames import losses
 from vidsift.training.frames.augment import augment
 from vidsift.training.frames.examples import Example, mean_embedding, split_by_video
@@ -50,22 +48,12 @@ def fit_by_descent(
     run = key_of(
         CHECKPOINT_VERSION, asdict(recipe), [(e.key, e.teacher.tolist()) for e in examples]
     )
-    history, best = resume(checkpoint, run, scorer, optimiser)
-
-    for epoch in range(len(history), recipe.epochs):
-        loss = _train_epoch(scorer, optimiser, training, recipe, epoch)
-        if not math.isfinite(loss):
-            raise ModelError(f"training diverged in epoch {epoch + 1}: lower the learning rate")
-        agreement = mean_spearman(validation, _predict(scorer, validation))
-        if all(agreement > earlier["spearman"] for earlier in history):
-            best = {key: value.clone() for key, value in scorer.state_dict().items()}
-        history.append({"epoch": epoch + 1, "loss": loss, "spearman": agreement})
-        save_checkpoint(
-            checkpoint, {"run": run, "history": json.dumps(history)}, scorer, best, optimiser
-        )
-        report(epoch + 1, recipe.epochs, f"epochs (loss {loss:.3f}, Spearman {agreement:.3f})")
-
-    scorer.load_state_dict(best)
+    history = Epochs(scorer, optimiser, checkpoint, run).run(
+        recipe.epochs,
+        lambda epoch: _train_epoch(scorer, optimiser, training, recipe, epoch),
+        lambda: mean_spearman(validation, _predict(scorer, validation)),
+        report,
+    )
     chosen = max(history, key=lambda each: each["spearman"])["epoch"]
     method = (
         f"{len(validation)} clips of held-out videos, which also chose the epoch "

@@ -19,7 +19,7 @@ from vidsift.evaluation.passes import Passes, Report
 from vidsift.evaluation.teacher import Teacher
 from vidsift.models.selector_folder import ENCODER, FORMAT, FORMAT_VERSION, MANIFEST, SCORER
 from vidsift.system import json_bytes
-from vidsift.training.checkpoint import CHECKPOINT
+from vidsift.training.epochs import CHECKPOINT
 from vidsift.training.export import to_onnx
 from vidsift.training.frames.card import model_card
 from vidsift.training.frames.descent import fit_by_descent

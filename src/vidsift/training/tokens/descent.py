@@ -1,9 +1,7 @@
-"""LITE's training loop: binary cross-entropy against the oracle. It resumes to the same end."""
+"""LITE's training loop: binary cross-entropy against the oracle."""
 
 from __future__ import annotations
 
-import json
-import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -13,12 +11,11 @@ import torch
 from torch.nn import functional
 
 from vidsift.cache import key_of
-from vidsift.errors import ModelError
 from vidsift.evaluation.frames.ranking import spearman
 from vidsift.evaluation.passes import Report
 from vidsift.spacing import spread
 from vidsift.tokens.networks import TokenNetwork
-from vidsift.training.checkpoint import CHECKPOINT_VERSION, resume, save_checkpoint
+from vidsift.training.epochs import CHECKPOINT_VERSION, Epochs
 from vidsift.training.tokens.cleaning import oracle_targets
 from vidsift.training.tokens.examples import Features, TokenExample
 from vidsift.training.tokens.recipe import TokenRecipe
@@ -42,22 +39,14 @@ class TokenFit:
         self, validation: Sequence[TokenExample], checkpoint: Path, report: Report
     ) -> list[dict[str, float]]:
         """Leave the network at its best epoch, and return each epoch's figures."""
-        network, recipe = self.network, self._recipe
         keys = [example.key for example in (*self._examples, *validation)]
-        run = key_of(CHECKPOINT_VERSION, asdict(recipe), self._seed, keys)
-        history, best = resume(checkpoint, run, network, self._optimiser)
-        for epoch in range(len(history), recipe.epochs):
-            if not math.isfinite(loss := self._train_epoch(epoch)):
-                raise ModelError(f"training diverged in epoch {epoch + 1}: lower the learning rate")
-            agreement = float(np.mean([np.nan_to_num(self._spearman(each)) for each in validation]))
-            if all(agreement > earlier["spearman"] for earlier in history):
-                best = {key: value.clone() for key, value in network.state_dict().items()}
-            history.append({"epoch": epoch + 1, "loss": loss, "spearman": agreement})
-            notes = {"run": run, "history": json.dumps(history)}
-            save_checkpoint(checkpoint, notes, network, best, self._optimiser)
-            report(epoch + 1, recipe.epochs, f"epochs (loss {loss:.3f}, Spearman {agreement:.3f})")
-        network.load_state_dict(best)
-        return history
+        run = key_of(CHECKPOINT_VERSION, asdict(self._recipe), self._seed, keys)
+        return Epochs(self.network, self._optimiser, checkpoint, run).run(
+            self._recipe.epochs,
+            self._train_epoch,
+            lambda: float(np.mean([np.nan_to_num(self._spearman(each)) for each in validation])),
+            report,
+        )
 
     def _train_epoch(self, epoch: int) -> float:
         recipe, total = self._recipe, 0.0

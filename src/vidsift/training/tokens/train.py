@@ -20,7 +20,7 @@ from vidsift.system import json_bytes, whole_number
 from vidsift.tokens.manifest import FORMAT_VERSION, describe_backbone
 from vidsift.tokens.names import ORACLES
 from vidsift.tokens.scorers.learned import FORMAT, MANIFEST, WEIGHTS, Learned
-from vidsift.training.checkpoint import CHECKPOINT
+from vidsift.training.epochs import CHECKPOINT
 from vidsift.training.frames.examples import split_by_video
 from vidsift.training.tokens.card import token_card
 from vidsift.training.tokens.check import Check, Known, verdict
