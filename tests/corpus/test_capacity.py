@@ -64,29 +64,6 @@ def test_a_second_copy_never_overfills_the_memory(cores, spare, each):
     assert copies == 1 or copies * each < spare
 
 
-def test_a_gpu_is_told_by_its_device_file(machine, monkeypatch):
-    monkeypatch.setattr(capacity, "sys", SimpleNamespace(platform="linux"))
-    assert list(map(capacity.may_use_gpu, ("auto", "cpu", "cuda"))) == [False, False, True]
-    machine({"dev/nvidiactl": ""})
-    assert list(map(capacity.may_use_gpu, ("auto", "cpu"))) == [True, False]
-
-
-@pytest.mark.parametrize(
-    ("name", "processor", "drivers", "expected"),
-    [
-        ("darwin", "arm64", [], True),
-        ("darwin", "x86_64", [], False),
-        ("win32", "AMD64", ["nvcuda"], True),
-        ("win32", "AMD64", [], False),
-    ],
-)
-def test_a_gpu_on_macos_and_windows(monkeypatch, name, processor, drivers, expected):
-    monkeypatch.setattr(capacity, "sys", SimpleNamespace(platform=name))
-    monkeypatch.setattr("platform.machine", lambda: processor)
-    monkeypatch.setattr("ctypes.util.find_library", lambda each: each if each in drivers else None)
-    assert capacity.may_use_gpu("auto") is expected
-
-
 @pytest.mark.parametrize(("shown", "threads"), [(8, 8), (96, 2)])
 def test_workers_share_only_the_cores_of_a_containers_quota(tmp_path, monkeypatch, shown, threads):
     (quota := tmp_path / "cpu.max").write_text("150000 100000\n")

@@ -51,6 +51,7 @@ def run_options(own_formats: Sequence[str] = (), own_help: str = "") -> options.
         engine_options,
         options.seed,
         options.device,
+        options.runtime,
     )
 
 
@@ -83,6 +84,19 @@ class Batch:
     def need_folder(self, option: str) -> None:
         if self.folder is None:
             raise UsageError(f"{option} needs -o DIR")
+
+    def stored_settings(self) -> dict[str, Any]:
+        """Return the settings of the results that this run resumes, if there are any."""
+        from vidsift.corpus.claim import stored_settings
+
+        return stored_settings(self.folder) if self.folder and not self.overwrite else {}
+
+    def runtime(self, asked: str, setting: str = "runtime") -> str:
+        """Unless the user names a runtime, a folder goes on with the one that it was begun on."""
+        from vidsift.corpus.claim import RELEASED_RUNTIME
+
+        stored = self.stored_settings() if asked == "auto" else {}
+        return str(stored.get(setting, RELEASED_RUNTIME)) if stored else asked
 
     def format_among(self, choices: Sequence[str]) -> str:
         """Return the last one asked for, or else the first choice."""

@@ -82,6 +82,7 @@ def classify(
 ) -> int:
     """Classify videos on a fraction of their tokens."""
     batch, stretch = Batch.take(asked), parse_stretch(start, end)
+    asked.pop("runtime")
     if show:
         batch.need_folder("--show")
 

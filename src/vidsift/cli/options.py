@@ -11,6 +11,7 @@ import click
 from click.core import ParameterSource
 
 from vidsift.errors import UsageError
+from vidsift.models.runtimes import RUNTIMES
 from vidsift.system import DEVICES
 
 Decorator: TypeAlias = Callable[[Any], Any]
@@ -112,6 +113,12 @@ show = click.option(
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 device = click.option(
     "--device", type=click.Choice(DEVICES), default="auto", help="Where models run."
+)
+runtime = click.option(
+    "--runtime",
+    type=click.Choice(RUNTIMES),
+    default="auto",
+    help="What runs large models. auto takes onnx, in 8 bits, for the default models on a CPU.",
 )
 seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Random seed.")
 overwrite = click.option(

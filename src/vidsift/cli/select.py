@@ -54,9 +54,7 @@ def frame_options(k: int) -> options.Decorator:
             help="Score this many evenly spaced frames; all is 2 a second.  [default: by --pick]",
         ),
         pick_option,
-        click.option(
-            "--query", metavar="TEXT", help="Score frames against this text (torch extra)."
-        ),
+        click.option("--query", metavar="TEXT", help="Score frames against this text."),
         click.option(
             "--query-model", metavar="NAME", help="The SigLIP checkpoint that reads --query."
         ),
@@ -67,22 +65,21 @@ def frame_options(k: int) -> options.Decorator:
 
 
 def select_task(batch: Batch, asked: dict[str, Any]) -> SelectTask:
-    """`asked` holds the frame options, the seed and the device, and nothing else."""
+    """`asked` holds the frame options, the seed, the device and the runtime, and nothing else."""
     name, sheet = asked.pop("selector"), asked.pop("sheet")
     loading = options.take(asked, "query", "query_model", "seed", "device")
+    runtime = batch.runtime(asked.pop("runtime"), "query_runtime")
     request = make_request(parse_count(asked.pop("k")), **asked)
     if sheet:
         batch.need_folder("--sheet")
 
-    from vidsift.corpus.claim import stored_settings
     from vidsift.corpus.tasks.select import SelectTask
     from vidsift.frames.selector import Selector
 
     image_format = batch.format_among(IMAGE_FORMATS).replace("jpg", "jpeg")
-    if request.pick is None and batch.folder and not batch.overwrite:
-        # The default has changed, and a folder goes on as it was begun.
-        request = replace(request, pick=stored_settings(batch.folder).get("pick"))
-    selector = Selector(name, **loading)
+    # The default picker has changed, and a folder goes on as it was begun.
+    request = replace(request, pick=request.pick or batch.stored_settings().get("pick"))
+    selector = Selector(name, **loading, runtime=runtime)
     return SelectTask(selector, selector.settled(request), batch.folder, image_format, sheet)
 
 

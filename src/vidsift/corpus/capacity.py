@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-import platform
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,8 +13,6 @@ from vidsift.errors import UsageError
 _MOST_SMALL_COPIES = 4
 _SHARE_OF_MEMORY = 0.75
 _ROOT = Path("/")
-_GPU_FILES = "dev/nvidiactl", "dev/kfd", "dev/dxg"  # NVIDIA, AMD, and any under WSL
-_WINDOWS_GPU_DRIVERS = "nvcuda", "amdhip64_6", "amdhip64_7"
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # cgroups 2 and 1
 
 
@@ -24,19 +20,6 @@ def model_copies(cores: int, bytes_each: int) -> int:
     """Writing a caption uses about one core, so several copies beat one with many threads."""
     fit = max(1, min(_MOST_SMALL_COPIES, int(_SHARE_OF_MEMORY * spare_memory() / bytes_each)))
     return cores // math.ceil(cores / fit)
-
-
-def may_use_gpu(device: str) -> bool:
-    """Asking PyTorch would take seconds."""
-    if device != "auto":
-        return device != "cpu"
-    if sys.platform == "darwin":
-        return platform.machine() == "arm64"
-    if sys.platform == "win32":
-        from ctypes.util import find_library
-
-        return any(map(find_library, _WINDOWS_GPU_DRIVERS))
-    return any((_ROOT / name).exists() for name in _GPU_FILES)
 
 
 def spare_memory() -> int:

@@ -25,6 +25,9 @@ _ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "evaluate captions": {"pick": "stratified"},
 }
 
+# Results that need a large model name its runtime. Those that name none were made on PyTorch.
+_RUNTIME_SETTINGS, RELEASED_RUNTIME = ("runtime", "query_runtime"), "torch"
+
 # People save tables of their own under this name, perhaps in place of ours and between two runs.
 _BEGINNINGS = {"results.csv": b"source,start,end,duration,"}
 
@@ -171,6 +174,7 @@ def _settings_of(marker: dict[str, Any] | None) -> dict[str, Any]:
 def _changes(before: dict[str, Any], settings: dict[str, Any]) -> list[str]:
     """A value may say what an earlier release stored in its place, as a `RowsDigest` does."""
     now = json.loads(json.dumps(settings))
+    before = {name: RELEASED_RUNTIME for name in _RUNTIME_SETTINGS if name in now} | before
     return [
         f"{name} was {before.get(name)}, now {now.get(name)}"
         for name in now | before

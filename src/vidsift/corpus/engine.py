@@ -43,7 +43,7 @@ class Engine:
         return self.name == "local" and self.workers is None and self.timeout is None
 
     def worker_count(self, task: Task[Any, Any], items: int, cores: int) -> int:
-        usual = task.concurrency or (cores // _CORES_A_MODEL if task.uses_torch else cores)
+        usual = task.concurrency or (cores // _CORES_A_MODEL if task.holds_large_model else cores)
         if self.name == "local" and (memory := task.worker_memory):  # other nodes' is unknown here
             usual = max(usual, model_copies(cores, memory))
         return max(1, min(items, self.workers or usual))

@@ -22,8 +22,8 @@ class Task(ABC, Generic[Input, Output]):
     """A task is pickled once for each worker, so it names its models and holds no pixels."""
 
     @property
-    def uses_torch(self) -> bool:
-        """Then each worker holds a large model."""
+    def holds_large_model(self) -> bool:
+        """Then few workers are started, as each needs its own copy."""
         return False
 
     @property

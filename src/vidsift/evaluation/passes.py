@@ -27,7 +27,7 @@ class _ClipTask(Task[Clip, T]):
     cache: Cache
 
     @property
-    def uses_torch(self) -> bool:
+    def holds_large_model(self) -> bool:
         return True
 
     def run(self, item: Clip, progress: Progress | None) -> T:

@@ -38,6 +38,7 @@ class Selection:
     end: float
     rate: float  # the video's mean frames a second
     curve: tuple[tuple[float, float], ...] = field(repr=False)  # each candidate's time and score
+    runtime: str | None = None  # of the model that read a query
 
     @property
     def candidates(self) -> int:
@@ -100,7 +101,7 @@ class Selection:
             "warnings": list(self.warnings),
             "selector": self.selector,
             "candidates": self.candidates,
-        }
+        } | ({"query_runtime": self.runtime} if self.runtime else {})
 
     def sheet(self) -> Image.Image:
         """Draw the frames over the score curve."""

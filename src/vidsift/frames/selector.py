@@ -39,6 +39,7 @@ class Selector:
         query_model: The SigLIP checkpoint that reads `query`.
         seed: For `random`.
         device: `auto`, `cpu`, `cuda` or `mps`.
+        runtime: `auto`, `onnx` or `torch`, for the model that reads `query`.
     """
 
     def __init__(
@@ -49,14 +50,16 @@ class Selector:
         query_model: str | None = None,
         seed: int = 0,
         device: str = "auto",
+        runtime: str = "auto",
     ) -> None:
         self.name = "query" if query is not None and name == "default" else os.fspath(name)
-        self.options = Options(query, query_model, seed, device)
+        self.options = Options(query, query_model, seed, device, runtime)
         self.scorer = load_scorer(self.name, self.options)
 
     def __reduce__(self) -> tuple[Callable[[], Selector], tuple[()]]:
         """Another process loads the weights itself."""
-        return partial(Selector, self.name, **asdict(self.options)), ()
+        options = replace(self.options, runtime=self.scorer.runtime or self.options.runtime)
+        return partial(Selector, self.name, **asdict(options)), ()
 
     def __repr__(self) -> str:
         return f"Selector({self.name!r})"
@@ -150,6 +153,7 @@ class Selector:
             end=span.end,
             rate=video.rate,
             curve=choice.curve,
+            runtime=self.scorer.runtime,
         )
 
 
@@ -166,9 +170,10 @@ def select(
     max_side: int | None = None,
     strict: bool = False,
     max_frames: int | None = None,
+    runtime: str = "auto",
 ) -> Selection:
     """Select k frames of one video. `Selector` explains the arguments."""
-    return shared_selector(selector, Options(query)).select(
+    return shared_selector(selector, Options(query, runtime=runtime)).select(
         video,
         k,
         start=start,

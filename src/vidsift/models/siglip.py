@@ -12,6 +12,7 @@ import numpy as np
 import torch
 import transformers
 from numpy.typing import NDArray
+from PIL import Image
 
 from vidsift.errors import ModelError
 from vidsift.models.pretrained import load_pretrained, load_processor, model_type
@@ -32,6 +33,8 @@ class Siglip:
             raise ModelError(f"{folder} holds a {kind} model, not SigLIP")
         self.model = load_pretrained(transformers.AutoModel, folder, self._device)
         self.image_processor = load_processor(transformers.AutoImageProcessor, folder)
+        self.logit_scale: float = self.model.logit_scale.exp().item()
+        self.logit_bias: float = self.model.logit_bias.item()
         self._folder = folder
 
     @cached_property
@@ -46,6 +49,10 @@ class Siglip:
     def embed_prepared(self, images: Sequence[dict[str, torch.Tensor]]) -> NDArray[np.float32]:
         inputs = {key: torch.cat([image[key] for image in images]) for key in images[0]}
         return self._embed(self.model.get_image_features, inputs)
+
+    def embed_images(self, images: Sequence[Image.Image]) -> NDArray[np.float32]:
+        inputs = self.image_processor(images=list(images), return_tensors="pt")
+        return self._embed(self.model.get_image_features, dict(inputs))
 
     def embed_texts(self, texts: Sequence[str]) -> NDArray[np.float32]:
         # The text's vector is read at the last position, so the padding is part of the input.

@@ -8,13 +8,13 @@ from typing import Any
 from vidsift.captions.captioner import Captioner
 from vidsift.captions.local.model import Checkpoint
 from vidsift.captions.windows import Every
-from vidsift.corpus.capacity import may_use_gpu
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import Done
 from vidsift.corpus.task import Progress, VideoTask
 from vidsift.corpus.tasks.select import SelectTask
 from vidsift.corpus.tasks.subtitles import caption_windows
 from vidsift.frames.selection import encode
+from vidsift.models.runtimes import may_use_gpu
 from vidsift.video.reader import Video
 
 _PICTURE = "tokens.png"
@@ -29,13 +29,17 @@ class CaptionTask(VideoTask):
     show: bool = False
 
     @property
-    def uses_torch(self) -> bool:
-        return self.frames.uses_torch or not self.captioner.endpoint
+    def holds_large_model(self) -> bool:
+        return self.frames.holds_large_model or not self.captioner.endpoint
 
     @property
     def worker_memory(self) -> int | None:
         model = self.captioner.model
-        if not isinstance(model, Checkpoint) or self.frames.uses_torch or may_use_gpu(model.device):
+        if (
+            not isinstance(model, Checkpoint)
+            or self.frames.holds_large_model
+            or may_use_gpu(model.device)
+        ):
             return None
         return 2 * model.weight_bytes() + _BESIDES_WEIGHTS  # 16-bit weights may be run in 32
 

@@ -25,7 +25,7 @@ class ClassifyTask(VideoTask):
     strict: bool
 
     @property
-    def uses_torch(self) -> bool:
+    def holds_large_model(self) -> bool:
         return True
 
     @property

@@ -31,9 +31,9 @@ class SelectTask(VideoTask):
     sheet: bool = False
 
     @property
-    def uses_torch(self) -> bool:
+    def holds_large_model(self) -> bool:
         entry = BUILT_IN.get(self.selector.name)
-        return entry is not None and entry.extra == "torch"
+        return entry is not None and entry.download_mb > 0
 
     @property
     def grows_with_length(self) -> bool:
@@ -47,6 +47,8 @@ class SelectTask(VideoTask):
             "selector": selector.name,
             "scorer": selector.scorer.identity,
         }
+        if selector.scorer.runtime:
+            settings["query_runtime"] = selector.scorer.runtime
         asked = {name: value for name, value in asdict(self.request).items() if name != "strict"}
         return settings | asked | {"format": self.image_format}
 

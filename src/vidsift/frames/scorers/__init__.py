@@ -45,9 +45,7 @@ BUILT_IN = {
         extra="torch",
         pick=STRATIFIED,
     ),
-    "query": Entry(
-        "query", "the frames that match --query, by SigLIP 2", download_mb=1540, extra="torch"
-    ),
+    "query": Entry("query", "the frames that match --query, by SigLIP 2", download_mb=1540),
 }
 
 

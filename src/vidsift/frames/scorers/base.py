@@ -12,6 +12,7 @@ from vidsift.frames.plan import Plan, plan_candidates
 from vidsift.frames.request import CandidateCount
 from vidsift.frames.scenes.scenes import Scenes
 from vidsift.models.encoder import Encoder
+from vidsift.models.runtimes import check_runtime
 from vidsift.system import check_device
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
@@ -25,9 +26,11 @@ class Options:
     query_model: str | None = None
     seed: int = 0
     device: str = "auto"
+    runtime: str = "auto"  # of the model that reads the query
 
     def __post_init__(self) -> None:
         check_device(self.device)
+        check_runtime(self.runtime)
         if not isinstance(self.seed, int) or self.seed < 0:
             raise UsageError(f"seed must be a whole number from 0, not {self.seed!r}")
         if self.query is not None and not self.query.strip():
@@ -52,6 +55,7 @@ class Scorer:
     has_shipped_encoder = False  # then the embeddings that find the scenes serve it too
     is_query = False
     is_blind = False  # takes the planned frames whatever they show, and gives no scores
+    runtime: str | None = None  # of its large model, if it has a choice
     identity = ""  # besides its name, what decides its picks
 
     def plan(self, video: Video, span: Span, k: int, count: CandidateCount) -> Plan:

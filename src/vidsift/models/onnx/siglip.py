@@ -76,6 +76,9 @@ class OnnxSiglip:
 
         return _unit(self._each(embed, pixels), self.width)
 
+    def embed_images(self, images: Sequence[Image.Image]) -> Floats:
+        return self.embed_pixels([self.prepare(image) for image in images])
+
     def tokenize(self, texts: Sequence[str]) -> Integers:
         """A text's vector is read at the last position, so the padding is part of the input."""
         from vidsift.models.onnx.vocabulary import tokenize
