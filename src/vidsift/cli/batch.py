@@ -15,6 +15,12 @@ import click
 
 from vidsift.cli import options
 from vidsift.cli.engine import engine_options, take_engine
+from vidsift.cli.help import (
+    MANY,
+    OUTPUT,
+    Decorator,
+    under,
+)
 from vidsift.cli.terminal import ProgressBar, tell
 from vidsift.corpus.engine import Engine
 from vidsift.corpus.export import FORMATS as EXPORTS
@@ -28,24 +34,31 @@ if TYPE_CHECKING:
 INPUT_HELP = """An INPUT is a video, a folder, a glob, a data set file, a URL, or - for standard
 input. With -o, the same command again resumes."""
 
-input_options = options.together(
+input_options = under(
+    OUTPUT,
     click.argument("inputs", metavar="INPUT...", nargs=-1, required=True),
     click.option("-o", "--output", metavar="DIR", help="Save the results here."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON line a video."),
 )
 
 
-def run_options(own_formats: Sequence[str] = (), own_help: str = "") -> options.Decorator:
+def run_options(own_formats: Sequence[str] = (), own_help: str = "") -> Decorator:
     return options.together(
-        click.option(
-            "--format",
-            "formats",
-            multiple=True,
-            type=click.Choice([*own_formats, *EXPORTS], case_sensitive=False),
-            help=f"{own_help}csv and parquet also save the results as a table.",
+        under(
+            OUTPUT,
+            click.option(
+                "--format",
+                "formats",
+                multiple=True,
+                type=click.Choice([*own_formats, *EXPORTS], case_sensitive=False),
+                help=f"{own_help}csv and parquet also save the results as a table.",
+            ),
         ),
         options.overwrite,
-        click.option("--retry-failed", is_flag=True, help="Try the stored failures again."),
+        under(
+            MANY,
+            click.option("--retry-failed", is_flag=True, help="Try the stored failures again."),
+        ),
         options.videos,
         options.split,
         engine_options,

@@ -14,6 +14,12 @@ from vidsift.captions.windows import parse_window
 from vidsift.cli import options
 from vidsift.cli.batch import INPUT_HELP, Batch, input_options, run_options
 from vidsift.cli.captioner_options import MODEL_HELP, captioner_options, take_captioner
+from vidsift.cli.help import (
+    MODEL,
+    PICK,
+    command,
+    under,
+)
 from vidsift.cli.select import IMAGE_FORMATS, frame_options, select_task
 from vidsift.cli.terminal import printable
 from vidsift.errors import UsageError
@@ -21,13 +27,16 @@ from vidsift.times import format_time
 from vidsift.tokens.names import CAPTION_SCORERS
 
 
-@click.command(epilog=INPUT_HELP)
+@command("caption clip.mp4", "caption talk.mp4 --every scene > talk.vtt", epilog=INPUT_HELP)
 @input_options
-@click.option("--model", metavar="NAME", help=MODEL_HELP)
-@click.option(
-    "--every",
-    metavar="T|scene",
-    help="Caption each scene, or each window of this length: 30s, 2m or 1:30.",
+@under(MODEL, click.option("--model", metavar="NAME", help=MODEL_HELP))
+@under(
+    PICK,
+    click.option(
+        "--every",
+        metavar="T|scene",
+        help="Caption each scene, or each window of this length: 30s, 2m or 1:30.",
+    ),
 )
 @options.keep(1.0)
 @options.scorer(CAPTION_SCORERS)

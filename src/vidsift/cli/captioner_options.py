@@ -10,6 +10,11 @@ import click
 from vidsift.captions.endpoint.settings import THINKING_OFF, Endpoint
 from vidsift.captions.presets import PRESETS
 from vidsift.cli import options
+from vidsift.cli.help import (
+    MODEL,
+    SERVER,
+    under,
+)
 from vidsift.errors import UsageError
 from vidsift.models import SMOLVLM_SMALL
 from vidsift.times import parse_time
@@ -18,10 +23,11 @@ MODEL_HELP = (
     f"A hub id or a folder; with --endpoint, the server's name.  [default: {SMOLVLM_SMALL}]"
 )
 
-prompt_option = click.option(
-    "--prompt", metavar="TEXT", help="Ask this instead of the preset's prompt."
+prompt_option = under(
+    MODEL, click.option("--prompt", metavar="TEXT", help="Ask this instead of the preset's prompt.")
 )
-captioner_options = options.together(
+_model_options = under(
+    MODEL,
     prompt_option,
     click.option(
         "--preset",
@@ -29,6 +35,9 @@ captioner_options = options.together(
         help="Whose prompt and limits to use.  [default: by the model's name]",
     ),
     click.option("--max-tokens", type=int, metavar="N", help="The longest answer."),
+)
+_server_options = under(
+    SERVER,
     click.option("--endpoint", metavar="URL", help="An OpenAI-compatible server."),
     click.option(
         "--concurrency",
@@ -59,6 +68,7 @@ captioner_options = options.together(
     ),
     click.option("--extra-body", metavar="JSON", help="More fields for each request."),
 )
+captioner_options = options.together(_model_options, _server_options)
 
 
 def take_captioner(asked: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,14 @@ import click
 from vidsift.classification.labels import MAX_LABELS, TEMPLATE, read_labels
 from vidsift.cli import options
 from vidsift.cli.batch import INPUT_HELP, Batch, input_options, run_options
+from vidsift.cli.help import (
+    MODEL,
+    OUTPUT,
+    PICK,
+    Decorator,
+    command,
+    under,
+)
 from vidsift.cli.terminal import print_table, printable
 from vidsift.models import SIGLIP_BASE
 from vidsift.times import parse_stretch
@@ -18,8 +26,9 @@ if TYPE_CHECKING:
     from vidsift.classification.setup import Setup
 
 
-def backbone_options_with(other_models: str) -> options.Decorator:
-    return options.together(
+def backbone_options_with(other_models: str) -> Decorator:
+    return under(
+        MODEL,
         click.option(
             "--model",
             default=SIGLIP_BASE,
@@ -37,19 +46,26 @@ def backbone_options_with(other_models: str) -> options.Decorator:
 
 
 backbone_options = backbone_options_with("")
-views_option = click.option(
-    "--views", default="1x1", metavar="TxC", help="Windows in time by crops."
+views_option = under(
+    MODEL, click.option("--views", default="1x1", metavar="TxC", help="Windows in time by crops.")
 )
-block_option = click.option(
-    "--block", type=int, metavar="N", help="Drop the tokens before this block.  [default: 0]"
+block_option = under(
+    PICK,
+    click.option(
+        "--block", type=int, metavar="N", help="Drop the tokens before this block.  [default: 0]"
+    ),
 )
 budget_options = options.together(options.keep(0.5), options.scorer(BUILT_IN), block_option)
-confidence_option = click.option(
-    "--confidence",
-    metavar="NAME",
-    help="The ONNX or transformers classifier that tells easy clips.  [default: a small pass]",
+confidence_option = under(
+    PICK,
+    click.option(
+        "--confidence",
+        metavar="NAME",
+        help="The ONNX or transformers classifier that tells easy clips.  [default: a small pass]",
+    ),
 )
-adaptive_options = options.together(
+adaptive_options = under(
+    PICK,
     click.option("--adaptive", is_flag=True, help="Give easy clips a smaller share."),
     click.option("--calibration", metavar="DIR", help="What `vidsift train adaptive` wrote."),
     confidence_option,
@@ -64,14 +80,25 @@ def take_setup(asked: dict[str, Any]) -> Setup:
     return Setup(labels=None if labels is None else read_labels(labels), views=views, **given)
 
 
-@click.command(epilog=INPUT_HELP)
+@command(
+    "classify clip.mp4 --labels cooking,sport,news",
+    "classify videos/ --labels labels.txt -o results",
+    epilog=INPUT_HELP,
+)
 @input_options
 @backbone_options
 @views_option
 @budget_options
 @adaptive_options
-@click.option(
-    "--top", type=click.IntRange(1, MAX_LABELS), default=TOP, metavar="N", help="Labels to return."
+@under(
+    OUTPUT,
+    click.option(
+        "--top",
+        type=click.IntRange(1, MAX_LABELS),
+        default=TOP,
+        metavar="N",
+        help="Labels to return.",
+    ),
 )
 @options.show
 @options.stretch

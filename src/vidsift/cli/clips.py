@@ -14,6 +14,11 @@ import click
 
 from vidsift.cli import options
 from vidsift.cli.engine import engine_options
+from vidsift.cli.help import (
+    DATA,
+    OUTPUT,
+    under,
+)
 from vidsift.cli.terminal import ProgressBar, tell
 from vidsift.datasets.records import Dataset, Problem, count_problems
 from vidsift.system import json_bytes
@@ -30,8 +35,11 @@ clip_options = options.together(
     options.dataset,
     options.videos,
     options.split,
-    click.option(
-        "--limit", type=click.IntRange(1), metavar="N", help="Use only N clips, evenly spaced."
+    under(
+        DATA,
+        click.option(
+            "--limit", type=click.IntRange(1), metavar="N", help="Use only N clips, evenly spaced."
+        ),
     ),
     options.max_captions,
     options.cache,
@@ -41,8 +49,11 @@ clip_options = options.together(
     options.device,
     options.as_json,
 )
-results_option = click.option(
-    "-o", "--output", type=Path, metavar="DIR", help="Save the JSON and the pictures here."
+results_option = under(
+    OUTPUT,
+    click.option(
+        "-o", "--output", type=Path, metavar="DIR", help="Save the JSON and the pictures here."
+    ),
 )
 
 

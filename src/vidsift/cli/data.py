@@ -10,6 +10,12 @@ import click
 
 from vidsift.cli import options
 from vidsift.cli.clips import with_public_names
+from vidsift.cli.help import (
+    OUTPUT,
+    Group,
+    command,
+    under,
+)
 from vidsift.cli.terminal import ProgressBar, print_table, printable
 from vidsift.datasets.records import Clip, Dataset, count_problems
 from vidsift.urls import public_name
@@ -17,16 +23,19 @@ from vidsift.urls import public_name
 _SHOWN = 10  # of each kind
 
 
-@click.group()
+@click.group(cls=Group, sections={"Commands": {"check": "data"}})
 def data() -> None:
     """Work with data sets."""
 
 
-@data.command()
+@command("data check clips.jsonl", "data check annotations.json --videos videos/")
 @options.dataset
 @options.videos
 @options.split
-@click.option("--json", "as_json", is_flag=True, help="Print every clip and problem as JSON.")
+@under(
+    OUTPUT,
+    click.option("--json", "as_json", is_flag=True, help="Print every clip and problem as JSON."),
+)
 def check(dataset: Path, videos: Path | None, split: str | None, as_json: bool) -> int:
     """Show what a data set holds, and what is missing or wrong.
 

@@ -6,11 +6,16 @@ from typing import Any
 
 import click
 
-from vidsift.cli.options import take, together
+from vidsift.cli.help import (
+    MANY,
+    under,
+)
+from vidsift.cli.options import take
 from vidsift.corpus.engine import ENGINES, Engine
 from vidsift.times import parse_time
 
-engine_options = together(
+engine_options = under(
+    MANY,
     click.option(
         "--workers",
         type=click.IntRange(1, 100_000),

@@ -4,58 +4,37 @@ from __future__ import annotations
 
 import gc
 import io
-import logging
 import sys
 
 import click
 
 from vidsift import __version__
-from vidsift.cli.caption import caption
-from vidsift.cli.classify import classify
-from vidsift.cli.data import data
-from vidsift.cli.evaluate.group import evaluate
-from vidsift.cli.models import models
-from vidsift.cli.report import report
-from vidsift.cli.select import select
+from vidsift.cli.help import Group
 from vidsift.cli.terminal import showing_the_log, tell
-from vidsift.cli.train.group import train
 from vidsift.errors import UsageError, VidsiftError, first_line
-from vidsift.logs import log, log_cause
+from vidsift.logs import log_cause
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
 
 @click.group(
-    commands=[select, caption, classify, report, models, data, train, evaluate],
+    cls=Group,
+    examples=["select talk.mp4 -k auto -o slides --sheet", "caption videos/ -o captions"],
+    sections={
+        "Everyday commands": {
+            "select": "select",
+            "caption": "caption",
+            "classify": "classify",
+            "report": "report",
+            "models": "models",
+        },
+        "Research commands": {"data": "data", "train": "train", "evaluate": "evaluate"},
+    },
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="vidsift", message="%(prog)s %(version)s")
 def vidsift() -> None:
     """Decide what a video model gets to see."""
-
-
-def _be_verbose(_: click.Context, __: click.Parameter, is_asked: bool) -> None:
-    if is_asked:
-        log.setLevel(logging.DEBUG)
-
-
-def _add_verbose(command: click.Command) -> None:
-    """Let the flag stand anywhere on the line. The first page of help lists it."""
-    option = click.Option(
-        ["--verbose"],
-        is_flag=True,
-        is_eager=True,
-        expose_value=False,
-        callback=_be_verbose,
-        hidden=command is not vidsift,
-        help="Show the cause behind each error. Every command takes it.",
-    )
-    command.params.append(option)
-    for each in command.commands.values() if isinstance(command, click.Group) else ():
-        _add_verbose(each)
-
-
-_add_verbose(vidsift)
 
 
 def run(arguments: list[str] | None = None) -> int:

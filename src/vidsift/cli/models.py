@@ -7,6 +7,9 @@ import json
 import click
 
 from vidsift.cli import options
+from vidsift.cli.help import (
+    command,
+)
 from vidsift.cli.terminal import print_table
 from vidsift.frames.scorers import BUILT_IN
 from vidsift.models import SHIPPED, SIGLIP_BASE, SMOLVLM_SMALL
@@ -34,7 +37,7 @@ _TOKEN_SCORERS = (
 )
 
 
-@click.command()
+@command("models", "models --json")
 @options.as_json
 def models(as_json: bool) -> None:
     """List the models, with size and licence. --json lists the frame selectors."""

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import click
 
+from vidsift.cli.help import (
+    command,
+)
 from vidsift.cli.terminal import printable
 from vidsift.storage import open_folder
 
 
-@click.command()
+@command("report frames", "report s3://bucket/captions")
 @click.argument("folder", metavar="DIR")
 def report(folder: str) -> None:
     """Write a page that shows the results of select, caption or classify."""

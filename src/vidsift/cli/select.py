@@ -9,6 +9,14 @@ import click
 
 from vidsift.cli import options
 from vidsift.cli.batch import INPUT_HELP, Batch, input_options, run_options
+from vidsift.cli.help import (
+    MODEL,
+    OUTPUT,
+    PICK,
+    Decorator,
+    command,
+    under,
+)
 from vidsift.cli.terminal import print_table, printable
 from vidsift.frames.pickers import PICKERS
 from vidsift.frames.request import MAX_FRAMES, MAX_K, make_request, parse_count
@@ -27,8 +35,9 @@ pick_option = click.option(
 )
 
 
-def frame_options(k: int) -> options.Decorator:
-    return options.together(
+def frame_options(k: int) -> Decorator:
+    return under(
+        PICK,
         click.option(
             "-k",
             default=str(k),
@@ -55,11 +64,24 @@ def frame_options(k: int) -> options.Decorator:
         ),
         pick_option,
         click.option("--query", metavar="TEXT", help="Score frames against this text."),
-        click.option(
-            "--query-model", metavar="NAME", help="The SigLIP checkpoint that reads --query."
+        under(
+            MODEL,
+            click.option(
+                "--query-model", metavar="NAME", help="The SigLIP checkpoint that reads --query."
+            ),
         ),
-        click.option("--max-side", type=int, metavar="PIXELS", help="Shrink frames to this size."),
-        click.option("--sheet", is_flag=True, help="Also save the frames over the score curve."),
+        under(
+            OUTPUT,
+            click.option(
+                "--max-side", type=int, metavar="PIXELS", help="Shrink frames to this size."
+            ),
+        ),
+        under(
+            OUTPUT,
+            click.option(
+                "--sheet", is_flag=True, help="Also save the frames over the score curve."
+            ),
+        ),
         options.strict,
     )
 
@@ -83,7 +105,9 @@ def select_task(batch: Batch, asked: dict[str, Any]) -> SelectTask:
     return SelectTask(selector, selector.settled(request), batch.folder, image_format, sheet)
 
 
-@click.command(epilog=INPUT_HELP)
+@command(
+    "select talk.mp4 -k auto -o slides --sheet", "select videos/ -k 8 -o frames", epilog=INPUT_HELP
+)
 @input_options
 @frame_options(k=4)
 @run_options(IMAGE_FORMATS, "Of the saved frames, by default jpeg; ")

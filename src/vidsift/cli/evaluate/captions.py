@@ -13,6 +13,13 @@ from vidsift.cli.captioner_options import MODEL_HELP, captioner_options, take_ca
 from vidsift.cli.clips import claim_results, hand_over, open_passes, tell_left_out
 from vidsift.cli.engine import take_engine
 from vidsift.cli.evaluate.comparison import Trial, trial_options
+from vidsift.cli.help import (
+    MODEL,
+    OUTPUT,
+    PICK,
+    command,
+    under,
+)
 from vidsift.cli.terminal import print_table, printable, tell
 from vidsift.frames.request import MAX_K
 from vidsift.models import SMOLVLM_SMALL
@@ -28,18 +35,34 @@ _RESULTS, _PLOT, _EXAMPLES = "captions.json", "captions.png", "examples.png"
 _COST_PLOT = "seconds.png"
 
 
-@click.command()
-@click.option("--model", "models", multiple=True, metavar="NAME,...", help=MODEL_HELP)
+@command(
+    "evaluate captions test.jsonl -k 1,2 -o results",
+    "evaluate captions test.jsonl -k 2 --keep 1,0.5",
+)
+@under(MODEL, click.option("--model", "models", multiple=True, metavar="NAME,...", help=MODEL_HELP))
 @captioner_options
-@click.option("--with-oracle/--no-oracle", default=True, help="It needs the teacher.")
+@under(PICK, click.option("--with-oracle/--no-oracle", default=True, help="It needs the teacher."))
 @click.option("--oracle", "with_oracle", flag_value=True, hidden=True)  # the older flag
-@click.option(
-    "--examples", type=click.IntRange(1, 24), default=4, metavar="N", help="Clips in the figure."
+@under(
+    OUTPUT,
+    click.option(
+        "--examples",
+        type=click.IntRange(1, 24),
+        default=4,
+        metavar="N",
+        help="Clips in the figure.",
+    ),
 )
 @options.keeps("1")
 @options.scorers("default,random,evs,resize", "fewer whole frames")
-@click.option(
-    "--reference", type=int, metavar="K", help="Compare every row with K uniform, unpruned frames."
+@under(
+    PICK,
+    click.option(
+        "--reference",
+        type=int,
+        metavar="K",
+        help="Compare every row with K uniform, unpruned frames.",
+    ),
 )
 @options.timed(8, fewest=0)
 @trial_options(budgets="1,2")

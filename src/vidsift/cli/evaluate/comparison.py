@@ -11,6 +11,12 @@ import click
 
 from vidsift.cli import options
 from vidsift.cli.clips import clip_options, results_option, take_clips
+from vidsift.cli.help import (
+    MODEL,
+    PICK,
+    Decorator,
+    under,
+)
 from vidsift.errors import UsageError
 from vidsift.frames.pickers import PICKERS, STRATIFIED
 from vidsift.frames.request import make_request, parse_candidates
@@ -24,47 +30,68 @@ if TYPE_CHECKING:
     from vidsift.frames.selector import Selector
 
 
-def trial_options(budgets: str) -> options.Decorator:
+def trial_options(budgets: str) -> Decorator:
     return options.together(
-        click.option(
-            "--selector",
-            "--selectors",
-            "names",
-            multiple=True,
-            default=["default"],
-            metavar="NAME,...",
-            help="Selectors to judge, beside uniform and the oracle.",
+        under(
+            PICK,
+            click.option(
+                "--selector",
+                "--selectors",
+                "names",
+                multiple=True,
+                default=["default"],
+                metavar="NAME,...",
+                help="Selectors to judge, beside uniform and the oracle.",
+            ),
         ),
-        click.option(
-            "-k",
-            "budgets",
-            multiple=True,
-            default=[budgets],
-            metavar="K,...",
-            help="Frames a clip.",
+        under(
+            PICK,
+            click.option(
+                "-k",
+                "budgets",
+                multiple=True,
+                default=[budgets],
+                metavar="K,...",
+                help="Frames a clip.",
+            ),
         ),
         results_option,
-        click.option("--candidates", metavar="N|all", help="For the selectors, as in select."),
-        click.option(
-            "--pick",
-            type=click.Choice(list(PICKERS)),
-            default=STRATIFIED,
-            help="As in select. The default is the paper's rule.",
+        under(
+            PICK,
+            click.option("--candidates", metavar="N|all", help="For the selectors, as in select."),
         ),
-        click.option(
-            "--grid",
-            default="11",
-            metavar="N|all",
-            help="Evenly spaced frames a clip, for the oracle, the rankings and the coverage.",
+        under(
+            PICK,
+            click.option(
+                "--pick",
+                type=click.Choice(list(PICKERS)),
+                default=STRATIFIED,
+                help="As in select. The default is the paper's rule.",
+            ),
         ),
-        click.option(
-            "--teacher",
-            default=SIGLIP_BASE,
-            metavar="NAME",
-            help="A SigLIP checkpoint: a hub id or a folder.",
+        under(
+            PICK,
+            click.option(
+                "--grid",
+                default="11",
+                metavar="N|all",
+                help="Evenly spaced frames a clip, for the oracle, the rankings and the coverage.",
+            ),
         ),
-        click.option(
-            "--lower-case/--as-typed", default=True, help="How the teacher gets the captions."
+        under(
+            MODEL,
+            click.option(
+                "--teacher",
+                default=SIGLIP_BASE,
+                metavar="NAME",
+                help="A SigLIP checkpoint: a hub id or a folder.",
+            ),
+        ),
+        under(
+            MODEL,
+            click.option(
+                "--lower-case/--as-typed", default=True, help="How the teacher gets the captions."
+            ),
         ),
         clip_options,
     )

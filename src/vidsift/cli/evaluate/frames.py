@@ -11,6 +11,9 @@ import click
 from vidsift.cli.clips import claim_results, hand_over, open_passes, tell_left_out
 from vidsift.cli.engine import take_engine
 from vidsift.cli.evaluate.comparison import Trial, trial_options
+from vidsift.cli.help import (
+    command,
+)
 from vidsift.cli.terminal import print_table
 
 if TYPE_CHECKING:
@@ -19,7 +22,10 @@ if TYPE_CHECKING:
 _RESULTS, _PLOT = "frames.json", "frames.png"
 
 
-@click.command()
+@command(
+    "evaluate frames test.jsonl --selector default,my-selector",
+    "evaluate frames test.jsonl -k 8 --pick cover --grid 64",
+)
 @trial_options(budgets="1,2,4,8")
 def frames(
     output: Path | None, cache: Path | None, overwrite: bool, as_json: bool, **asked: Any

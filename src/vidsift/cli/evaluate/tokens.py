@@ -19,6 +19,9 @@ from vidsift.cli.clips import (
     tell_left_out,
 )
 from vidsift.cli.engine import take_engine
+from vidsift.cli.help import (
+    command,
+)
 from vidsift.cli.terminal import print_table, tell
 
 if TYPE_CHECKING:
@@ -28,7 +31,10 @@ if TYPE_CHECKING:
 _RESULTS, _PLOT = "tokens.json", "tokens.png"
 
 
-@click.command()
+@command(
+    "evaluate tokens test.csv -o results",
+    "evaluate tokens test.csv --keep 0.5 --scorer lite,random",
+)
 @results_option
 @classify.backbone_options
 @classify.views_option

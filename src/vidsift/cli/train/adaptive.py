@@ -11,18 +11,29 @@ import click
 from vidsift.cli import classify, options
 from vidsift.cli.clips import clip_options, open_passes, take_clips, tell_left_out
 from vidsift.cli.engine import take_engine
+from vidsift.cli.help import (
+    TRAINING,
+    command,
+    under,
+)
 from vidsift.cli.terminal import printable, tell
 from vidsift.system import json_bytes
 
 
-@click.command()
+@command(
+    "train adaptive held-out.csv -o my-calibration",
+    "train adaptive held-out.csv -o my-calibration --max-loss 0.5",
+)
 @options.trained_folder
-@click.option(
-    "--max-loss",
-    type=click.FloatRange(0, 100),
-    default=1.0,
-    metavar="POINTS",
-    help="Of top-1: the most that its 95% interval on these clips may reach.",
+@under(
+    TRAINING,
+    click.option(
+        "--max-loss",
+        type=click.FloatRange(0, 100),
+        default=1.0,
+        metavar="POINTS",
+        help="Of top-1: the most that its 95% interval on these clips may reach.",
+    ),
 )
 @classify.backbone_options
 @classify.views_option

@@ -12,6 +12,12 @@ import click
 from vidsift.cli import options
 from vidsift.cli.clips import clip_options, open_passes, take_clips, tell_left_out
 from vidsift.cli.engine import take_engine
+from vidsift.cli.help import (
+    MODEL,
+    TRAINING,
+    command,
+    under,
+)
 from vidsift.cli.terminal import print_table, printable
 from vidsift.errors import UsageError, needs_extra
 from vidsift.frames.request import parse_candidates
@@ -20,21 +26,44 @@ from vidsift.training.frames.recipe import LOSSES, PRESETS, REBUILT_ENCODER, SCO
 _FOR_DESCENT = ("epochs", "batch_size", "learning_rate", "validation")
 
 
-@click.command()
+@command(
+    "train frames clips.jsonl -o my-selector",
+    "train frames clips.jsonl -o my-selector --recipe paper",
+)
 @options.trained_folder
 @options.recipe(PRESETS)
-@click.option("--teacher", metavar="NAME", help="A SigLIP checkpoint: a hub id or a folder.")
-@click.option("--lower-case/--as-typed", default=None, help="How the teacher gets the captions.")
-@click.option("--candidates", metavar="N|all", help="Frames a clip; all is 2 a second.")
-@click.option("--encoder", metavar="NAME", help=f"shipped, {REBUILT_ENCODER}, or a timm model.")
-@click.option(
-    "--encoder-size",
-    type=click.IntRange(16, 1024),
-    metavar="PIXELS",
-    help="Squeeze frames to this square for a timm model.",
+@under(
+    MODEL,
+    click.option("--teacher", metavar="NAME", help="A SigLIP checkpoint: a hub id or a folder."),
+)
+@under(
+    MODEL,
+    click.option(
+        "--lower-case/--as-typed", default=None, help="How the teacher gets the captions."
+    ),
+)
+@under(
+    TRAINING,
+    click.option("--candidates", metavar="N|all", help="Frames a clip; all is 2 a second."),
+)
+@under(
+    MODEL,
+    click.option("--encoder", metavar="NAME", help=f"shipped, {REBUILT_ENCODER}, or a timm model."),
+)
+@under(
+    MODEL,
+    click.option(
+        "--encoder-size",
+        type=click.IntRange(16, 1024),
+        metavar="PIXELS",
+        help="Squeeze frames to this square for a timm model.",
+    ),
 )
 @options.network(SCORERS)
-@click.option("--loss", type=click.Choice(LOSSES), help="Ours, or one of the paper's two.")
+@under(
+    TRAINING,
+    click.option("--loss", type=click.Choice(LOSSES), help="Ours, or one of the paper's two."),
+)
 @options.descent
 @options.data_terms
 @clip_options

@@ -14,6 +14,11 @@ from vidsift.cli import classify, options
 from vidsift.cli.captioner_options import prompt_option
 from vidsift.cli.clips import clip_options, open_passes, take_clips, tell_left_out
 from vidsift.cli.engine import take_engine
+from vidsift.cli.help import (
+    TRAINING,
+    command,
+    under,
+)
 from vidsift.cli.terminal import printable, tell
 from vidsift.errors import UsageError
 from vidsift.tokens.names import ARCHITECTURES, CLEANINGS, ORACLES
@@ -30,27 +35,38 @@ if TYPE_CHECKING:
 _FRAMES = 2  # that a captioner sees, as in `caption`
 
 
-@click.command()
+@command(
+    "train tokens clips.csv -o my-scorer", "train tokens clips.csv -o my-scorer --oracle grad-norm"
+)
 @options.trained_folder
 @classify.backbone_options_with("; or a captioner that takes --keep")
 @prompt_option
 @options.recipe(TOKEN_PRESETS)
-@click.option(
-    "--oracle",
-    type=click.Choice([BEST_ORACLE, *ORACLES]),
-    help="best measures both, and takes the better.",
+@under(
+    TRAINING,
+    click.option(
+        "--oracle",
+        type=click.Choice([BEST_ORACLE, *ORACLES]),
+        help="best measures both, and takes the better.",
+    ),
 )
-@click.option(
-    "--clean", multiple=True, metavar="NAME,...", help=f"Of the oracle: {', '.join(CLEANINGS)}."
+@under(
+    TRAINING,
+    click.option(
+        "--clean", multiple=True, metavar="NAME,...", help=f"Of the oracle: {', '.join(CLEANINGS)}."
+    ),
 )
 @options.network(ARCHITECTURES)
 @classify.block_option
 @options.descent
-@click.option(
-    "--check-clips",
-    type=click.IntRange(1),
-    metavar="N",
-    help="Held-out clips for the checks against random.",
+@under(
+    TRAINING,
+    click.option(
+        "--check-clips",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Held-out clips for the checks against random.",
+    ),
 )
 @options.data_terms
 @clip_options
