@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageEnhance
 
 import vidsift
-from vidsift.frames.plan import dense_plan, plan_candidates
+from vidsift.frames.candidate_times import dense_candidates, spread_candidates
 from vidsift.frames.scorers import BUILT_IN
-from vidsift.frames.scorers.base import Field, Options
+from vidsift.frames.scorers.base import Candidates, Options
 from vidsift.frames.scorers.maxinfo import load as load_maxinfo
 from vidsift.models.onnx_model import choose_providers
 from vidsift.times import format_time, parse_time
@@ -146,16 +146,16 @@ def test_every_bin_has_several_candidates(tmp_path, keyframe_gap):
     path = stamped.write(tmp_path / "v.mp4", codec, range(160))
     with Video(path) as video:
         video.pixels = 3840 * 2160  # so that each further frame looks dear
-        times = video.map(plan_candidates(video, Span(0, 16), 8, None).times, lambda p: p.time)
+        times = video.map(spread_candidates(video, Span(0, 16), 8, None).times, lambda p: p.time)
     assert np.bincount(np.array(times).astype(int) // 2).tolist() == [3] * 8
 
 
 @given(st.integers(1, 300), st.integers(1, 40))
 def test_dense_bins_are_peeks(count, k):
     k = min(k, count)
-    plan = dense_plan(Span(0, count / 2), k)
-    shown = [np.floor(time * 30) / 30 for time in plan.times]
-    for j, (start, end) in enumerate(plan.bins):
+    wanted = dense_candidates(Span(0, count / 2), k)
+    shown = [np.floor(time * 30) / 30 for time in wanted.times]
+    for j, (start, end) in enumerate(wanted.bins):
         inside = [i for i, time in enumerate(shown) if start <= time < end]
         assert inside == list(range(j * count // k, (j + 1) * count // k))
 
@@ -193,7 +193,7 @@ def test_central_takes_the_typical_shot_and_maxinfo_the_odd_one(tmp_path):
 
 def test_no_single_swap_enlarges_maxinfos_volume():
     embeddings = np.random.default_rng(0).normal(size=(12, 20)).astype(np.float32)
-    field = Field(np.arange(12.0), embeddings, np.arange(12) // 4, np.ones(12, bool), 3)
+    field = Candidates(np.arange(12.0), embeddings, np.arange(12) // 4, np.ones(12, bool), 3)
     chosen = np.flatnonzero(load_maxinfo("maxinfo", Options()).score(field) == 1)
     rows = np.linalg.svd(embeddings)[0][:, :3]
     assert (chosen // 4).tolist() == [0, 1, 2]

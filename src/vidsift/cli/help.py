@@ -50,7 +50,7 @@ class Command(click.Command):
             formatter.write("".join(f"  vidsift {example}\n" for example in self.examples))
         rows: dict[str, list[tuple[str, str]]] = {heading: [] for heading in _HEADINGS}
         for option in self.get_params(ctx):
-            if row := option.get_help_record(ctx):
+            if isinstance(option, click.Option) and (row := option.get_help_record(ctx)):
                 rows[getattr(option, "heading", OTHER)].append(row)
         for heading in filter(rows.get, rows):
             with formatter.section(heading):

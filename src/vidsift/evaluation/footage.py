@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from vidsift.cache import Cache, key_of
 from vidsift.datasets.records import Clip
 from vidsift.errors import VideoError
-from vidsift.frames.plan import centres, dense_plan
+from vidsift.frames.candidate_times import centres, dense_plan
 from vidsift.video.digest import digest
 from vidsift.video.reader import Video
 from vidsift.video.span import span_of

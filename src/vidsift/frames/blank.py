@@ -21,12 +21,12 @@ _NEARBY = 32  # candidates
 _FADE_SECONDS, _NEARBY_SECONDS = 2.0, 10.0
 
 
-class Look(NamedTuple):
+class Sketch(NamedTuple):
     contrast: float
     layout: NDArray[np.float32]  # 12 by 12 grey levels, at zero mean and unit length
 
 
-def look_at(picture: Picture) -> Look:
+def sketch_of(picture: Picture) -> Sketch:
     """Contrast is the widest channel's range, less a few pixels: a logo or a spark."""
     small = picture.squeezed(SIDE, SIDE)
     shares = np.array(small.histogram()).reshape(3, 256).cumsum(axis=1) / SIDE**2
@@ -34,26 +34,26 @@ def look_at(picture: Picture) -> Look:
     grey = small.convert("L").resize((12, 12), Image.Resampling.BOX)
     layout = np.asarray(grey, dtype=np.float32).ravel()
     layout -= layout.mean()
-    return Look(float(contrast), layout / max(1.0, float(np.linalg.norm(layout))))
+    return Sketch(float(contrast), layout / max(1.0, float(np.linalg.norm(layout))))
 
 
 def usable_frames(
-    looks: Sequence[Look], bins: NDArray[np.intp], times: NDArray[np.float64] | None = None
+    sketches: Sequence[Sketch], bins: NDArray[np.intp], times: NDArray[np.float64] | None = None
 ) -> NDArray[np.bool_]:
     """Mark the frames that are not blank, and not faded beside another of their bin.
 
     With `times`, a bin may hold many scenes, so a dim one counts as faded only if it looks like a
     fade. Where no frame is usable, all count as usable.
     """
-    contrast = np.array([look.contrast for look in looks])
-    layouts = np.stack([look.layout for look in looks])
+    contrast = np.array([sketch.contrast for sketch in sketches])
+    layouts = np.stack([sketch.layout for sketch in sketches])
     best = np.zeros(bins.max() + 1)
     np.maximum.at(best, bins, contrast)
     faded = contrast < DIM_SHARE * best[bins]
     if times is not None:
         faded &= _look_like_fades(faded, contrast, layouts, times)
     usable: NDArray[np.bool_] = (contrast >= BLANK_CONTRAST) & ~faded
-    for apart in range(1, min(len(looks), _NEARBY + 1)):
+    for apart in range(1, min(len(sketches), _NEARBY + 1)):
         early, late = slice(None, -apart), slice(apart, None)
         same = (layouts[early] * layouts[late]).sum(axis=1) > _SAME_PICTURE
         same &= bins[early] == bins[late]

@@ -13,7 +13,7 @@ from vidsift.frames.choice import Choice, candidates_in, curve_of, spans_of, sta
 from vidsift.frames.pickers import PICKERS, STRATIFIED, load_picker
 from vidsift.frames.pool import Candidate, Pool, Progress, bin_numbers, examine
 from vidsift.frames.request import Request
-from vidsift.frames.scorers.base import Field, Scorer
+from vidsift.frames.scorers.base import Candidates, Scorer
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
@@ -22,33 +22,36 @@ def choose_by_bin(
     video: Video, span: Span, scorer: Scorer, request: Request, progress: Progress | None
 ) -> Choice:
     k, picker = request.most_frames, request.pick or STRATIFIED
-    plan = scorer.plan(video, span, k, request.candidates)
+    wanted = scorer.spread_over_bins(video, span, k, request.candidates)
     pool = Pool(video, span, partial(examine, encoder=scorer.encoder), progress)
-    pool.add(plan.times)
+    pool.add(wanted.times)
     if not scorer.is_blind:
-        pool.look_again(plan.bins)
-    pool.fill_to(k, plan.bins)
+        pool.search_dim_bins(wanted.bins)
+    pool.fill_to(k, wanted.bins)
     found = candidates_in(pool, video)
 
     times = [each.time for each in found]
-    field = make_field(
-        found, bin_numbers(times, plan.bins if PICKERS[picker].by_bin else [span]), k
+    candidates = as_candidates(
+        found, bin_numbers(times, wanted.bins if PICKERS[picker].by_bin else [span]), k
     )
-    scores = scorer.score(field)
+    scores = scorer.score(candidates)
     if scorer.is_blind:
-        field, picker = Field(field.times, field.embeddings, field.bins, scores == 0, k), STRATIFIED
-    picks = [found[number] for number in load_picker(picker)(field, scores)]
+        candidates, picker = (
+            Candidates(candidates.times, candidates.embeddings, candidates.bins, scores == 0, k),
+            STRATIFIED,
+        )
+    picks = [found[number] for number in load_picker(picker)(candidates, scores)]
 
-    bins = bin_numbers([each.time for each in picks], plan.bins).tolist()
+    bins = bin_numbers([each.time for each in picks], wanted.bins).tolist()
     if PICKERS[picker].by_bin and bins == list(range(k)):
-        edges = [each.start for each in plan.bins[1:]]
+        edges = [each.start for each in wanted.bins[1:]]
     else:
         edges = [(before.time + after.time) / 2 for before, after in pairwise(picks)]
     spans = spans_of(range(len(picks)), [span.start, *edges, span.end])
-    return Choice(pool, picks, spans, () if scorer.is_blind else curve_of(field.times, scores))
+    return Choice(pool, picks, spans, () if scorer.is_blind else curve_of(candidates.times, scores))
 
 
-def make_field(found: list[Candidate], bins: NDArray[np.intp], k: int) -> Field:
+def as_candidates(found: list[Candidate], bins: NDArray[np.intp], k: int) -> Candidates:
     times = np.array([each.time for each in found])
-    usable = usable_frames([each.look for each in found], bins, None if bins.any() else times)
-    return Field(times, stacked([each.embedding for each in found]), bins, usable, k)
+    usable = usable_frames([each.sketch for each in found], bins, None if bins.any() else times)
+    return Candidates(times, stacked([each.embedding for each in found]), bins, usable, k)

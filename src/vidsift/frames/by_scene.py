@@ -8,16 +8,16 @@ from itertools import pairwise
 
 import numpy as np
 
+from vidsift.frames.candidate_times import spread_candidates
 from vidsift.frames.choice import Choice, candidates_in, curve_of, spans_of, stacked
 from vidsift.frames.pickers import COVER, load_picker
-from vidsift.frames.plan import plan_candidates
 from vidsift.frames.pool import Progress
 from vidsift.frames.request import AUTO, Request, make_request
 from vidsift.frames.scenes.cuts import exact_cuts
 from vidsift.frames.scenes.grouping import group_scenes
 from vidsift.frames.scenes.sampler import Sampler
-from vidsift.frames.scenes.search import MAX_SAMPLES, Budget, Search, edges_between
-from vidsift.frames.scorers.base import Field, Scorer, Scores
+from vidsift.frames.scenes.search import MAX_SAMPLES, Search, SearchLimits, edges_between
+from vidsift.frames.scorers.base import Candidates, Scorer, Scores
 from vidsift.models.encoder import Encoder
 from vidsift.models.selector_folder import shipped_folder
 from vidsift.spacing import spread
@@ -32,7 +32,7 @@ def choose_by_scene(
 ) -> Choice:
     encoder = scorer.encoder if scorer.has_shipped_encoder and scorer.encoder else _shipped()
     sampler = Sampler(video, span, encoder, progress)
-    search, warnings = _look(video, span, sampler, request)
+    search, warnings = _search(video, span, sampler, request)
     found, samples = candidates_in(sampler.pool, video), sampler.samples
     edges = edges_between(samples, span, search.hints)
     scenes = group_scenes(samples, edges)
@@ -41,32 +41,36 @@ def choose_by_scene(
     k = min(scenes.count, request.most_frames) if request.k == AUTO else request.k
     embeddings = stacked([each.embedding for each in found])
     # All candidates are one bin, so that their scores compare across the video.
-    field = Field(times, embeddings, np.zeros(len(found), np.intp), scenes.shows, k, scenes)
+    candidates = Candidates(
+        times, embeddings, np.zeros(len(found), np.intp), scenes.shows, k, scenes
+    )
     scored = list(range(len(found)))
     if scorer.encoder and not scorer.has_shipped_encoder:
         if request.candidates is None:  # a large encoder sees only what differs
             size = max(_SHORTLIST, _SHORTLIST_A_FRAME * k)
-            scored = load_picker(COVER)(replace(field, k=size), np.zeros(len(found)))
+            scored = load_picker(COVER)(replace(candidates, k=size), np.zeros(len(found)))
         own = sampler.pool.map([found[number] for number in scored], scorer.encoder.embed)
         few = scenes.among(scored)
-        field = Field(times[scored], stacked(own), field.bins[scored], few.shows, k, few)
-    scores = scorer.score(field := replace(field, is_query=scorer.is_query))
+        candidates = Candidates(
+            times[scored], stacked(own), candidates.bins[scored], few.shows, k, few
+        )
+    scores = scorer.score(candidates := replace(candidates, is_query=scorer.is_query))
 
     if request.k == AUTO:
-        wanted = _matching_scenes(field, scores) if scorer.is_query else scenes.count
-        field = replace(field, k=min(wanted, k))
+        wanted = _matching_scenes(candidates, scores) if scorer.is_query else scenes.count
+        candidates = replace(candidates, k=min(wanted, k))
         if wanted > k:
             warnings += (f"{wanted} scenes were found, and {k} are shown: raise --max-frames",)
-    picks = [scored[number] for number in load_picker(request.pick or COVER)(field, scores)]
+    picks = [scored[number] for number in load_picker(request.pick or COVER)(candidates, scores)]
     spans = spans_of(scenes.owners(picks, times).tolist(), edges.tolist())
-    curve = curve_of(field.times, scores)
+    curve = curve_of(candidates.times, scores)
     return Choice(sampler.pool, [found[number] for number in picks], spans, curve, warnings)
 
 
 def scene_stretches(video: Video, span: Span, most_scenes: int) -> list[Span]:
     """Cut the span wherever its scene changes. A scene that comes back gets a stretch each time."""
     sampler = Sampler(video, span, _shipped(), None)
-    search, _ = _look(video, span, sampler, make_request(AUTO, max_frames=most_scenes))
+    search, _ = _search(video, span, sampler, make_request(AUTO, max_frames=most_scenes))
     candidates_in(sampler.pool, video)
     samples = sampler.samples
     scene = group_scenes(samples, edges_between(samples, span, search.hints)).scene
@@ -75,35 +79,37 @@ def scene_stretches(video: Video, span: Span, most_scenes: int) -> list[Span]:
     return [Span(*pair) for pair in pairwise([span.start, *cuts, span.end])]
 
 
-def _look(
+def _search(
     video: Video, span: Span, sampler: Sampler, request: Request
 ) -> tuple[Search, tuple[str, ...]]:
     """Fill the sampler. Also return what the user should know."""
     is_auto, warnings = request.k == AUTO, []
     k = 1 if is_auto else request.most_frames
-    budget = (Budget.for_every_scene if is_auto else Budget.for_frames)(request.most_frames)
+    budget = (SearchLimits.for_every_scene if is_auto else SearchLimits.for_frames)(
+        request.most_frames
+    )
     search = Search(video, span, sampler, budget)
     if request.candidates is None:
         bins = span.cut(k)
         search.run()
     else:
-        plan = plan_candidates(video, span, k, request.candidates)
-        bins = plan.bins
-        if len(plan.times) > MAX_SAMPLES:
-            limit = f"{MAX_SAMPLES} of the {len(plan.times)} candidates"
+        wanted = spread_candidates(video, span, k, request.candidates)
+        bins = wanted.bins
+        if len(wanted.times) > MAX_SAMPLES:
+            limit = f"{MAX_SAMPLES} of the {len(wanted.times)} candidates"
             warnings.append(f"cover compares {limit}: --pick stratified scores them all")
-        search.run_on(spread(plan.times, MAX_SAMPLES))
+        search.run_on(spread(wanted.times, MAX_SAMPLES))
     if request.candidates or not sampler.shows_anything:
-        sampler.pool.look_again(bins)
+        sampler.pool.search_dim_bins(bins)
     sampler.pool.fill_to(k, bins)
     return search, tuple(warnings)
 
 
-def _matching_scenes(field: Field, scores: Scores) -> int:
+def _matching_scenes(candidates: Candidates, scores: Scores) -> int:
     """Count the scenes whose score is nearer the best than the worst."""
-    assert field.scenes is not None
-    middle = (scores[field.usable].min() + scores[field.usable].max()) / 2
-    return len(set(field.scenes.scene[field.usable & (scores >= middle)].tolist()))
+    assert candidates.scenes is not None
+    middle = (scores[candidates.usable].min() + scores[candidates.usable].max()) / 2
+    return len(set(candidates.scenes.scene[candidates.usable & (scores >= middle)].tolist()))
 
 
 @cache

@@ -11,8 +11,8 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.frames.blank import BLANK_CONTRAST, DIM_SHARE, Look, look_at
-from vidsift.frames.plan import cheap_times
+from vidsift.frames.blank import BLANK_CONTRAST, DIM_SHARE, Sketch, sketch_of
+from vidsift.frames.candidate_times import cheap_times
 from vidsift.models.encoder import Encoder
 from vidsift.spacing import spread
 from vidsift.system import core_count
@@ -32,7 +32,7 @@ _FEW, _SEVERAL, _MANY = 6, 32, 96  # further frames to look at in a bin
 @dataclass(frozen=True)
 class Candidate:
     time: float
-    look: Look
+    sketch: Sketch
     embedding: NDArray[np.float32] | None
     picture: Picture | None = None
 
@@ -41,7 +41,7 @@ Examine: TypeAlias = Callable[[Picture], Candidate]
 
 
 def examine(picture: Picture, encoder: Encoder | None) -> Candidate:
-    return Candidate(picture.time, look_at(picture), encoder.embed(picture) if encoder else None)
+    return Candidate(picture.time, sketch_of(picture), encoder.embed(picture) if encoder else None)
 
 
 class Pool:
@@ -82,10 +82,10 @@ class Pool:
         for candidate in filter(None, self._video.map([*times, *on_the_way], admit)):
             self._found[candidate.time] = candidate
 
-    def look_again(self, bins: Sequence[Span]) -> None:
+    def search_dim_bins(self, bins: Sequence[Span]) -> None:
         """Search the bins whose candidates were all spoiled, blank or very dim."""
         best = np.full(len(bins), -1.0)
-        contrasts = [candidate.look.contrast for candidate in self._found.values()]
+        contrasts = [candidate.sketch.contrast for candidate in self._found.values()]
         np.maximum.at(best, bin_numbers(list(self._found), bins), contrasts)
         empty: list[float] = []
         again: list[float] = []
@@ -103,7 +103,7 @@ class Pool:
 
         def is_clearer(picture: Picture) -> bool:
             before = best[bin_numbers([picture.time], bins)[0]]
-            return bool(look_at(picture).contrast >= max(BLANK_CONTRAST, before / DIM_SHARE))
+            return bool(sketch_of(picture).contrast >= max(BLANK_CONTRAST, before / DIM_SHARE))
 
         self.add(empty)
         self.add(again, is_clearer)

@@ -1,4 +1,4 @@
-"""Select frames: plan, decode, score, pick."""
+"""Select frames: find candidates, decode, score, pick."""
 
 from __future__ import annotations
 

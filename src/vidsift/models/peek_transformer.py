@@ -12,7 +12,7 @@ _WIDTH, _HEADS, _LAYERS, _HIDDEN, _DROPOUT = 256, 4, 2, 1024, 0.15
 
 class PeekTransformer(nn.Module):
     # The release attends to a whole video. This bounds the memory, from 17 minutes of `all` on.
-    window = 2048
+    most_candidates = 2048
     context_seconds = None
     sees_blank_frames = True
 

@@ -23,7 +23,7 @@ class SelectorFolder:
     preprocessing: Preprocessing
     encoder_name: str
     encoder_licence: str
-    window: int  # the most candidates that the scorer sees at once
+    most_candidates: int  # the most candidates that the scorer sees at once
     context_seconds: float | None  # a longer video is scored in parts of at least this length
     sees_blank_frames: bool
     fingerprint: str  # of the two ONNX files

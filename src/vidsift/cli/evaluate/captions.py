@@ -12,7 +12,7 @@ from vidsift.cli import options
 from vidsift.cli.captioner_options import MODEL_HELP, captioner_options, take_captioner
 from vidsift.cli.clips import claim_results, hand_over, open_passes, tell_left_out
 from vidsift.cli.engine import take_engine
-from vidsift.cli.evaluate.comparison import Trial, trial_options
+from vidsift.cli.evaluate.comparison import Comparison, comparison_options
 from vidsift.cli.help import (
     MODEL,
     OUTPUT,
@@ -65,7 +65,7 @@ _COST_PLOT = "seconds.png"
     ),
 )
 @options.timed(8, fewest=0)
-@trial_options(budgets="1,2")
+@comparison_options(budgets="1,2")
 def captions(
     models: tuple[str, ...],
     examples: int,
@@ -84,7 +84,7 @@ def captions(
     engine, loading = take_engine(asked), take_captioner(asked)
     options.need_keep("scorers", "keeps")
     every = [Pruning(*pair, asked["seed"]) for pair in options.take_shares(asked)]
-    prunings, trial = [pruning for pruning in every if pruning.drops], Trial(**asked)
+    prunings, comparison = [pruning for pruning in every if pruning.drops], Comparison(**asked)
     if reference is not None:
         whole_number("reference", reference, MAX_K)
     weighs_cost = bool(prunings or reference)
@@ -93,11 +93,11 @@ def captions(
     from vidsift.captions.local.model import require_prunable
     from vidsift.evaluation.captions.evaluate import FORMAT, FORMAT_VERSION
 
-    settings = trial.settings
+    settings = comparison.settings
     names: list[Any] = options.split_commas(models) or [None]
     for name in names if prunings and not loading["endpoint"] else ():
         require_prunable(name or SMOLVLM_SMALL, prunings[0])  # before any download
-    captioners = [Captioner(name, device=trial.device, **loading) for name in names]
+    captioners = [Captioner(name, device=comparison.device, **loading) for name in names]
     captioners[0].model.check(prunings[0] if prunings else UNPRUNED)
     settings |= {"captioners": [captioner.settings for captioner in captioners]}
     if weighs_cost:
@@ -107,9 +107,9 @@ def captions(
         claim_results(output, "evaluate captions", settings, files, overwrite),
         open_passes(cache, engine) as passes,
     ):
-        result = _evaluate(trial, captioners, prunings, reference, timed, passes)
+        result = _evaluate(comparison, captioners, prunings, reference, timed, passes)
         tell_left_out(
-            [problem for problem in result.problems if problem not in trial.clips.problems]
+            [problem for problem in result.problems if problem not in comparison.clips.problems]
         )
         for note in result.notes:
             tell(f"note: {note}")
@@ -140,7 +140,7 @@ def captions(
 
 
 def _evaluate(
-    trial: Trial,
+    comparison: Comparison,
     captioners: list[Captioner],
     prunings: list[Pruning],
     reference: int | None,
@@ -152,9 +152,11 @@ def _evaluate(
     from vidsift.evaluation.frames.evaluate import UNIFORM
     from vidsift.frames.selector import Selector
 
-    named = {selector.name: selector for selector in trial.selectors}
-    settings = plan_settings(list(named), trial.ks, prunings, trial.with_oracle, reference)
-    teacher = trial.load_teacher(passes.cache) if trial.with_oracle else None
+    named = {selector.name: selector for selector in comparison.selectors}
+    settings = plan_settings(
+        list(named), comparison.ks, prunings, comparison.with_oracle, reference
+    )
+    teacher = comparison.load_teacher(passes.cache) if comparison.with_oracle else None
     captioned, problems = {}, []
     while captioners:  # each model leaves the memory before the next is loaded
         name = captioners[0].name
@@ -164,15 +166,15 @@ def _evaluate(
             settings,
             teacher,
             passes.cache,
-            trial.slots,
-            trial.candidates,
-            trial.pick,
-            spread(trial.clips.clips, timed),
-            trial.device,
+            comparison.slots,
+            comparison.candidates,
+            comparison.pick,
+            spread(comparison.clips.clips, timed),
+            comparison.device,
         )
-        captioned[name], left_out = passes.over(trial.clips, work, f"captioning with {name}")
+        captioned[name], left_out = passes.over(comparison.clips, work, f"captioning with {name}")
         problems += left_out
-    return score_captions(captioned, settings, problems, trial.seed, reference)
+    return score_captions(captioned, settings, problems, comparison.seed, reference)
 
 
 def _print(result: CaptionEvaluation) -> None:

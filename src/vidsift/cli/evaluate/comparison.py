@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from vidsift.frames.selector import Selector
 
 
-def trial_options(budgets: str) -> Decorator:
+def comparison_options(budgets: str) -> Decorator:
     return options.together(
         under(
             PICK,
@@ -98,7 +98,7 @@ def trial_options(budgets: str) -> Decorator:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Comparison:
     dataset: str
     names: tuple[str, ...]
     budgets: tuple[str, ...]

@@ -10,7 +10,7 @@ import click
 
 from vidsift.cli.clips import claim_results, hand_over, open_passes, tell_left_out
 from vidsift.cli.engine import take_engine
-from vidsift.cli.evaluate.comparison import Trial, trial_options
+from vidsift.cli.evaluate.comparison import Comparison, comparison_options
 from vidsift.cli.help import (
     command,
 )
@@ -26,29 +26,29 @@ _RESULTS, _PLOT = "frames.json", "frames.png"
     "evaluate frames test.jsonl --selector default,my-selector",
     "evaluate frames test.jsonl -k 8 --pick cover --grid 64",
 )
-@trial_options(budgets="1,2,4,8")
+@comparison_options(budgets="1,2,4,8")
 def frames(
     output: Path | None, cache: Path | None, overwrite: bool, as_json: bool, **asked: Any
 ) -> None:
     """Score the selectors' picks with the teacher, one by one and as a set."""
     engine = take_engine(asked)
-    trial = Trial(**asked)
+    comparison = Comparison(**asked)
 
     from vidsift.evaluation.frames.evaluate import FORMAT, FORMAT_VERSION, evaluate_frames
 
-    clips, settings = trial.clips, trial.settings
+    clips, settings = comparison.clips, comparison.settings
     with claim_results(output, "evaluate frames", settings, (_RESULTS, _PLOT), overwrite):
         with open_passes(cache, engine) as passes:
             result = evaluate_frames(
                 clips,
-                trial.selectors,
-                trial.ks,
-                trial.load_teacher(passes.cache),
+                comparison.selectors,
+                comparison.ks,
+                comparison.load_teacher(passes.cache),
                 passes.cache,
-                grid=trial.slots,
-                candidates=trial.candidates,
-                pick=trial.pick,
-                seed=trial.seed,
+                grid=comparison.slots,
+                candidates=comparison.candidates,
+                pick=comparison.pick,
+                seed=comparison.seed,
                 report=passes.report,
                 engine=engine,
             )

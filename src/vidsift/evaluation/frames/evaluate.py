@@ -21,7 +21,7 @@ from vidsift.evaluation.frames.sets import SetFigures, SetRow, covering, set_fig
 from vidsift.evaluation.intervals import Bootstrap, Estimate
 from vidsift.evaluation.passes import Passes, Report
 from vidsift.evaluation.teacher import Teacher
-from vidsift.frames.by_bin import make_field
+from vidsift.frames.by_bin import as_candidates
 from vidsift.frames.pickers import STRATIFIED
 from vidsift.frames.picking import stratified
 from vidsift.frames.pool import examine
@@ -179,7 +179,7 @@ def _ranking(selector: Selector, footage: Footage, times: list[float]) -> NDArra
     found = footage.video.map_again(
         times, lambda picture: examine(picture, selector.scorer.encoder)
     )
-    seen = make_field(found, np.zeros(len(found), np.intp), 1)
+    seen = as_candidates(found, np.zeros(len(found), np.intp), 1)
     scores = selector.scorer.score(seen).astype(np.float64)
     return np.where(seen.usable, scores, scores - np.ptp(scores) - 1)
 

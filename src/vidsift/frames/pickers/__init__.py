@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from vidsift.frames.scorers.base import Field, Scores
+    from vidsift.frames.scorers.base import Candidates, Scores
 
 
 class Entry(NamedTuple):
@@ -24,7 +24,7 @@ PICKERS = {
 }
 
 
-def load_picker(name: str) -> Callable[[Field, Scores], list[int]]:
-    """A picker returns the numbers of at most `field.k` candidates, in time order."""
-    pick: Callable[[Field, Scores], list[int]] = import_module(f"{__name__}.{name}").pick
+def load_picker(name: str) -> Callable[[Candidates, Scores], list[int]]:
+    """A picker returns the numbers of at most `candidates.k` candidates, in time order."""
+    pick: Callable[[Candidates, Scores], list[int]] = import_module(f"{__name__}.{name}").pick
     return pick

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from vidsift.frames.picking import top_k
 from vidsift.frames.scenes.scenes import Scenes
-from vidsift.frames.scorers.base import Field, Scores
+from vidsift.frames.scorers.base import Candidates, Scores
 
 _Floats = NDArray[np.float64]
 
@@ -18,26 +18,30 @@ _NOTHING = 5e-4  # a gain that noise alone can give
 _REPEAT = 0.3  # a query's match loses all of its worth when it is this close to a pick
 
 
-def pick(field: Field, scores: Scores) -> list[int]:
-    if field.scenes is None:
-        return top_k(scores, field.k, field.usable)
-    if field.is_query:
-        return _relevant_and_unlike(field.scenes, field.usable, scores, field.k)
-    scenes, votes = field.scenes, _votes(field.scenes)
+def pick(candidates: Candidates, scores: Scores) -> list[int]:
+    if candidates.scenes is None:
+        return top_k(scores, candidates.k, candidates.usable)
+    if candidates.is_query:
+        return _relevant_and_unlike(candidates.scenes, candidates.usable, scores, candidates.k)
+    scenes, votes = candidates.scenes, _votes(candidates.scenes)
     cost = scenes.missed + _flaws(scenes, scores)
-    if field.k >= scenes.count:  # every scene gets a frame, which should be typical of it alone
+    if (
+        candidates.k >= scenes.count
+    ):  # every scene gets a frame, which should be typical of it alone
         cost[scenes.scene[:, None] != scenes.scene] = _UNSHOWN
     picks: list[int] = []
     left = np.full(len(scores), _UNSHOWN)
-    for _ in range(min(field.k, len(scores))):
-        picks.append(_best(cost, votes, left, _allowed(scenes, picks), field.times[picks], field))
+    for _ in range(min(candidates.k, len(scores))):
+        picks.append(
+            _best(cost, votes, left, _allowed(scenes, picks), candidates.times[picks], candidates)
+        )
         left = np.minimum(left, cost[:, picks[-1]])
     # An early pick had to stand for everything. Now it may move to where it serves best.
     for place in range(len(picks) if len(picks) <= 64 else 0):
         others = picks[:place] + picks[place + 1 :]
         left = cost[:, others].min(axis=1, initial=_UNSHOWN)
         allowed = _allowed(scenes, others)
-        picks[place] = _best(cost, votes, left, allowed, field.times[others], field)
+        picks[place] = _best(cost, votes, left, allowed, candidates.times[others], candidates)
     return sorted(picks)
 
 
@@ -73,15 +77,17 @@ def _best(
     left: _Floats,
     allowed: NDArray[np.bool_],
     taken: _Floats,
-    field: Field,
+    candidates: Candidates,
 ) -> int:
     """Return the allowed candidate that takes most off what is left unshown."""
     numbers = np.flatnonzero(allowed)
     gains = votes @ (left[:, None] - cost[:, numbers]).clip(min=0)
     gains[gains < _NOTHING] = 0
     # Where nothing is to be gained, as in a still picture, the frames spread out in time.
-    away = abs(field.times[numbers, None] - taken).min(axis=1, initial=np.ptp(field.times))
-    return int(numbers[np.argmax(gains + 1e-4 * away / max(1e-6, np.ptp(field.times)))])
+    away = abs(candidates.times[numbers, None] - taken).min(
+        axis=1, initial=np.ptp(candidates.times)
+    )
+    return int(numbers[np.argmax(gains + 1e-4 * away / max(1e-6, np.ptp(candidates.times)))])
 
 
 def _relevant_and_unlike(

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from vidsift.frames.picking import stratified
-from vidsift.frames.scorers.base import Field, Scores
+from vidsift.frames.scorers.base import Candidates, Scores
 
 
-def pick(field: Field, scores: Scores) -> list[int]:
-    return stratified(scores, field.k, field.bins, field.usable)
+def pick(candidates: Candidates, scores: Scores) -> list[int]:
+    return stratified(scores, candidates.k, candidates.bins, candidates.usable)

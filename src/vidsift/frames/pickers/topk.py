@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from vidsift.frames.picking import top_k
-from vidsift.frames.scorers.base import Field, Scores
+from vidsift.frames.scorers.base import Candidates, Scores
 
 
-def pick(field: Field, scores: Scores) -> list[int]:
-    return top_k(scores, field.k, field.usable)
+def pick(candidates: Candidates, scores: Scores) -> list[int]:
+    return top_k(scores, candidates.k, candidates.usable)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from vidsift.frames.blank import look_at
+from vidsift.frames.blank import sketch_of
 from vidsift.frames.pool import Candidate, Pool, Progress
 from vidsift.frames.scenes.marks import is_same_picture
 from vidsift.frames.scenes.sample import Sample, appearance_of
@@ -43,7 +43,7 @@ class Sampler:
     def shows_anything(self) -> bool:
         return not all(is_blank(each.thumbnail) for each in self.samples)
 
-    def look(self, times: Sequence[float], follow: Sequence[float] = ()) -> None:
+    def sample(self, times: Sequence[float], follow: Sequence[float] = ()) -> None:
         """Add the frames at `times`, and see what becomes of those at the times to `follow`."""
         wanted, later = sorted(times), sorted(time + LATER_SECONDS for time in follow)
         asked, wanted_set, later_set = sorted([*wanted, *later]), set(wanted), set(later)
@@ -89,4 +89,4 @@ def _examine(
             return replace(neighbour, time=time)
     embedding = encoder.embed(picture)
     samples[time] = Sample(time, time, thumbnail, embedding, appearance_of(embedding, thumbnail))
-    return Candidate(time, look_at(picture), embedding)
+    return Candidate(time, sketch_of(picture), embedding)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.frames.plan import cheap_times
+from vidsift.frames.candidate_times import cheap_times
 from vidsift.frames.scenes.effort import Effort
 from vidsift.frames.scenes.grouping import HELD_SECONDS
 from vidsift.frames.scenes.hints import Hints, hints_in
@@ -35,7 +35,7 @@ _MOTION_SAMPLES = 8  # of one view
 _LEAST_URGENCY = 0.05
 
 
-class Budget(NamedTuple):
+class SearchLimits(NamedTuple):
     """In the units of `Effort`."""
 
     first_looks: int
@@ -45,11 +45,11 @@ class Budget(NamedTuple):
     most: float
 
     @classmethod
-    def for_frames(cls, k: int) -> Budget:
+    def for_frames(cls, k: int) -> SearchLimits:
         return cls(max(16, 2 * k), max(4, k), 25 * max(k, 8), 110, 150 * max(k, 4))
 
     @classmethod
-    def for_every_scene(cls, most_frames: int) -> Budget:
+    def for_every_scene(cls, most_frames: int) -> SearchLimits:
         return cls(32, 4, 700, 180, 150 * max(most_frames, 16))
 
 
@@ -69,7 +69,7 @@ def edges_between(samples: list[Sample], span: Span, hints: Hints) -> NDArray[np
 
 
 class Search:
-    def __init__(self, video: Video, span: Span, sampler: Sampler, budget: Budget) -> None:
+    def __init__(self, video: Video, span: Span, sampler: Sampler, budget: SearchLimits) -> None:
         self._video, self._span, self._sampler, self._budget = video, span, sampler, budget
         packets = video.packet_sizes(*span)
         self._effort, self.hints = Effort(video, packets), hints_in(packets)
@@ -87,7 +87,7 @@ class Search:
 
     def run_on(self, times: list[float]) -> None:
         """Take these candidates and no others, but learn what moves in them."""
-        self._sampler.look(times)
+        self._sampler.sample(times)
         self._go_on(may_add=False)
 
     def _begin(self) -> None:
@@ -107,7 +107,7 @@ class Search:
         far = {key: last for key, last in lasts.items() if last - key > 2 * self._slot + 10}
         free = [t for key, last in far.items() for t in np.arange(key, last, step).tolist()]
         times = [t for t in times if not any(key <= t < last for key, last in far.items())]
-        self._sampler.look([*times, *free], follow=free)
+        self._sampler.sample([*times, *free], follow=free)
 
     def _go_on(self, *, may_add: bool = True) -> bool:
         """Look at the most promising places that the budget allows. Tell whether there were any."""
@@ -137,7 +137,7 @@ class Search:
                 left, self._spent, reached[key] = left - cost, self._spent + cost, decoding
                 taken.append(wish)
                 self._tried.add(wish[1:])
-        self._sampler.look(
+        self._sampler.sample(
             [wish.time for wish in taken if not wish.is_follow],
             [wish.time for wish in taken if wish.is_follow],
         )

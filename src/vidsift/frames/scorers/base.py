@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.errors import UsageError
-from vidsift.frames.plan import Plan, plan_candidates
+from vidsift.frames.candidate_times import CandidateTimes, spread_candidates
 from vidsift.frames.request import CandidateCount
 from vidsift.frames.scenes.scenes import Scenes
 from vidsift.models.encoder import Encoder
@@ -38,7 +38,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Field:
+class Candidates:
     """One video's candidates in time order."""
 
     times: NDArray[np.float64]
@@ -58,12 +58,14 @@ class Scorer:
     runtime: str | None = None  # of its large model, if it has a choice
     identity = ""  # besides its name, what decides its picks
 
-    def plan(self, video: Video, span: Span, k: int, count: CandidateCount) -> Plan:
-        return plan_candidates(video, span, k, count)
+    def spread_over_bins(
+        self, video: Video, span: Span, k: int, count: CandidateCount
+    ) -> CandidateTimes:
+        return spread_candidates(video, span, k, count)
 
-    def score(self, field: Field) -> Scores:
+    def score(self, candidates: Candidates) -> Scores:
         """Return one finite score a candidate; higher is better."""
-        return np.zeros(len(field.times))
+        return np.zeros(len(candidates.times))
 
 
 def unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from vidsift.frames.scorers.base import Field, Options, Scorer, Scores, unit
+from vidsift.frames.scorers.base import Candidates, Options, Scorer, Scores, unit
 from vidsift.models.encoder import Encoder
 from vidsift.models.selector_folder import shipped_folder
 
@@ -13,9 +13,9 @@ class Central(Scorer):
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
 
-    def score(self, field: Field) -> Scores:
-        directions = unit(field.embeddings)
-        return directions @ unit(directions[field.usable].mean(axis=0))
+    def score(self, candidates: Candidates) -> Scores:
+        directions = unit(candidates.embeddings)
+        return directions @ unit(directions[candidates.usable].mean(axis=0))
 
 
 def load(name: str, options: Options) -> Scorer:

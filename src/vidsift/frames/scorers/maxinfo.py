@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.frames.scorers.base import Field, Options, Scorer, Scores
+from vidsift.frames.scorers.base import Candidates, Options, Scorer, Scores
 from vidsift.models.encoder import Encoder
 from vidsift.models.selector_folder import shipped_folder
 
@@ -19,13 +19,13 @@ class MaxInfo(Scorer):
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
 
-    def score(self, field: Field) -> Scores:
+    def score(self, candidates: Candidates) -> Scores:
         """A chosen frame scores 1; another, the share of the volume left if it were swapped in."""
-        embeddings = field.embeddings[field.usable].astype(np.float64)
-        bins = field.bins[field.usable]
-        by_bin = len(np.unique(field.bins)) > 1
+        embeddings = candidates.embeddings[candidates.usable].astype(np.float64)
+        bins = candidates.bins[candidates.usable]
+        by_bin = len(np.unique(candidates.bins)) > 1
         left, strengths, _ = np.linalg.svd(embeddings, full_matrices=False)
-        wanted = len(np.unique(bins)) if by_bin else field.k
+        wanted = len(np.unique(bins)) if by_bin else candidates.k
         rows = left[:, : max(1, min(wanted, int((strengths > strengths[0] * 1e-6).sum())))]
         groups = bins if by_bin else np.arange(len(rows))
 
@@ -42,8 +42,8 @@ class MaxInfo(Scorer):
             chosen[column] = int(row)
         shares = gains.max(axis=1).clip(max=0.9999)
         shares[chosen] = 1
-        scores = np.zeros(len(field.times))
-        scores[field.usable] = shares
+        scores = np.zeros(len(candidates.times))
+        scores[candidates.usable] = shares
         return scores
 
 

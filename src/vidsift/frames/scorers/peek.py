@@ -6,8 +6,8 @@ import logging
 from functools import cache
 
 from vidsift.errors import needs_extra
-from vidsift.frames.scorers.base import Field, Options, Scorer, Scores
-from vidsift.frames.scorers.trained import score_in_windows
+from vidsift.frames.scorers.base import Candidates, Options, Scorer, Scores
+from vidsift.frames.scorers.trained import score_in_batches
 from vidsift.models import MOBILECLIP
 from vidsift.models.hub import fetch
 
@@ -26,8 +26,10 @@ class Peek(Scorer):
         self.encoder = encoder = load_timm_encoder(MOBILECLIP)
         encoder.model.to(torch_device(device))
 
-    def score(self, field: Field) -> Scores:
-        return score_in_windows(numpy_call(self._scorer), field.embeddings, self._scorer.window)
+    def score(self, candidates: Candidates) -> Scores:
+        return score_in_batches(
+            numpy_call(self._scorer), candidates.embeddings, self._scorer.most_candidates
+        )
 
 
 @cache

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.frames.scorers.base import Field, Options, Scorer, Scores
+from vidsift.frames.scorers.base import Candidates, Options, Scorer, Scores
 from vidsift.models import SIGLIP_BASE
 from vidsift.models.runtimes import choose_runtime
 from vidsift.models.text_image import open_text_image_model
@@ -26,8 +26,8 @@ class Query(Scorer):
     def embed(self, picture: Picture) -> NDArray[np.float32]:
         return np.asarray(self._model.embed_images([picture.image()])[0])
 
-    def score(self, field: Field) -> Scores:
-        return np.asarray(field.embeddings @ self._text)
+    def score(self, candidates: Candidates) -> Scores:
+        return np.asarray(candidates.embeddings @ self._text)
 
 
 def load(name: str, options: Options) -> Scorer:

@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 
-from vidsift.frames.scorers.base import Field, Options, Scorer, Scores
+from vidsift.frames.scorers.base import Candidates, Options, Scorer, Scores
 
 
 class Random(Scorer):
@@ -14,10 +14,10 @@ class Random(Scorer):
         self._seed = seed
         self.identity = f"seed {seed}"
 
-    def score(self, field: Field) -> Scores:
+    def score(self, candidates: Candidates) -> Scores:
         # The times join the seed, or every video would be picked at the same places.
-        generator = np.random.default_rng([self._seed, zlib.crc32(field.times.tobytes())])
-        return generator.random(len(field.times))
+        generator = np.random.default_rng([self._seed, zlib.crc32(candidates.times.tobytes())])
+        return generator.random(len(candidates.times))
 
 
 def load(name: str, options: Options) -> Scorer:

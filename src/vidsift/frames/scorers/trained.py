@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from vidsift.errors import UsageError
 from vidsift.frames.scorers import BUILT_IN
-from vidsift.frames.scorers.base import Field, Options, Scorer, Scores
+from vidsift.frames.scorers.base import Candidates, Options, Scorer, Scores
 from vidsift.models import SHIPPED
 from vidsift.models.hub import is_hub_id
 from vidsift.models.selector_folder import SelectorFolder, open_folder, shipped_folder
@@ -24,31 +24,33 @@ class Trained(Scorer):
         self.identity = folder.fingerprint
         self._folder, self._scorer = folder, folder.scorer()
 
-    def score(self, field: Field) -> Scores:
-        seen = field.usable | self._folder.sees_blank_frames
-        parts = self._parts(field)
+    def score(self, candidates: Candidates) -> Scores:
+        seen = candidates.usable | self._folder.sees_blank_frames
+        parts = self._parts(candidates)
         scores = np.zeros(len(seen), np.float32)
         for part in np.unique(parts[seen]):
             inside = seen & (parts == part)
-            embeddings = field.embeddings[inside]
-            scores[inside] = score_in_windows(self._scorer.run, embeddings, self._folder.window)
+            embeddings = candidates.embeddings[inside]
+            scores[inside] = score_in_batches(
+                self._scorer.run, embeddings, self._folder.most_candidates
+            )
         return np.where(seen, scores, scores[seen].min())
 
-    def _parts(self, field: Field) -> NDArray[np.intp]:
+    def _parts(self, candidates: Candidates) -> NDArray[np.intp]:
         """Group whole bins into stretches like the clips that the scorer learnt from."""
-        bins, context = field.bins.max() + 1, self._folder.context_seconds or math.inf
-        count = min(bins, max(1, int(np.ptp(field.times) / context)))
-        parts: NDArray[np.intp] = field.bins * count // bins
+        bins, context = candidates.bins.max() + 1, self._folder.context_seconds or math.inf
+        count = min(bins, max(1, int(np.ptp(candidates.times) / context)))
+        parts: NDArray[np.intp] = candidates.bins * count // bins
         return parts
 
 
-def score_in_windows(
+def score_in_batches(
     model: Callable[[NDArray[np.float32]], NDArray[np.float32]],
     embeddings: NDArray[np.float32],
-    window: int,
+    most: int,
 ) -> Scores:
-    """Deal the candidates out like cards, so that each window spans the whole video."""
-    hands = math.ceil(len(embeddings) / window)
+    """Deal the candidates out like cards, so that each batch spans the whole video."""
+    hands = math.ceil(len(embeddings) / most)
     scores = np.empty(len(embeddings), np.float32)
     for hand in range(hands):
         scores[hand::hands] = model(np.ascontiguousarray(embeddings[None, hand::hands]))[0]

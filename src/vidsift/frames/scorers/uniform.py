@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from vidsift.frames.plan import Plan, centres
+from vidsift.frames.candidate_times import CandidateTimes, centres
 from vidsift.frames.request import CandidateCount
 from vidsift.frames.scorers.base import Options, Scorer
 from vidsift.video.reader import Video
@@ -12,8 +12,10 @@ from vidsift.video.span import Span
 class Uniform(Scorer):
     is_blind = True
 
-    def plan(self, video: Video, span: Span, k: int, count: CandidateCount) -> Plan:
-        return Plan(centres(span, k), span.cut(k))
+    def spread_over_bins(
+        self, video: Video, span: Span, k: int, count: CandidateCount
+    ) -> CandidateTimes:
+        return CandidateTimes(centres(span, k), span.cut(k))
 
 
 def load(name: str, options: Options) -> Scorer:

@@ -16,7 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 from vidsift.cache import key_of
 from vidsift.evaluation.frames.ranking import min_max
 from vidsift.evaluation.passes import Report
-from vidsift.frames.scorers.trained import score_in_windows
+from vidsift.frames.scorers.trained import score_in_batches
 from vidsift.models.peek_transformer import PeekTransformer
 from vidsift.models.torch_runtime import numpy_call, torch_device
 from vidsift.training.epochs import CHECKPOINT_VERSION, Epochs
@@ -113,6 +113,6 @@ def _predict(scorer: Any, examples: Sequence[Example]) -> list[NDArray[np.float6
     run, predictions = numpy_call(scorer.eval()), []
     for example in examples:
         seen = example.seen_by(scorer.sees_blank_frames)
-        scores = score_in_windows(run, example.embeddings()[seen], scorer.window)
+        scores = score_in_batches(run, example.embeddings()[seen], scorer.most_candidates)
         predictions.append(on_all_frames(seen, scores))
     return predictions

@@ -9,7 +9,7 @@ _RELATION_SCALE = 3.0  # so that the penalty on weights bears less on these few 
 
 
 class RelativeScorer(nn.Module):
-    window = 100_000
+    most_candidates = 100_000
     context_seconds = 20.0
     sees_blank_frames = False
     centre: Tensor

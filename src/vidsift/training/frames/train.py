@@ -111,7 +111,7 @@ def _write(
         "scorer": {
             "architecture": training["recipe"]["scorer"],
             "parameters": sum(parameter.numel() for parameter in scorer.parameters()),
-            "window": scorer.window,
+            "window": scorer.most_candidates,
             "context_seconds": scorer.context_seconds,
             "sees_blank_frames": scorer.sees_blank_frames,
         },

@@ -19,20 +19,20 @@ _JUST = 0.001  # seconds; less than a frame, more than any rounding
 
 
 @dataclass(frozen=True)
-class Plan:
+class CandidateTimes:
     times: list[float]
     bins: list[Span]
 
 
-def plan_candidates(video: Video, span: Span, k: int, count: CandidateCount) -> Plan:
+def spread_candidates(video: Video, span: Span, k: int, count: CandidateCount) -> CandidateTimes:
     if count == "all":
-        return dense_plan(span, k)
+        return dense_candidates(span, k)
     slots = span.cut(max(k, count or k * max(CANDIDATES_A_BIN, math.ceil(MIN_CANDIDATES / k))))
     bins = _bins([slot.start for slot in slots], span, k)
-    return Plan(cheap_times(video, slots, bins), bins)
+    return CandidateTimes(cheap_times(video, slots, bins), bins)
 
 
-def dense_plan(span: Span, k: int) -> Plan:
+def dense_candidates(span: Span, k: int) -> CandidateTimes:
     """Take the frames that FFmpeg's `fps=2` gives PEEK: the last before each 0.25 s + i / 2."""
     count = max(1, math.floor(span.length * DENSE_RATE + 0.5))
     if count > MAX_CANDIDATES:
@@ -40,7 +40,7 @@ def dense_plan(span: Span, k: int) -> Plan:
         raise VideoError(f"{cause}: ask for a number of them, or a shorter stretch", "too_large")
     limits = [min(span.end, span.start + (i + 0.5) / DENSE_RATE) for i in range(count)]
     bins = _bins([span.start, *limits[:-1]], span, k) if count >= k else span.cut(k)
-    return Plan([max(span.start, limit - _JUST) for limit in limits], bins)
+    return CandidateTimes([max(span.start, limit - _JUST) for limit in limits], bins)
 
 
 def centres(span: Span, count: int) -> list[float]:
