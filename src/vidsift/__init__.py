@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from vidsift.captions.results import Caption, Captions
     from vidsift.classification.classifier import Classifier, classify
     from vidsift.classification.results import Classification, Label
-    from vidsift.frames.selection import Frame, Selection
+    from vidsift.frames.frame import Frame
+    from vidsift.frames.selection import Selection
     from vidsift.frames.selector import Selector, select
     from vidsift.tokens.wrapper import wrap
 
@@ -51,7 +52,7 @@ _LAZY = {
     "Captions": "vidsift.captions.results",
     "Endpoint": "vidsift.captions.endpoint.settings",
     "caption": "vidsift.captions.captioner",
-    "Frame": "vidsift.frames.selection",
+    "Frame": "vidsift.frames.frame",
     "Selection": "vidsift.frames.selection",
     "Selector": "vidsift.frames.selector",
     "select": "vidsift.frames.selector",

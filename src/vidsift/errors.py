@@ -55,6 +55,10 @@ class OutputError(VidsiftError):
     kind = "output"
 
 
+class PassingDownloadError(VideoError):
+    """A download failed for a reason that may be gone the next time, such as a busy server."""
+
+
 class DiskFullError(OutputError):
     """Nothing more can be stored, so a run must stop."""
 

@@ -11,9 +11,9 @@ from PIL import Image, ImageEnhance
 
 import vidsift
 from vidsift.frames.candidate_times import dense_candidates, spread_candidates
+from vidsift.frames.candidates import Candidates
+from vidsift.frames.pickers.max_volume import pick_largest_volume
 from vidsift.frames.scorers import BUILT_IN
-from vidsift.frames.scorers.base import Candidates, Options
-from vidsift.frames.scorers.maxinfo import load as load_maxinfo
 from vidsift.models.onnx_model import choose_providers
 from vidsift.times import format_time, parse_time
 from vidsift.video.decoder import Run
@@ -194,7 +194,7 @@ def test_central_takes_the_typical_shot_and_maxinfo_the_odd_one(tmp_path):
 def test_no_single_swap_enlarges_maxinfos_volume():
     embeddings = np.random.default_rng(0).normal(size=(12, 20)).astype(np.float32)
     field = Candidates(np.arange(12.0), embeddings, np.arange(12) // 4, np.ones(12, bool), 3)
-    chosen = np.flatnonzero(load_maxinfo("maxinfo", Options()).score(field) == 1)
+    chosen = np.array(pick_largest_volume(field)[0])
     rows = np.linalg.svd(embeddings)[0][:, :3]
     assert (chosen // 4).tolist() == [0, 1, 2]
     for other in range(12):

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from vidsift.captions.answer import Seen
 from vidsift.captions.subtitles import Cue, to_srt, to_vtt
 from vidsift.errors import UsageError, VidsiftError
-from vidsift.frames.selection import Frame, Selection
+from vidsift.frames.frame import Frame
+from vidsift.frames.selection import Selection
 from vidsift.times import format_time
 
 if TYPE_CHECKING:

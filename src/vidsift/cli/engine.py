@@ -11,7 +11,8 @@ from vidsift.cli.help import (
     under,
 )
 from vidsift.cli.options import take
-from vidsift.corpus.engine import ENGINES, Engine
+from vidsift.corpus.engine import Engine
+from vidsift.corpus.engine_settings import ENGINES
 from vidsift.times import parse_time
 
 engine_options = under(

@@ -75,7 +75,10 @@ def print_table(rows: Sequence[Sequence[str]], right: Sequence[int] = (), indent
 
 
 class ProgressBar:
-    """A bar on a terminal, wiped at the end. In a log, a line now and then if `logged`."""
+    """A bar on a terminal, wiped at the end. In a log, a line now and then if `logged`.
+
+    Importing tqdm instead would add 40 ms to every start.
+    """
 
     def __init__(self, label: str = "", *, logged: bool = False) -> None:
         self._label, self._logged = label, logged

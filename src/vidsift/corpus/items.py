@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from vidsift.corpus.done import Done
 from vidsift.corpus.keys import absolute_key, hashed, is_stream, relative_key
 from vidsift.corpus.stamps import UNKNOWN_URL, remote_stamp, stamp_of, url_stamps
 from vidsift.datasets.files import is_pattern, is_video_name, matching_videos, video_files
@@ -17,9 +17,6 @@ from vidsift.errors import DatasetError, VideoError, first_line
 from vidsift.storage import Folder, is_stored_remotely, remote_errors, remote_path, remote_url
 from vidsift.urls import is_url, public_name, without_secrets
 from vidsift.video.source import VideoInput
-
-if TYPE_CHECKING:
-    from vidsift.corpus.output import Done
 
 _LIST_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt")
 

@@ -16,7 +16,8 @@ from itertools import chain
 from typing import Any
 
 from vidsift.corpus.claim import JOURNAL
-from vidsift.corpus.output import Curve, Record, paths_inside, stored_videos
+from vidsift.corpus.done import Curve, Record
+from vidsift.corpus.output import paths_inside, stored_videos
 from vidsift.corpus.upgrade import upgraded
 from vidsift.errors import OutputError, first_line
 from vidsift.storage import Folder, check_version

@@ -31,6 +31,7 @@ def _busy(folder: Folder, detail: str = "") -> UsageError:
 
 @contextmanager
 def _file_lock(folder: Folder) -> Iterator[None]:
+    """filelock would add 25 ms to the start of every command that has an output folder."""
     import fcntl
 
     path = folder.path(_LOCK)

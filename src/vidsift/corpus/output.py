@@ -9,22 +9,19 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator
 from pathlib import PurePath
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import unquote
 
 from vidsift.corpus.claim import FORMAT_VERSION, JOURNAL, RECORD_FILE, own_files, read_ours
+from vidsift.corpus.done import Curve, Done, Record
 from vidsift.corpus.items import Item
 from vidsift.errors import OutputError
 from vidsift.storage import Folder
 from vidsift.system import is_partial, json_bytes
 from vidsift.times import format_time
 from vidsift.urls import is_url, public_name, without_secrets
-
-Record: TypeAlias = dict[str, Any]
-Curve: TypeAlias = Sequence[Sequence[float]]
 
 MISSING_WINDOWS = "missing_windows"  # A record with any is a result, but not yet a whole one.
 # This file exists while the folder holds the results that a run with `--overwrite` will replace.
@@ -37,17 +34,6 @@ _MAX_STEM_BYTES = 120
 _DEVICE_NAME = re.compile(
     r"^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³])(?= *(\.|$))", re.I
 )
-
-
-@dataclass(frozen=True)
-class Done:
-    """One video's result. The paths in its record start at the output folder."""
-
-    key: str
-    record: Record
-    curve: Curve = field(default=(), repr=False)
-    # These files are still to be saved, and until then the record has their bare names.
-    unsaved: dict[str, bytes] | None = field(default=None, repr=False)
 
 
 def save_video(

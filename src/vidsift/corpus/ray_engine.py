@@ -13,21 +13,19 @@ import threading
 from collections import Counter
 from collections.abc import Generator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ray
 import ray.data
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from vidsift.corpus.capacity import cores_each, gpu_places
+from vidsift.corpus.engine_settings import EngineSettings
 from vidsift.corpus.ray_session import connected
 from vidsift.corpus.task import Task
 from vidsift.corpus.worker import Orders, Worker
 from vidsift.errors import UsageError, VideoError, VidsiftError, first_line
 from vidsift.logs import relog
-
-if TYPE_CHECKING:
-    from vidsift.corpus.engine import Engine
 
 _ITEMS_A_BLOCK, _ITEMS_A_WAVE = 8, 50_000
 _POLL_SECONDS = 0.2
@@ -91,7 +89,7 @@ class _Actor:
 
 
 def run_on_ray(
-    engine: Engine, task: Task[Any, Any], items: Sequence[Any]
+    engine: EngineSettings, task: Task[Any, Any], items: Sequence[Any]
 ) -> Generator[tuple[int, Any]]:
     with connected(engine.address):
         count, cores = _share_out(engine, task, len(items))
@@ -158,7 +156,7 @@ class _Wave:
             self.ended.set()
 
 
-def _share_out(engine: Engine, task: Task[Any, Any], items: int) -> tuple[int, float]:
+def _share_out(engine: EngineSettings, task: Task[Any, Any], items: int) -> tuple[int, float]:
     """Return the number of actors, and the cores of each."""
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     nodes = [node for node in nodes if node.get("CPU", 0) >= 1]

@@ -9,9 +9,10 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from vidsift.corpus.done import Done, Record
 from vidsift.corpus.engine import Engine, run_here
 from vidsift.corpus.items import Item
-from vidsift.corpus.output import MISSING_WINDOWS, Done, Record, map_paths, stem_of
+from vidsift.corpus.output import MISSING_WINDOWS, map_paths, stem_of
 from vidsift.corpus.store import TOP_FILES, Store
 from vidsift.corpus.task import Progress, Task
 from vidsift.errors import (
@@ -19,12 +20,12 @@ from vidsift.errors import (
     DiskFullError,
     ModelError,
     OutputError,
+    PassingDownloadError,
     UsageError,
     VideoError,
     VidsiftError,
 )
 from vidsift.urls import without_secrets
-from vidsift.video.source import PassingDownloadError
 
 _PASSING_ANSWERS = ("server_error", "timeout", "unreachable")
 

@@ -10,14 +10,13 @@ from typing import Any
 
 from vidsift.corpus import export
 from vidsift.corpus.claim import JOURNAL, MARKER, Claim, claim_folder, own_files, read_marker
+from vidsift.corpus.done import Done, Record
 from vidsift.corpus.items import Item
 from vidsift.corpus.journal import Entry, Journal, remove_journal
 from vidsift.corpus.moves import with_stored_keys
 from vidsift.corpus.output import (
     MISSING_WINDOWS,
     OVERWRITE_PENDING,
-    Done,
-    Record,
     paths_of,
     remove_secrets,
     remove_videos,

@@ -10,8 +10,8 @@ from vidsift.errors import VideoError, VidsiftError, first_line
 from vidsift.logs import log_cause
 
 if TYPE_CHECKING:
+    from vidsift.corpus.done import Done  # noqa: F401
     from vidsift.corpus.items import Item  # noqa: F401
-    from vidsift.corpus.output import Done  # noqa: F401
 
 Input = TypeVar("Input")
 Output = TypeVar("Output")

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from vidsift.corpus.done import Record
 from vidsift.corpus.keys import absolute_key
-from vidsift.corpus.output import Record, record_without_secrets
+from vidsift.corpus.output import record_without_secrets
 
 # Version 1 did not note which failures may pass, but its messages show it.
 _PASSING_MESSAGES = {

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from vidsift.cache import Cache, key_of
 from vidsift.datasets.records import Clip
 from vidsift.errors import VideoError
-from vidsift.frames.candidate_times import centres, dense_plan
+from vidsift.frames.candidate_times import centres, dense_candidates
 from vidsift.video.digest import digest
 from vidsift.video.reader import Video
 from vidsift.video.span import span_of
@@ -44,7 +44,7 @@ class Footage:
 
         def find() -> NDArray[np.float64]:
             span = span_of(self.video, self.clip.start or 0, self.clip.end)
-            wanted = dense_plan(span, 1).times if grid == "all" else centres(span, grid)
+            wanted = dense_candidates(span, 1).times if grid == "all" else centres(span, grid)
             if not (times := self.video.map(wanted, lambda picture: picture.time)):
                 raise VideoError("no frame of the segment can be decoded", "damaged")
             return np.array(times)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from vidsift.likeness import SAME_OUTLINES, layout_of, outlines_of
 from vidsift.video.picture import Picture
 
 SIDE = 176  # the shipped encoder's, so that a frame is scaled once
@@ -16,7 +17,6 @@ BLANK_CONTRAST = 12  # of 255
 DIM_SHARE = 0.45  # of the bin's best contrast
 FADED_SHARE = 0.8  # of the contrast of the same picture nearby
 _SAME_PICTURE = 0.9  # correlation
-SAME_OUTLINES = 0.6  # correlation
 _NEARBY = 32  # candidates
 _FADE_SECONDS, _NEARBY_SECONDS = 2.0, 10.0
 
@@ -32,9 +32,7 @@ def sketch_of(picture: Picture) -> Sketch:
     shares = np.array(small.histogram()).reshape(3, 256).cumsum(axis=1) / SIDE**2
     contrast = ((shares < 0.99).sum(axis=1) - (shares < 0.01).sum(axis=1)).max()
     grey = small.convert("L").resize((12, 12), Image.Resampling.BOX)
-    layout = np.asarray(grey, dtype=np.float32).ravel()
-    layout -= layout.mean()
-    return Sketch(float(contrast), layout / max(1.0, float(np.linalg.norm(layout))))
+    return Sketch(float(contrast), layout_of(np.asarray(grey, dtype=np.float32)))
 
 
 def usable_frames(
@@ -60,14 +58,6 @@ def usable_frames(
         usable[early] &= ~(same & (contrast[early] < FADED_SHARE * contrast[late]))
         usable[late] &= ~(same & (contrast[late] < FADED_SHARE * contrast[early]))
     return usable if usable.any() else ~usable
-
-
-def outlines_of(grids: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Return where each grey picture has edges, so that a dot product is a correlation."""
-    steps = [abs(np.diff(grids, axis=axis)).reshape(len(grids), -1) for axis in (1, 2)]
-    outlines = np.hstack(steps)
-    outlines -= outlines.mean(axis=1, keepdims=True)
-    return np.asarray(outlines / np.linalg.norm(outlines, axis=1, keepdims=True).clip(min=1e-6))
 
 
 def _look_like_fades(

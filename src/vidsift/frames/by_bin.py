@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -9,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.frames.blank import usable_frames
+from vidsift.frames.candidates import Candidates, Scores
 from vidsift.frames.choice import Choice, candidates_in, curve_of, spans_of, stacked
 from vidsift.frames.pickers import PICKERS, STRATIFIED, load_picker
 from vidsift.frames.pool import Candidate, Pool, Progress, bin_numbers, examine
 from vidsift.frames.request import Request
-from vidsift.frames.scorers.base import Candidates, Scorer
+from vidsift.frames.scorers.base import Scorer
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
@@ -34,13 +36,10 @@ def choose_by_bin(
     candidates = as_candidates(
         found, bin_numbers(times, wanted.bins if PICKERS[picker].by_bin else [span]), k
     )
-    scores = scorer.score(candidates)
-    if scorer.is_blind:
-        candidates, picker = (
-            Candidates(candidates.times, candidates.embeddings, candidates.bins, scores == 0, k),
-            STRATIFIED,
-        )
-    picks = [found[number] for number in load_picker(picker)(candidates, scores)]
+    if scorer.is_blind:  # it takes its frames whatever they show
+        candidates, picker = replace(candidates, usable=np.ones(len(found), bool)), STRATIFIED
+    picked, scores = score_and_pick(scorer, candidates, picker)
+    picks = [found[number] for number in picked]
 
     bins = bin_numbers([each.time for each in picks], wanted.bins).tolist()
     if PICKERS[picker].by_bin and bins == list(range(k)):
@@ -49,6 +48,13 @@ def choose_by_bin(
         edges = [(before.time + after.time) / 2 for before, after in pairwise(picks)]
     spans = spans_of(range(len(picks)), [span.start, *edges, span.end])
     return Choice(pool, picks, spans, () if scorer.is_blind else curve_of(candidates.times, scores))
+
+
+def score_and_pick(scorer: Scorer, candidates: Candidates, picker: str) -> tuple[list[int], Scores]:
+    if scorer.set_picker:
+        return scorer.set_picker(candidates)
+    scores = scorer.score(candidates)
+    return load_picker(picker)(candidates, scores), scores
 
 
 def as_candidates(found: list[Candidate], bins: NDArray[np.intp], k: int) -> Candidates:

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from vidsift.frames.candidate_times import spread_candidates
+from vidsift.frames.candidates import Candidates, Scores
 from vidsift.frames.choice import Choice, candidates_in, curve_of, spans_of, stacked
 from vidsift.frames.pickers import COVER, load_picker
 from vidsift.frames.pool import Progress
@@ -17,7 +18,7 @@ from vidsift.frames.scenes.cuts import exact_cuts
 from vidsift.frames.scenes.grouping import group_scenes
 from vidsift.frames.scenes.sampler import Sampler
 from vidsift.frames.scenes.search import MAX_SAMPLES, Search, SearchLimits, edges_between
-from vidsift.frames.scorers.base import Candidates, Scorer, Scores
+from vidsift.frames.scorers.base import Scorer
 from vidsift.models.encoder import Encoder
 from vidsift.models.selector_folder import shipped_folder
 from vidsift.spacing import spread
@@ -85,10 +86,10 @@ def _search(
     """Fill the sampler. Also return what the user should know."""
     is_auto, warnings = request.k == AUTO, []
     k = 1 if is_auto else request.most_frames
-    budget = (SearchLimits.for_every_scene if is_auto else SearchLimits.for_frames)(
+    limits = (SearchLimits.for_every_scene if is_auto else SearchLimits.for_frames)(
         request.most_frames
     )
-    search = Search(video, span, sampler, budget)
+    search = Search(video, span, sampler, limits)
     if request.candidates is None:
         bins = span.cut(k)
         search.run()

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.errors import VideoError
+from vidsift.frames.candidates import Scores
 from vidsift.frames.pool import Candidate, Pool
-from vidsift.frames.scorers.base import Scores
 from vidsift.video.reader import Video
 
 Spans: TypeAlias = tuple[tuple[float, float], ...]

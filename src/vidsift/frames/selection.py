@@ -11,20 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from vidsift.frames.frame import Frame
 from vidsift.times import format_time
 from vidsift.video.picture import fit
-
-
-@dataclass(frozen=True)
-class Frame:
-    image: Image.Image = field(repr=False)
-    time: float  # seconds from the video's first shown frame
-    score: float | None  # comparable within one selection; None from `uniform`
-    spans: tuple[tuple[float, float], ...] = ()  # the stretches that it stands for, in seconds
-
-    def to_dict(self) -> dict[str, Any]:
-        spans = [list(span) for span in self.spans]
-        return {"time": self.time, "score": self.score, "path": None, "spans": spans}
+from vidsift.video.span import Span
 
 
 @dataclass(frozen=True)
@@ -107,7 +97,8 @@ class Selection:
         """Draw the frames over the score curve."""
         from vidsift.frames.sheet import draw_sheet
 
-        return draw_sheet(self)
+        span = Span(self.start, self.end)
+        return draw_sheet(self.frames, self.curve, span, self.source, self.selector)
 
     def _repr_png_(self) -> bytes:
         return encode(self.sheet(), "png")

@@ -12,12 +12,13 @@ from PIL import Image
 from vidsift.errors import UsageError, VideoError
 from vidsift.frames.by_bin import choose_by_bin
 from vidsift.frames.by_scene import choose_by_scene
+from vidsift.frames.frame import Frame
 from vidsift.frames.pickers import COVER, PICKERS
 from vidsift.frames.pool import Progress
 from vidsift.frames.request import AUTO, Request, make_request
 from vidsift.frames.scorers import BUILT_IN, load_scorer
 from vidsift.frames.scorers.base import Options
-from vidsift.frames.selection import Frame, Selection
+from vidsift.frames.selection import Selection
 from vidsift.video.picture import Picture, fit
 from vidsift.video.reader import Video
 from vidsift.video.source import VideoInput

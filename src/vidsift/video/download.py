@@ -14,9 +14,8 @@ from urllib.parse import quote, unquote_to_bytes
 
 import httpx2
 
-from vidsift.errors import VideoError, first_line
+from vidsift.errors import PassingDownloadError, VideoError, first_line
 from vidsift.urls import without_secrets
-from vidsift.video.source import PassingDownloadError
 from vidsift.web import back_off, new_client, retry_after
 
 MIN_BYTES_A_SECOND = 8_000

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from typing import IO, Protocol, TypeAlias
 
-from vidsift.errors import UsageError, VideoError, first_line
+from vidsift.errors import PassingDownloadError, UsageError, VideoError, first_line
 from vidsift.storage import is_stored_remotely, remote_errors, remote_path
 from vidsift.urls import is_url, public_name, without_secrets
 
@@ -26,10 +26,6 @@ class RandomAccess(Protocol):
     size: int
 
     def read_at(self, offset: int, count: int) -> bytes: ...
-
-
-class PassingDownloadError(VideoError):
-    """A download failed for a reason that may be gone the next time, such as a busy server."""
 
 
 def is_remote(video: object) -> bool:

@@ -8,8 +8,8 @@ from typing import Any
 from vidsift.captions.captioner import Captioner
 from vidsift.captions.local.model import Checkpoint
 from vidsift.captions.windows import Every
+from vidsift.corpus.done import Done
 from vidsift.corpus.items import Item
-from vidsift.corpus.output import Done
 from vidsift.corpus.task import Progress, VideoTask
 from vidsift.corpus.tasks.select import SelectTask
 from vidsift.corpus.tasks.subtitles import caption_windows

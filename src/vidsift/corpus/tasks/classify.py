@@ -7,8 +7,9 @@ from typing import Any
 
 from vidsift.classification.classifier import Classifier
 from vidsift.classification.model_files import locate
+from vidsift.corpus.done import Done
 from vidsift.corpus.items import Item
-from vidsift.corpus.output import Done, save_video
+from vidsift.corpus.output import save_video
 from vidsift.corpus.task import Progress, VideoTask
 from vidsift.frames.selection import encode
 from vidsift.storage import Folder

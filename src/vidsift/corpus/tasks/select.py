@@ -7,8 +7,9 @@ from typing import Any
 
 from PIL import Image
 
+from vidsift.corpus.done import Done
 from vidsift.corpus.items import Item
-from vidsift.corpus.output import Done, save_video, stem_of
+from vidsift.corpus.output import save_video, stem_of
 from vidsift.corpus.task import Progress, VideoTask
 from vidsift.frames.request import Request
 from vidsift.frames.scorers import BUILT_IN

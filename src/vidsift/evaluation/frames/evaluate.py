@@ -21,7 +21,7 @@ from vidsift.evaluation.frames.sets import SetFigures, SetRow, covering, set_fig
 from vidsift.evaluation.intervals import Bootstrap, Estimate
 from vidsift.evaluation.passes import Passes, Report
 from vidsift.evaluation.teacher import Teacher
-from vidsift.frames.by_bin import as_candidates
+from vidsift.frames.by_bin import as_candidates, score_and_pick
 from vidsift.frames.pickers import STRATIFIED
 from vidsift.frames.picking import stratified
 from vidsift.frames.pool import examine
@@ -180,7 +180,7 @@ def _ranking(selector: Selector, footage: Footage, times: list[float]) -> NDArra
         times, lambda picture: examine(picture, selector.scorer.encoder)
     )
     seen = as_candidates(found, np.zeros(len(found), np.intp), 1)
-    scores = selector.scorer.score(seen).astype(np.float64)
+    scores = score_and_pick(selector.scorer, seen, STRATIFIED)[1].astype(np.float64)
     return np.where(seen.usable, scores, scores - np.ptp(scores) - 1)
 
 

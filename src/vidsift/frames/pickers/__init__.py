@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from vidsift.frames.scorers.base import Candidates, Scores
+    from vidsift.frames.candidates import Candidates, Scores
 
 
 class Entry(NamedTuple):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from vidsift.frames.candidates import Candidates, Scores
 from vidsift.frames.picking import top_k
 from vidsift.frames.scenes.scenes import Scenes
-from vidsift.frames.scorers.base import Candidates, Scores
 
 _Floats = NDArray[np.float64]
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from vidsift.frames.candidates import Candidates, Scores
 from vidsift.frames.picking import top_k
-from vidsift.frames.scorers.base import Candidates, Scores
 
 
 def pick(candidates: Candidates, scores: Scores) -> list[int]:

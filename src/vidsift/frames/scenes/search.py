@@ -69,11 +69,11 @@ def edges_between(samples: list[Sample], span: Span, hints: Hints) -> NDArray[np
 
 
 class Search:
-    def __init__(self, video: Video, span: Span, sampler: Sampler, budget: SearchLimits) -> None:
-        self._video, self._span, self._sampler, self._budget = video, span, sampler, budget
+    def __init__(self, video: Video, span: Span, sampler: Sampler, limits: SearchLimits) -> None:
+        self._video, self._span, self._sampler, self._limits = video, span, sampler, limits
         packets = video.packet_sizes(*span)
         self._effort, self.hints = Effort(video, packets), hints_in(packets)
-        self._slot = span.length / budget.first_looks
+        self._slot = span.length / limits.first_looks
         self._finest = min(_FINEST_SECONDS, 0.75 * self._slot)
         self._spent = 0.0
         self._tried: set[tuple[float, bool]] = set()
@@ -91,7 +91,7 @@ class Search:
         self._go_on(may_add=False)
 
     def _begin(self) -> None:
-        slots = self._span.cut(self._budget.first_looks)
+        slots = self._span.cut(self._limits.first_looks)
         times = cheap_times(self._video, slots, slots)
         times = [
             s.centre if self._is_cheap(s.centre) else t for s, t in zip(slots, times, strict=True)
@@ -99,7 +99,7 @@ class Search:
         # Where keyframes are close together they are enough to begin with, and far cheaper.
         handy = [t for t in times if self._is_cheap(t) or self._key_before(t) == t]
         widest = np.diff([self._span.start, *handy, self._span.end]).max()
-        if len(handy) >= self._budget.fewest_looks and widest <= HELD_SECONDS:
+        if len(handy) >= self._limits.fewest_looks and widest <= HELD_SECONDS:
             times = handy
         # Where keyframes are rare, going back is dear, and the frames on the way are free.
         step = max(LATER_SECONDS + 0.2, self._slot / 5)
@@ -110,13 +110,13 @@ class Search:
         self._sampler.sample([*times, *free], follow=free)
 
     def _go_on(self, *, may_add: bool = True) -> bool:
-        """Look at the most promising places that the budget allows. Tell whether there were any."""
+        """Look at the most promising places that the limits allow. Tell whether there were any."""
         if not (samples := self._sampler.samples):
             return False
-        motion, budget = motion_of(samples), self._budget
+        motion, limits = motion_of(samples), self._limits
         urgencies = [_urgency(*pair, motion) for pair in pairwise(samples)]
         changes = sum(urgency == 1 for urgency in urgencies)
-        left = min(budget.most, budget.base + budget.a_change * changes) - self._spent
+        left = min(limits.most, limits.base + limits.a_change * changes) - self._spent
         wishes = [
             *self._follows(samples, motion),
             *(self._gaps(samples, urgencies) if may_add else ()),

@@ -11,12 +11,11 @@ from vidsift.frames.blank import (
     BLANK_CONTRAST,
     DIM_SHARE,
     FADED_SHARE,
-    SAME_OUTLINES,
-    outlines_of,
 )
 from vidsift.frames.scenes.marks import is_same_picture
 from vidsift.frames.scenes.sample import Sample, distance
 from vidsift.frames.scenes.thumbnail import Thumbnail
+from vidsift.likeness import SAME_OUTLINES, outlines_of
 
 _BLANK_INK = 4  # cells; a title of one word has more
 _BRIEF_SECONDS = 3.0

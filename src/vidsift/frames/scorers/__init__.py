@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from vidsift.errors import UsageError
 from vidsift.frames.pickers import COVER, STRATIFIED
+from vidsift.models.hub import is_hub_id
 
 if TYPE_CHECKING:
     from vidsift.frames.scorers.base import Options, Scorer
@@ -56,6 +58,9 @@ def load_scorer(name: str, options: Options) -> Scorer:
             if name == "query"
             else f"a query brings its own scoring, so it does not go with the selector {name!r}"
         )
+    if name not in BUILT_IN and not (name and os.path.isdir(name)) and not is_hub_id(name):
+        choices = f"{', '.join(BUILT_IN)}, a trained folder or a hub id"
+        raise UsageError(f"unknown selector {name!r}: choose {choices}", "unknown_model")
     module = BUILT_IN[name].module if name in BUILT_IN else "trained"
     scorer: Scorer = import_module(f"{__name__}.{module}").load(name, options)
     return scorer

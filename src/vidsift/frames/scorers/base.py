@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,15 +10,13 @@ from numpy.typing import NDArray
 
 from vidsift.errors import UsageError
 from vidsift.frames.candidate_times import CandidateTimes, spread_candidates
+from vidsift.frames.candidates import Candidates, Scores
 from vidsift.frames.request import CandidateCount
-from vidsift.frames.scenes.scenes import Scenes
 from vidsift.models.encoder import Encoder
 from vidsift.models.runtimes import check_runtime
 from vidsift.system import check_device
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
-
-Scores = NDArray[np.floating]
 
 
 @dataclass(frozen=True)
@@ -37,25 +36,14 @@ class Options:
             raise UsageError("the query is empty")
 
 
-@dataclass(frozen=True)
-class Candidates:
-    """One video's candidates in time order."""
-
-    times: NDArray[np.float64]
-    embeddings: NDArray[np.float32]  # with no columns, for a scorer without an encoder
-    bins: NDArray[np.intp]  # all 0 for plain top-k
-    usable: NDArray[np.bool_]  # neither blank nor faded; at least one is
-    k: int
-    scenes: Scenes | None = None  # for a picker that goes by scene
-    is_query: bool = False  # the scores say what is wanted, not only what looks best
-
-
 class Scorer:
     encoder: Encoder | None = None
     has_shipped_encoder = False  # then the embeddings that find the scenes serve it too
     is_query = False
     is_blind = False  # takes the planned frames whatever they show, and gives no scores
     runtime: str | None = None  # of its large model, if it has a choice
+    # A selector that judges only whole sets has no scores, and brings the picker that does it.
+    set_picker: Callable[[Candidates], tuple[list[int], Scores]] | None = None
     identity = ""  # besides its name, what decides its picks
 
     def spread_over_bins(

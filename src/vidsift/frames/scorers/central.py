@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from vidsift.frames.scorers.base import Candidates, Options, Scorer, Scores, unit
+from vidsift.frames.candidates import Candidates, Scores
+from vidsift.frames.scorers.base import Options, Scorer, unit
 from vidsift.models.encoder import Encoder
 from vidsift.models.selector_folder import shipped_folder
 

@@ -6,7 +6,8 @@ import logging
 from functools import cache
 
 from vidsift.errors import needs_extra
-from vidsift.frames.scorers.base import Candidates, Options, Scorer, Scores
+from vidsift.frames.candidates import Candidates, Scores
+from vidsift.frames.scorers.base import Options, Scorer
 from vidsift.frames.scorers.trained import score_in_batches
 from vidsift.models import MOBILECLIP
 from vidsift.models.hub import fetch

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.frames.scorers.base import Candidates, Options, Scorer, Scores
+from vidsift.frames.candidates import Candidates, Scores
+from vidsift.frames.scorers.base import Options, Scorer
 from vidsift.models import SIGLIP_BASE
 from vidsift.models.runtimes import choose_runtime
 from vidsift.models.text_image import open_text_image_model

@@ -6,7 +6,8 @@ import zlib
 
 import numpy as np
 
-from vidsift.frames.scorers.base import Candidates, Options, Scorer, Scores
+from vidsift.frames.candidates import Candidates, Scores
+from vidsift.frames.scorers.base import Options, Scorer
 
 
 class Random(Scorer):

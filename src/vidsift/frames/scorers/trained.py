@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.errors import UsageError
-from vidsift.frames.scorers import BUILT_IN
-from vidsift.frames.scorers.base import Candidates, Options, Scorer, Scores
+from vidsift.frames.candidates import Candidates, Scores
+from vidsift.frames.scorers.base import Options, Scorer
 from vidsift.models import SHIPPED
-from vidsift.models.hub import is_hub_id
 from vidsift.models.selector_folder import SelectorFolder, open_folder, shipped_folder
 
 
@@ -60,7 +57,4 @@ def score_in_batches(
 def load(name: str, options: Options) -> Scorer:
     if name == "default":
         return Trained(shipped_folder(), options.device)
-    if not (name and Path(name).is_dir()) and not is_hub_id(name):
-        choices = f"{', '.join(BUILT_IN)}, a trained folder or a hub id"
-        raise UsageError(f"unknown selector {name!r}: choose {choices}", "unknown_model")
     return Trained(open_folder(name), options.device)

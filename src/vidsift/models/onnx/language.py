@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vidsift.errors import AnswerError
 from vidsift.models.onnx import Floats, Integers
@@ -122,7 +123,7 @@ class LanguageModel:
         binding, total, found = self._bind(cache), len(prompt.values), []
         for first in range(0, total, _CHUNK):
             stop = min(first + _CHUNK, total)
-            values, positions = (part[None, first:stop] for part in prompt)
+            values, positions = prompt.values[None, first:stop], prompt.positions[None, first:stop]
             count = max(1, min(stop - first, stop - (total - wanted)))
             found.append(self._step(binding, values, positions, np.array([stop]), count))
         return np.concatenate(found)[-wanted:]
@@ -132,7 +133,7 @@ class LanguageModel:
     ) -> Floats:
         """`lengths` counts each row's tokens with the new ones. Only one row may want several."""
         tokens = positions.size
-        inputs = {
+        inputs: dict[str, Floats | Integers | NDArray[np.int32]] = {
             "values": np.ascontiguousarray(values.reshape(tokens, -1), np.float32),
             "positions": np.ascontiguousarray(positions, np.int64),
             "last": (lengths - 1).astype(np.int32),

@@ -55,7 +55,9 @@ def tokenize(path: Path, texts: Sequence[str], length: int, pad: int) -> Integer
         found = _pieces_in(database, plain, longest)
     tokenizer = json.loads(core)
     tokenizer["model"]["vocab"] |= {piece: number for piece, number, _ in found}
-    merges = sorted((*merge, piece) for piece, _, listed in found for merge in json.loads(listed))
+    merges: list[Any] = sorted(
+        (*merge, piece) for piece, _, listed in found for merge in json.loads(listed)
+    )
     tokenizer["model"]["merges"] = [(piece[:cut], piece[cut:]) for _, cut, piece in merges]
     small = Tokenizer.from_str(json.dumps(tokenizer))
     small.enable_truncation(length)

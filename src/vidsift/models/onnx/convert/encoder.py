@@ -10,7 +10,7 @@ from vidsift.models.onnx.convert.products import product, products_of_normed, ro
 from vidsift.models.onnx.published import Published
 
 # A configuration leaves out what equals transformers' defaults.
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "num_hidden_layers": 12,
     "num_attention_heads": 12,
     "layer_norm_eps": 1e-6,
