@@ -18,8 +18,9 @@ from vidsift.cli.help import (
     under,
 )
 from vidsift.cli.terminal import print_table, printable
+from vidsift.frames.candidate_count import parse_count
 from vidsift.frames.pickers import PICKERS
-from vidsift.frames.request import MAX_FRAMES, MAX_K, make_request, parse_count
+from vidsift.frames.request import MAX_FRAMES, MAX_K, make_request
 from vidsift.times import format_spans, format_time
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from vidsift.errors import VideoError
-from vidsift.frames.request import MAX_CANDIDATES, CandidateCount
+from vidsift.frames.candidate_count import MAX_CANDIDATES, CandidateCount
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 

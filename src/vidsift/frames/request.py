@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Final, Literal, TypeAlias
+from typing import Final, Literal
 
 from vidsift.errors import UsageError
+from vidsift.frames.candidate_count import CandidateCount, parse_candidates
 from vidsift.frames.pickers import COVER, PICKERS
 from vidsift.system import whole_number
 from vidsift.times import parse_stretch
 
 MAX_K = 1024
-MAX_CANDIDATES = 100_000
 AUTO: Final = "auto"
 MAX_FRAMES = 100  # the default cap of `k="auto"`
-
-CandidateCount: TypeAlias = int | Literal["all"] | None
 
 
 @dataclass(frozen=True)
@@ -59,19 +57,3 @@ def make_request(
         raise UsageError(f"-k auto counts scenes, which --pick {pick} does not look for")
     most = whole_number("max_frames", MAX_FRAMES if max_frames is None else max_frames, MAX_K)
     return Request(AUTO, first, last, count, pick or COVER, side, strict, most)
-
-
-def parse_candidates(value: int | str | None) -> CandidateCount:
-    if value is None:
-        return None
-    if value == "all":
-        return "all"
-    return whole_number('candidates, unless "all",', parse_count(value), MAX_CANDIDATES)
-
-
-def parse_count(value: int | str) -> int | str:
-    """Read a typed whole number, and leave any other word as it is."""
-    try:
-        return int(value) if isinstance(value, str) else value
-    except ValueError:
-        return value

@@ -18,8 +18,9 @@ from vidsift.cli.help import (
     under,
 )
 from vidsift.errors import UsageError
+from vidsift.frames.candidate_count import parse_candidates
 from vidsift.frames.pickers import PICKERS, STRATIFIED
-from vidsift.frames.request import make_request, parse_candidates
+from vidsift.frames.request import make_request
 from vidsift.models import SIGLIP_BASE
 
 if TYPE_CHECKING:

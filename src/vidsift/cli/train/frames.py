@@ -20,7 +20,7 @@ from vidsift.cli.help import (
 )
 from vidsift.cli.terminal import print_table, printable
 from vidsift.errors import UsageError, needs_extra
-from vidsift.frames.request import parse_candidates
+from vidsift.frames.candidate_count import parse_candidates
 from vidsift.training.frames.recipe import LOSSES, PRESETS, REBUILT_ENCODER, SCORERS, Recipe
 
 _FOR_DESCENT = ("epochs", "batch_size", "learning_rate", "validation")

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.errors import UsageError
+from vidsift.frames.candidate_count import CandidateCount
 from vidsift.frames.candidate_times import CandidateTimes, spread_candidates
 from vidsift.frames.candidates import Candidates, Scores
-from vidsift.frames.request import CandidateCount
 from vidsift.models.encoder import Encoder
 from vidsift.models.runtimes import check_runtime
 from vidsift.system import check_device

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from vidsift.frames.candidate_count import CandidateCount
 from vidsift.frames.candidate_times import CandidateTimes, centres
-from vidsift.frames.request import CandidateCount
 from vidsift.frames.scorers.base import Options, Scorer
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
