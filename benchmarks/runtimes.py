@@ -122,7 +122,7 @@ def smolvlm(images):
 
 def write(model, ours, exact, found):
     """Both write as many tokens as transformers' caption has. The divergence is along that one."""
-    ids, language = ours.prompt_ids(1, QUESTION), ours.language
+    ids, language = ours.prompt_ids([""], QUESTION), ours.language
     prompts, divergences, same = [ours.prompt(ids, seen) for seen in found], [], 0
     options = {"do_sample": False, "use_cache": True, "max_new_tokens": MAX_TOKENS}
     options |= {"output_logits": True, "return_dict_in_generate": True}

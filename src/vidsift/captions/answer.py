@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
+from vidsift.captions.presets import Preset
 from vidsift.captions.pruning import UNPRUNED, Pruning
 from vidsift.errors import AnswerError, VidsiftError
 
@@ -29,6 +30,7 @@ class Question(NamedTuple):
     images: Frames
     pruning: Pruning = UNPRUNED
     ranking: Ranking = ()
+    labels: tuple[str, ...] = ()  # a text to stand before each picture, or none at all
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class Answer:
 
 
 class Model(Protocol):
-    identity: str  # besides the preset, what decides its answers
+    identity: str  # besides the preset and the runtime, what decides its answers
+    runtime: str | None  # None behind a server
     max_side: int | None  # frames are shrunk to this unless the user names a size
     concurrency: int
 
@@ -62,10 +65,10 @@ class Model(Protocol):
 
     def load(self, pruning: Pruning = UNPRUNED) -> None: ...
 
-    def ask(self, question: Question) -> Answer: ...
+    def ask(self, question: Question, preset: Preset) -> Answer: ...
 
     def ask_all(
-        self, batch: Sequence[Question], remember: Remember | None
+        self, batch: Sequence[Question], preset: Preset, remember: Remember | None
     ) -> Sequence[Answer | VidsiftError]:
         """Answer about several sets of equally many frames, in the quickest way."""
 

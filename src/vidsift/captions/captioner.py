@@ -21,8 +21,8 @@ from vidsift.captions.answer import (
     ranking_of,
 )
 from vidsift.captions.endpoint.settings import Endpoint
-from vidsift.captions.local.model import Checkpoint, require_prunable
-from vidsift.captions.presets import choose_preset
+from vidsift.captions.local.model import LocalModel, require_prunable
+from vidsift.captions.presets import Preset, choose_preset, for_question
 from vidsift.captions.pruning import Pruning
 from vidsift.captions.results import Caption, Captions
 from vidsift.captions.series import Series
@@ -34,8 +34,11 @@ from vidsift.frames.selection import Selection, shrunk
 from vidsift.frames.selector import Selector, shared_selector
 from vidsift.models import SMOLVLM_SMALL
 from vidsift.models.hub import local_state
+from vidsift.models.onnx.store import RECIPE
 from vidsift.models.onnx_model import helper_device
+from vidsift.models.runtimes import AUTO, TORCH, check_runtime
 from vidsift.system import check_device
+from vidsift.times import format_time
 from vidsift.tokens.names import DEFAULT
 from vidsift.video.reader import Video
 from vidsift.video.source import VideoInput
@@ -55,6 +58,7 @@ class Captioner:
         scorer: Who chooses them: a name, several joined by `+`, a trained folder or a hub id.
         seed: For `random`.
         device: `auto`, `cpu`, `cuda` or `mps`.
+        runtime: `onnx`, `torch`, or `auto`, which takes `onnx` for the default model on a CPU.
     """
 
     def __init__(
@@ -69,8 +73,10 @@ class Captioner:
         scorer: str | os.PathLike[str] = DEFAULT,
         seed: int = 0,
         device: str = "auto",
+        runtime: str = AUTO,
     ) -> None:
         check_device(device)
+        check_runtime(runtime)
         self.pruning = Pruning(keep, os.fspath(scorer), seed)
         if endpoint is not None and not model:
             raise UsageError("an endpoint needs --model: the name that the server knows it by")
@@ -87,10 +93,10 @@ class Captioner:
         if self.endpoint:
             from vidsift.captions.endpoint.model import ServedModel
 
-            self.model = ServedModel(self.endpoint, self.name, self.preset)
+            self.model = ServedModel(self.endpoint, self.name)
             self.model.check(self.pruning)
         else:
-            self.model = Checkpoint(self.name, self.preset, device, self.pruning)
+            self.model = LocalModel(self.name, self.preset, device, runtime, self.pruning)
 
     def __repr__(self) -> str:
         return f"Captioner({self.name!r})"
@@ -98,6 +104,7 @@ class Captioner:
     def __reduce__(self) -> tuple[Callable[[], Captioner], tuple[()]]:
         """Another process loads the weights itself."""
         options = self._options | asdict(self.pruning)
+        options["runtime"] = self.model.runtime or AUTO
         return partial(Captioner, self.name, endpoint=self.endpoint, **options), ()
 
     def pruned(self, pruning: Pruning) -> Captioner:
@@ -122,7 +129,18 @@ class Captioner:
     def settings(self) -> dict[str, Any]:
         """Everything that decides a caption, besides the frames."""
         where = {"endpoint": self.endpoint and self.endpoint.name, "model_id": self.model.identity}
+        where |= {"runtime": self.model.runtime} if self.model.runtime else {}
         return {"model": self.name} | where | asdict(self.preset) | self.pruning.settings
+
+    @property
+    def cache_settings(self) -> dict[str, Any]:
+        """The settings for a cache's key. The release's keys mean PyTorch without naming it."""
+        settings = self.settings
+        if self.model.runtime == TORCH:
+            del settings["runtime"]
+        elif self.model.runtime:
+            settings["recipe"] = RECIPE
+        return settings
 
     def caption(
         self,
@@ -173,12 +191,20 @@ class Captioner:
             series = Series(self.caption_of, self.model.concurrency, selector, request)
             return series.caption(opened, windows, each, progress)
 
+    def ask(self, selection: Selection, question: str) -> Caption:
+        """Return the whole answer to a question about frames, each of which follows its time.
+
+        The answer may have 128 tokens, unless the captioner was given `max_tokens`.
+        """
+        preset = for_question(self.preset, question, self._options["max_tokens"])
+        labels = tuple(f"Frame at {format_time(time)}:" for time in selection.times)
+        return self._answer_about(selection, preset, labels)
+
     def describe(
         self, images: Frames, *, max_side: int | None = None, ranking: Ranking = ()
     ) -> Answer:
         """Caption pictures that are in time order. `ranking` lists their indices, best first."""
-        answer = self.model.ask(self._shrunk(Question(images, self.pruning, ranking), max_side))
-        return caption_in(answer, self.preset.one_sentence)
+        return self._answer(Question(images, self.pruning, ranking), self.preset, max_side)
 
     def describe_all(
         self, batch: Sequence[Frames | Question], remember: Remember | None = None
@@ -192,8 +218,12 @@ class Captioner:
             or_error(caption_in, each, self.preset.one_sentence)
             if isinstance(each, Answer)
             else each
-            for each in self.model.ask_all(small, remember)
+            for each in self.model.ask_all(small, self.preset, remember)
         ]
+
+    def _answer(self, question: Question, preset: Preset, max_side: int | None) -> Answer:
+        answer = self.model.ask(self._shrunk(question, max_side), preset)
+        return caption_in(answer, preset.one_sentence)
 
     def _shrunk(self, question: Question, max_side: int | None = None) -> Question:
         if not set(question.ranking) <= set(range(len(question.images))):
@@ -203,22 +233,32 @@ class Captioner:
 
     def caption_of(self, selection: Selection, max_side: int | None, selecting: float) -> Caption:
         """`selecting` is the seconds that the selection took."""
+        return self._answer_about(selection, self.preset, (), max_side, selecting)
+
+    def _answer_about(
+        self,
+        selection: Selection,
+        preset: Preset,
+        labels: tuple[str, ...],
+        max_side: int | None = None,
+        selecting: float = 0,
+    ) -> Caption:
         began = time.perf_counter()
         self.load()
         loaded = time.perf_counter()
         ranking = ranking_of([frame.score for frame in selection.frames])
-        answer = self.describe(selection.images, max_side=max_side, ranking=ranking)
+        question = Question(selection.images, self.pruning, ranking, labels)
+        answer = self._answer(question, preset, max_side)
         stages = {
             "load": loaded - began,
             "select": selecting,
             "caption": time.perf_counter() - loaded,
         }
         timings = {stage: round(seconds, 3) for stage, seconds in stages.items()}
-        cut = [f"the answer was cut at {self.preset.max_tokens} tokens: see --max-tokens"]
+        cut = [f"the answer was cut at {preset.max_tokens} tokens: see --max-tokens"]
         warnings = (*selection.warnings, *(cut if answer.was_cut else ()))
-        return Caption(
-            answer.text, selection, self.name, self.preset.prompt, timings, warnings, answer.seen
-        )
+        asked = selection, self.name, preset.prompt
+        return Caption(answer.text, *asked, timings, warnings, answer.seen, self.model.runtime)
 
 
 def _frames_asked(
@@ -255,20 +295,23 @@ def caption(
     query_model: str | None = None,
     seed: int = 0,
     device: str = "auto",
+    runtime: str = AUTO,
     **options: Any,
 ) -> Caption | Captions:
     """Caption one video, or each window of `every` seconds. The last local model stays loaded.
 
     `Captioner` and `Selector` explain the arguments; `options` are those of `Selector.select`.
     """
-    chooser = shared_selector(selector, Options(query, query_model, seed, helper_device(device)))
+    loading = Options(query, query_model, seed, helper_device(device), runtime)
+    chooser = shared_selector(selector, loading)
     if callable(keep):  # the older name of `caption_windows`' `each`
         options, keep = options | {"each": keep}, 1.0
     pruning = Pruning(keep, os.fspath(scorer), seed)
     if endpoint is None:
         name = None if model is None else os.fspath(model)
         require_prunable(name or SMOLVLM_SMALL, pruning)
-        captioner = _last_local(name, local_state(name), prompt, preset, max_tokens, device)
+        wording = {"prompt": prompt, "preset": preset, "max_tokens": max_tokens}
+        captioner = _last_local(name, local_state(name), device=device, runtime=runtime, **wording)
     else:
         captioner = Captioner(
             model, endpoint=endpoint, prompt=prompt, preset=preset, max_tokens=max_tokens
@@ -280,12 +323,6 @@ def caption(
 
 
 @lru_cache(maxsize=1)
-def _last_local(
-    model: str | None,
-    _state: str | None,
-    prompt: str | None,
-    preset: str | None,
-    max_tokens: int | None,
-    device: str,
-) -> Captioner:
-    return Captioner(model, prompt=prompt, preset=preset, max_tokens=max_tokens, device=device)
+def _last_local(model: str | None, _state: str | None, **options: Any) -> Captioner:
+    """`_state` changes with a folder's files, so that a model that was replaced is loaded anew."""
+    return Captioner(model, **options)

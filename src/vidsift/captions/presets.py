@@ -1,4 +1,4 @@
-"""How each checkpoint is asked. The paper's four follow section 1.2 of PEEK's supplement."""
+"""How each model is asked. The paper's four follow section 1.2 of PEEK's supplement."""
 
 from __future__ import annotations
 
@@ -67,6 +67,14 @@ def choose_preset(
     if max_tokens is not None:
         preset = replace(preset, max_tokens=whole_number("max_tokens", max_tokens, MAX_TOKENS))
     return preset
+
+
+def for_question(preset: Preset, question: str, max_tokens: int | None) -> Preset:
+    """Keep how the model is shown its pictures, and make room for a whole answer."""
+    if not isinstance(question, str) or not question.strip():
+        raise UsageError("the question is empty")
+    limit = max_tokens or FREE_PROMPT_TOKENS
+    return replace(preset, prompt=question, max_tokens=limit, one_sentence=False)
 
 
 def _letters(name: str) -> str:

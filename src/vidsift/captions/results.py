@@ -26,6 +26,7 @@ class Caption:
     timings: dict[str, float]  # seconds: load, select and caption
     warnings: tuple[str, ...]
     seen: Seen | None = None  # with `keep` below 1
+    runtime: str | None = None  # `onnx` or `torch`, and None behind a server
 
     @property
     def frames(self) -> tuple[Frame, ...]:
@@ -55,6 +56,7 @@ class Caption:
             {"source": self.selection.source, "caption": self.text}
             | self.selection.to_dict()
             | {"warnings": list(self.warnings), "model": self.model, "prompt": self.prompt}
+            | ({"runtime": self.runtime} if self.runtime else {})
             | {"timings": self.timings}
             | _token_counts([self])
         )

@@ -13,7 +13,12 @@ from vidsift.captions.pruning import Pruning
 from vidsift.captions.windows import parse_window
 from vidsift.cli import options
 from vidsift.cli.batch import INPUT_HELP, Batch, input_options, run_options
-from vidsift.cli.captioner_options import MODEL_HELP, captioner_options, take_captioner
+from vidsift.cli.captioner_options import (
+    MODEL_HELP,
+    captioner_options,
+    resumed_runtime,
+    take_captioner,
+)
 from vidsift.cli.help import (
     MODEL,
     PICK,
@@ -67,6 +72,10 @@ def caption(model: str | None, every: str | None, show: bool, **asked: Any) -> i
         batch.need_folder("--show")
         if window is not None:
             raise UsageError("--show draws one caption's frames: it does not go with --every")
+
+    if not loading["endpoint"]:
+        stored = batch.stored_settings()
+        loading["runtime"] = resumed_runtime(asked["runtime"], stored, batch.folder)
 
     from vidsift.models.onnx_model import helper_device
 

@@ -15,8 +15,9 @@ from vidsift.cli.help import (
     SERVER,
     under,
 )
-from vidsift.errors import UsageError
+from vidsift.errors import UsageError, require_extra
 from vidsift.models import SMOLVLM_SMALL
+from vidsift.models.runtimes import AUTO, ONNX, TORCH
 from vidsift.times import parse_time
 
 MODEL_HELP = (
@@ -69,6 +70,20 @@ _server_options = under(
     click.option("--extra-body", metavar="JSON", help="More fields for each request."),
 )
 captioner_options = options.together(_model_options, _server_options)
+
+
+def resumed_runtime(asked: str, stored: dict[str, Any], folder: object) -> str:
+    """Unless the user names a runtime, a local model's folder goes on as it was begun.
+
+    `stored` are the folder's settings. Those of the release name no runtime, and mean PyTorch.
+    """
+    models = stored.get("captioners", [stored])
+    if asked != AUTO or not any("model_id" in each and not each["endpoint"] for each in models):
+        return asked
+    runtime = stored.get("runtime", TORCH)
+    if runtime == TORCH:
+        require_extra("torch", f"{folder} was begun on PyTorch, so resuming it", "torch")
+    return runtime if runtime in (ONNX, TORCH) else AUTO
 
 
 def take_captioner(asked: dict[str, Any]) -> dict[str, Any]:

@@ -46,6 +46,22 @@ def test_the_request_is_plain_and_its_frames_are_apart_and_in_order(cli, server,
     assert set(body) == {"model", "messages", "max_tokens", "temperature"}
 
 
+def test_a_question_follows_frames_that_each_follow_their_time(server, plain):
+    server.replies = [(400, {"error": {"message": "Use another field instead of max_tokens."}})]
+    server.then = says("One thing. And another.")
+    captioner = vidsift.Captioner("SmolVLM2-256M", endpoint=server.url)
+    selection = vidsift.select(plain, 2, selector="uniform")
+    assert captioner.describe(selection.images).text == "One thing."
+    answer = captioner.ask(selection, "Who?")
+    assert (answer.text, answer.prompt, answer.runtime) == ("One thing. And another.", "Who?", None)
+    bodies = [body for body, *_ in server.requests]
+    texts = [part.get("text") for part in bodies[-1]["messages"][0]["content"]]
+    assert texts == ["Frame at 0:01.50:", None, "Frame at 0:04.50:", None, "Who?"]
+    assert [body.get("max_completion_tokens") for body in bodies] == [None, 30, 128]
+    with pytest.raises(vidsift.UsageError, match="question is empty"):
+        captioner.ask(selection, " ")
+
+
 def test_it_takes_every_option_of_select():
     from vidsift.cli.caption import caption
 

@@ -198,7 +198,7 @@ def test_the_picture_whitens_the_dropped_tokens():
 
 
 def test_the_shipped_scorer_pays_only_for_what_is_new_in_a_later_frame():
-    captioner = vidsift.Captioner(keep=0.5, scorer="lite")
+    captioner = vidsift.Captioner(keep=0.5, scorer="lite", runtime="torch")
     loaded, later = captioner.model.loaded(), scene(0)
     later.paste(scene(1).crop((0, 0, 128, 128)))
     tower = loaded.sight.tower

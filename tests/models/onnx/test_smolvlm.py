@@ -28,7 +28,7 @@ def test_prompt_and_pixels_are_the_processors(smolvlm, pictures, count, text):
     )
     images = {"images": [pictures[:count]], "do_image_splitting": False} if count else {}
     theirs = smolvlm.processor(text=[chat], return_tensors="np", **images)
-    assert smolvlm.ours.prompt_ids(count, text).tolist() == theirs["input_ids"][0].tolist()
+    assert smolvlm.ours.prompt_ids([""] * count, text).tolist() == theirs["input_ids"][0].tolist()
     for number, picture in enumerate(pictures[:count]):
         apart = np.abs(smolvlm.ours.prepare(picture) - theirs["pixel_values"][0, number])
         assert apart.mean() < 0.4 / 127
@@ -37,7 +37,7 @@ def test_prompt_and_pixels_are_the_processors(smolvlm, pictures, count, text):
 def test_a_mark_in_an_answer_stays_text(smolvlm):
     assert smolvlm.ours.decode(smolvlm.ours.encode(" an <image> é")) == " an <image> é"
     with pytest.raises(UsageError, match="5 image tokens, not 4"):
-        smolvlm.ours.prompt(smolvlm.ours.prompt_ids(1, "<image>"), np.zeros((4, 64), np.float32))
+        smolvlm.ours.prompt(smolvlm.ours.prompt_ids([""], "<image>"), np.zeros((4, 64), np.float32))
 
 
 def test_the_tower_sees_all_groups_or_some(smolvlm, pictures):

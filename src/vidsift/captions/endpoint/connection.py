@@ -21,21 +21,21 @@ _POLLING_STEP = 4  # a server that is away is asked at this step of the back-off
 class Connection:
     """Threads may share it, and what one learns about the server serves them all."""
 
-    def __init__(self, endpoint: Endpoint, max_tokens: int) -> None:
+    def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint, self.key = endpoint, ApiKey(endpoint.url)
         self._client = new_client(endpoint.timeout)
         weakref.finalize(self, self._client.close)
-        self._settings = {"max_tokens": max_tokens, "temperature": 0}
+        self._field_names = ["max_tokens", "temperature"]  # until the server refuses one
         self._was_reached = self._has_worked = self._told_of_waiting = False
         self._away_since: float | None = None
 
-    def complete(self, request: dict[str, Any]) -> str:
+    def complete(self, request: dict[str, Any], max_tokens: int) -> str:
         """Return the body of a successful reply."""
         retries, away_since = self._endpoint.retries, None
         failures = Counter[bool]()  # by whether the server was away, which uses up no other retry
         while True:
             try:
-                reply = self._negotiate(request)
+                reply = self._negotiate(request, max_tokens)
             except NoReplyError as error:
                 failure, asked = self._silence(error), None
                 is_away = error.kind == "unreachable"
@@ -63,17 +63,17 @@ class Connection:
     def one_line(self, said: str) -> str:
         return " ".join(self.key.blanked_in(said).split())[:300]
 
-    def _negotiate(self, request: dict[str, Any]) -> Reply:
+    def _negotiate(self, request: dict[str, Any], max_tokens: int) -> Reply:
         """Post, and post again at once while the server asks for a key or for other fields."""
-        endpoint, settings = self._endpoint, self._settings
-        first = settings
+        endpoint, names = self._endpoint, self._field_names
+        first = settings = {name: 0 if name == "temperature" else max_tokens for name in names}
         while True:
             key, body = self.key.to_send, request | settings | endpoint.fields
             reply = post(self._client, endpoint.chat_url, body, key, endpoint.timeout)
             self._was_reached = True
             if reply.status == 200:
                 if settings is not first:  # only a change that helped is kept for other requests
-                    self._settings = settings
+                    self._field_names = list(settings)
                 return reply
             if mended := Complaint.read(reply.status, reply.text).mended(settings):
                 settings = mended

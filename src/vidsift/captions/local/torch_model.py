@@ -44,7 +44,6 @@ class LoadedModel:
             transformers.AutoModelForImageTextToText, folder, self._device, dtype
         ).requires_grad_(False)
         self._processor = load_processor(transformers.AutoProcessor, folder)
-        self._most_pixels = next(iter(preset.max_pixels), None)
         self._running = threading.Lock()
 
     @cached_property
@@ -55,26 +54,16 @@ class LoadedModel:
         if pruning.drops:
             self.sight.pruner(pruning)
 
-    def ask(self, question: Question, remember: Remember | None = None) -> Answer:
-        for max_pixels in self._preset.max_pixels or (None,):
-            if answers := self._try([question], max_pixels, remember):
-                return answers[0]
-        raise _no_memory()
-
-    def ask_together(
-        self, batch: Sequence[Question], remember: Remember | None
-    ) -> list[Answer] | None:
-        """Writing is bound by memory, so several answers take little longer than one."""
-        return self._try(batch, self._most_pixels, remember)
-
-    def inputs_for_tower(self, images: Frames, max_pixels: int | None = None) -> Any:
+    def inputs_for_tower(
+        self, images: Frames, preset: Preset | None = None, labels: tuple[str, ...] = ()
+    ) -> Any:
         """A budget is shared place by place, so a frame of another size takes the first one's."""
         alike = [image.resize(images[0].size) for image in images]
-        return self._inputs([alike], max_pixels or self._most_pixels)
+        return self._inputs([Question(alike, labels=labels)], preset or self._preset)
 
     def answer_ids(self, text: str) -> torch.Tensor:
         """Return the tokens of a caption as the model would write it after the prompt."""
-        space = "" if self._text(1)[-1:].isspace() else " "
+        space = "" if self._text([""], self._preset.prompt)[-1:].isspace() else " "
         ids = self._processor.tokenizer(
             space + text, add_special_tokens=False, split_special_tokens=True
         )["input_ids"]
@@ -98,24 +87,24 @@ class LoadedModel:
                 raise _no_memory() from None
             raise ModelError(f"cannot run {self._folder}: {first_line(error)}") from None
 
-    def _try(
-        self, batch: Sequence[Question], max_pixels: int | None, remember: Remember | None
+    def answer(
+        self, batch: Sequence[Question], preset: Preset, remember: Remember | None
     ) -> list[Answer] | None:
         """Return None if the memory runs out."""
         with suppress(AnswerError), self.running(), torch.inference_mode():
-            return self._answer(batch, max_pixels, self.worth_remembering(remember))
+            return self._answer(batch, preset, self.worth_remembering(remember))
         torch.cuda.empty_cache()  # only here are the failed attempt's tensors let go
         return None
 
     def _answer(
-        self, batch: Sequence[Question], max_pixels: int | None, remember: Remember | None
+        self, batch: Sequence[Question], preset: Preset, remember: Remember | None
     ) -> list[Answer]:
         if not remember and not any(each.pruning.drops for each in batch):
-            return self._generate(self._inputs([each.images for each in batch], max_pixels))
+            return self._generate(self._inputs(batch, preset), preset)
         prompts, seen, inputs = [], [], {}
-        for images, pruning, ranking in batch:
+        for images, pruning, ranking, labels in batch:
             if (same := tuple(map(id, images))) not in inputs:
-                inputs[same] = self.inputs_for_tower(images, max_pixels)
+                inputs[same] = self.inputs_for_tower(images, preset, labels)
             pruner = self.sight.pruner(pruning)
             prompt, each = self.sight.prompt(
                 inputs[same], len(images), pruner, pruning.keep, remember, ranking
@@ -123,32 +112,39 @@ class LoadedModel:
             prompts.append(prompt)
             seen.append(each if pruning.drops else None)
         pad = self._processor.tokenizer.pad_token_id or 0
-        answers = self._generate(as_batch(self.sight.tower, prompts, pad))
+        answers = self._generate(as_batch(self.sight.tower, prompts, pad), preset)
         return [replace(answer, seen=each) for answer, each in zip(answers, seen, strict=True)]
 
-    def _inputs(self, batch: Sequence[Frames], max_pixels: int | None) -> Any:
-        processor = self._processor
+    def _inputs(self, batch: Sequence[Question], preset: Preset) -> Any:
+        processor, max_pixels = self._processor, next(iter(preset.max_pixels), None)
         options: dict[str, Any] = {"padding": True, "padding_side": "left"} if batch[1:] else {}
-        if self._kind in _TILING and not self._preset.tiles:
+        if self._kind in _TILING and not preset.tiles:
             options["do_image_splitting"] = False
         if max_pixels:
             fewest = min(max_pixels, processor.image_processor.size["shortest_edge"])
             options["size"] = {"shortest_edge": fewest, "longest_edge": max_pixels}
-        texts, first = [self._text(len(images)) for images in batch], processor.tokenizer.bos_token
+        texts = [
+            self._text(each.labels or [""] * len(each.images), preset.prompt) for each in batch
+        ]
+        first = processor.tokenizer.bos_token
         inputs = processor(
             text=texts,
-            images=[list(images) for images in batch],
+            images=[list(each.images) for each in batch],
             add_special_tokens=not (first and texts[0].startswith(first)),
             return_tensors="pt",
             **options,
         )
         return inputs.to(self._device, dtype=self._model.dtype)
 
-    def _text(self, images: int) -> str:
-        processor, prompt = self._processor, self._preset.prompt
+    def _text(self, labels: Sequence[str], prompt: str) -> str:
+        """`labels` has an entry for each picture, which is empty where no text stands before it."""
+        processor = self._processor
         if not processor.chat_template:
-            return str(getattr(processor, "image_token", "")) * images + prompt
-        content = [*[{"type": "image"}] * images, {"type": "text", "text": prompt}]
+            return str(getattr(processor, "image_token", "")).join([*labels, prompt])
+        content: list[dict[str, str]] = []
+        for label in labels:
+            content += [*[{"type": "text", "text": label}] * bool(label), {"type": "image"}]
+        content.append({"type": "text", "text": prompt})
         with quiet_transformers():  # it warns of an argument that the template does not use
             text: str = processor.apply_chat_template(
                 [{"role": "user", "content": content}],
@@ -158,8 +154,8 @@ class LoadedModel:
             )
         return text
 
-    def _generate(self, inputs: Any) -> list[Answer]:
-        preset, tokenizer = self._preset, self._processor.tokenizer
+    def _generate(self, inputs: Any, preset: Preset) -> list[Answer]:
+        tokenizer = self._processor.tokenizer
         given = 0 if self._model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
 
         def said(tokens: torch.Tensor) -> list[str]:

@@ -9,7 +9,12 @@ import click
 
 from vidsift.captions.pruning import UNPRUNED, Pruning
 from vidsift.cli import options
-from vidsift.cli.captioner_options import MODEL_HELP, captioner_options, take_captioner
+from vidsift.cli.captioner_options import (
+    MODEL_HELP,
+    captioner_options,
+    resumed_runtime,
+    take_captioner,
+)
 from vidsift.cli.clips import claim_results, hand_over, open_passes, tell_left_out
 from vidsift.cli.engine import take_engine
 from vidsift.cli.evaluate.comparison import Comparison, comparison_options
@@ -41,6 +46,7 @@ _COST_PLOT = "seconds.png"
 )
 @under(MODEL, click.option("--model", "models", multiple=True, metavar="NAME,...", help=MODEL_HELP))
 @captioner_options
+@options.runtime
 @under(PICK, click.option("--with-oracle/--no-oracle", default=True, help="It needs the teacher."))
 @click.option("--oracle", "with_oracle", flag_value=True, hidden=True)  # the older flag
 @under(
@@ -71,6 +77,7 @@ def captions(
     examples: int,
     reference: int | None,
     timed: int,
+    runtime: str,
     output: Path | None,
     cache: Path | None,
     overwrite: bool,
@@ -91,15 +98,22 @@ def captions(
 
     from vidsift.captions.captioner import Captioner
     from vidsift.captions.local.model import require_prunable
+    from vidsift.corpus.claim import stored_settings
     from vidsift.evaluation.captions.evaluate import FORMAT, FORMAT_VERSION
 
     settings = comparison.settings
     names: list[Any] = options.split_commas(models) or [None]
     for name in names if prunings and not loading["endpoint"] else ():
         require_prunable(name or SMOLVLM_SMALL, prunings[0])  # before any download
-    captioners = [Captioner(name, device=comparison.device, **loading) for name in names]
+    if output and not overwrite and not loading["endpoint"]:
+        runtime = resumed_runtime(runtime, stored_settings(output), output)
+    captioners = [
+        Captioner(name, device=comparison.device, runtime=runtime, **loading) for name in names
+    ]
     captioners[0].model.check(prunings[0] if prunings else UNPRUNED)
-    settings |= {"captioners": [captioner.settings for captioner in captioners]}
+    settings |= {"captioners": [captioner.cache_settings for captioner in captioners]}
+    if runtimes := dict.fromkeys(filter(None, (each.model.runtime for each in captioners))):
+        settings["runtime"] = ",".join(runtimes)
     if weighs_cost:
         settings |= {"prunings": [each.settings for each in prunings], "reference": reference}
     files = _RESULTS, _PLOT, _EXAMPLES, *[_COST_PLOT] * (weighs_cost and timed > 0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from vidsift.captions.captioner import Captioner
-from vidsift.captions.local.model import Checkpoint
+from vidsift.captions.local.model import LocalModel
 from vidsift.captions.windows import Every
 from vidsift.corpus.done import Done
 from vidsift.corpus.items import Item
@@ -14,11 +14,10 @@ from vidsift.corpus.task import Progress, VideoTask
 from vidsift.corpus.tasks.select import SelectTask
 from vidsift.corpus.tasks.subtitles import caption_windows
 from vidsift.frames.selection import encode
-from vidsift.models.runtimes import may_use_gpu
+from vidsift.models.runtimes import ONNX, may_use_gpu
 from vidsift.video.reader import Video
 
 _PICTURE = "tokens.png"
-_BESIDES_WEIGHTS = 2**30  # PyTorch, the decoder and a prompt
 
 
 @dataclass(frozen=True)
@@ -35,13 +34,10 @@ class CaptionTask(VideoTask):
     @property
     def worker_memory(self) -> int | None:
         model = self.captioner.model
-        if (
-            not isinstance(model, Checkpoint)
-            or self.frames.holds_large_model
-            or may_use_gpu(model.device)
-        ):
+        if not isinstance(model, LocalModel) or self.frames.holds_large_model:
             return None
-        return 2 * model.weight_bytes() + _BESIDES_WEIGHTS  # 16-bit weights may be run in 32
+        is_on_cpu = model.runtime == ONNX or not may_use_gpu(model.device)
+        return model.process_memory() if is_on_cpu else None
 
     @property
     def grows_with_length(self) -> bool:

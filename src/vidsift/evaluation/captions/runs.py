@@ -124,7 +124,7 @@ class Captioning:
         )
 
     def _key(self, footage: Footage, ask: _Ask) -> str:
-        settings = self.captioner.settings | ask.pruning.settings
+        settings = self.captioner.cache_settings | ask.pruning.settings
         settings |= dict.fromkeys(self.captioner.model.corrections, True)
         settings |= {"ranking": ask.ranking} if ask.ranking else {}
         return key_of("caption", settings, footage.digest, ask.times)

@@ -20,7 +20,7 @@ from vidsift.models.onnx.store import Converted
 from vidsift.system import core_count
 
 _PICTURE = "<fake_token_around_image><global-img>{}<fake_token_around_image>"
-_CHAT = "<|im_start|>User:{}{}<end_of_utterance>\nAssistant:"
+_CHAT = "<|im_start|>User:{}<end_of_utterance>\nAssistant:"
 
 
 class OnnxSmolVlm:
@@ -65,11 +65,15 @@ class OnnxSmolVlm:
         """Run the tower and the connector on some groups of one picture. Each gives one row."""
         return self._tower.run(values=groups.reshape(-1, groups.shape[-1]))
 
-    def prompt_ids(self, pictures: int, text: str) -> Integers:
-        """Return the chat prompt, with `image_token` once for each group of each picture."""
-        groups = (self.side // (self.patch * self.merge)) ** 2
-        shown = _PICTURE.format("<image>" * groups) * pictures
-        return np.array(self.encode(_CHAT.format(shown or " ", text), special=True), np.int64)
+    def prompt_ids(self, labels: Sequence[str], text: str) -> Integers:
+        """Return the chat prompt, with `image_token` once for each group of each picture.
+
+        `labels` has the text that stands before each picture, which may be empty.
+        """
+        picture = _PICTURE.format("<image>" * (self.side // (self.patch * self.merge)) ** 2)
+        content = picture.join([*labels, text])
+        space = "" if labels and not labels[0] else " "
+        return np.array(self.encode(_CHAT.format(space + content), special=True), np.int64)
 
     def prompt(self, ids: Integers, seen: Floats, positions: Integers | None = None) -> Prompt:
         """Put the rows that `see` returned in the places of the image tokens, in order."""

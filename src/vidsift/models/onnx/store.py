@@ -31,15 +31,20 @@ class CachedModel:
     folder: Path
 
 
+def require_family(name: str, family: str | None = None) -> None:
+    """Refuse a model that cannot be converted, before its weights are downloaded."""
+    wanted = (family,) if family else FAMILIES
+    if (found := read_config(name)["model_type"]) not in wanted:
+        cause = f"{name} holds a {found} model, and ONNX Runtime needs {' or '.join(wanted)}"
+        raise ModelError(f"{cause}: use --runtime torch", "unsupported_model")
+
+
 class Converted:
     """The converted copy of the model in `source`. Making this object converts it if need be."""
 
     def __init__(self, source: Path, family: str | None = None) -> None:
-        self.source, found = source, read_config(str(source))["model_type"]
-        if found not in ((family,) if family else FAMILIES):
-            wanted = family or " or ".join(FAMILIES)
-            raise ModelError(f"{source} holds a {found} model, and ONNX Runtime needs {wanted}")
-        self.identity = f"{fingerprint(source)}-r{RECIPE}"
+        require_family(str(source), family)
+        self.source, self.identity = source, f"{fingerprint(source)}-r{RECIPE}"
         self.folder = _root() / self.identity
         self._manifest = _read_manifest(self.folder) or self._convert()
 
@@ -47,6 +52,10 @@ class Converted:
     def settings(self) -> dict[str, Any]:
         """What the conversion noted about the model."""
         return dict(self._manifest["settings"])
+
+    @property
+    def bytes(self) -> int:
+        return _described(self.folder).bytes
 
     def file(self, name: str) -> Path:
         """Return a file's path, after converting again if it or its weights are damaged."""

@@ -15,7 +15,7 @@ from vidsift.cache import Cache, key_of
 from vidsift.captions.answer import Frames, Remember
 from vidsift.captions.captioner import Captioner
 from vidsift.captions.local.likelihood import likelihood, token_values
-from vidsift.captions.local.model import Checkpoint
+from vidsift.captions.local.model import LocalModel
 from vidsift.captions.local.prompts import Prompt
 from vidsift.captions.pruning import UNPRUNED
 from vidsift.errors import AnswerError
@@ -54,7 +54,7 @@ class CaptionOracle:
 
     def __call__(self, footage: Footage) -> TokenExample:
         human = spread(footage.clip.captions, self.max_captions or len(footage.clip.captions))
-        who = __version__, self.captioner.settings, *self.captioner.model.corrections
+        who = __version__, self.captioner.cache_settings, *self.captioner.model.corrections
         key = key_of("caption oracle", who, footage.digest, self._times(footage), human)
         if key not in self.cache:
             images = self._images(footage)
@@ -84,7 +84,7 @@ class CaptionOracle:
 
     @property
     def _loaded(self) -> LoadedModel:
-        return cast(Checkpoint, self.captioner.model).loaded()
+        return cast("LoadedModel", cast(LocalModel, self.captioner.model).loaded())
 
     @property
     def _remember(self) -> Remember | None:
