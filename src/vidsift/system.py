@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import sys
 from collections.abc import Iterable
 from functools import cache
 from numbers import Integral
@@ -24,9 +25,15 @@ def core_count() -> int:
     is heeded only on a large host.
     """
     shown = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if shown and shown <= _FEW_CORES:
-        return _threads_setting() or shown
-    return allowed_cores()
+    cores = shown if shown and shown <= _FEW_CORES else allowed_cores()
+    return _threads_setting() or max(1, cores // _data_loader_workers())
+
+
+def _data_loader_workers() -> int:
+    """Inside a worker of a PyTorch `DataLoader`, return how many share the cores. Otherwise 1."""
+    loading = sys.modules.get("torch.utils.data")  # imported already in such a worker
+    worker = loading.get_worker_info() if loading and hasattr(loading, "get_worker_info") else None
+    return int(worker.num_workers) if worker else 1
 
 
 def allowed_cores() -> int:

@@ -129,7 +129,7 @@ def test_a_selection_leaves_nothing_in_the_home_folder(plain, tmp_path):
 def test_a_missing_extra_names_the_install_command(plain, call):
     script = "import sys; sys.modules['torch'] = None; from vidsift import *; "
     script += "from vidsift.cli.main import main; main()"
-    arguments = [sys.executable, "-c", script, *call.split(), plain]
+    arguments = [sys.executable, "-c", script, *call.split(), "--runtime", "torch", plain]
     run = subprocess.run(arguments, capture_output=True, text=True)
     assert (run.returncode, len(run.stderr.splitlines())) == (2, 1)
     assert 'pip install ".[torch]"' in run.stderr

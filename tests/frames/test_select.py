@@ -20,7 +20,7 @@ from vidsift.video.decoder import Run
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
-BASE = [name for name, entry in BUILT_IN.items() if not entry.extra]
+BASE = [name for name, entry in BUILT_IN.items() if not entry.download_mb]
 SEEING = [name for name in BASE if name != "uniform"]
 
 

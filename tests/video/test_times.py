@@ -69,6 +69,16 @@ def test_any_time_gives_the_frame_on_show(file):
 
 
 @pytest.mark.usefixtures("either_size")
+def test_a_frame_has_its_true_number_or_none(file):
+    times = [number / 10 for number in range(60)]
+    with Video(file) as video:
+        is_indexed = file.suffix in (".mp4", ".mov", ".avi")
+        assert video.frame_numbers(times) == (list(range(60)) if is_indexed else [None] * 60)
+    with Video(file) as video:
+        assert video.frame_numbers(times[::-7], count=True) == list(range(60))[::-7]
+
+
+@pytest.mark.usefixtures("either_size")
 def test_selection_has_a_true_frame_in_each_bin(file):
     selection = vidsift.select(file, 4, selector="random")
     assert [number // 15 for number in stamped.assert_true_frames(selection)] == [0, 1, 2, 3]

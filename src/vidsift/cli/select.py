@@ -84,6 +84,14 @@ def frame_options(k: int) -> Decorator:
             ),
         ),
         options.strict,
+        under(
+            OUTPUT,
+            click.option(
+                "--count-frames",
+                is_flag=True,
+                help="Give each frame its index, even if the file must be read for it.",
+            ),
+        ),
     )
 
 
@@ -111,11 +119,19 @@ def select_task(batch: Batch, asked: dict[str, Any]) -> SelectTask:
 )
 @input_options
 @frame_options(k=4)
+@under(
+    OUTPUT,
+    click.option(
+        "--grid", is_flag=True, help="Also save the frames as one picture, with their times."
+    ),
+)
 @run_options(IMAGE_FORMATS, "Of the saved frames, by default jpeg; ")
-def select(**asked: Any) -> int:
+def select(grid: bool, **asked: Any) -> int:
     """Pick the frames worth showing to a model."""
     batch = Batch.take(asked)
-    return batch.run(select_task(batch, asked), _print)
+    if grid:
+        batch.need_folder("--grid")
+    return batch.run(replace(select_task(batch, asked), grid=grid), _print)
 
 
 def _print(record: dict[str, Any]) -> None:
@@ -126,6 +142,5 @@ def _print(record: dict[str, Any]) -> None:
         score = "-" if frame["score"] is None else f"{frame['score']:.3f}"
         spans = format_spans(frame.get("spans", ()))  # an older folder's records have none
         rows.append([format_time(frame["time"]), score, spans, frame["path"] or ""])
-    if "sheet" in record:
-        rows.append(["sheet", "", "", record["sheet"]])
+    rows += [[name, "", "", record[name]] for name in ("sheet", "grid") if name in record]
     print_table(rows, right=(0, 1), indent=2)

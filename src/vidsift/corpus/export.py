@@ -76,7 +76,8 @@ def _parquet(columns: list[str], rows: Iterator[dict[str, Any]]) -> Iterator[byt
 
     number, text = pa.float64(), pa.string()
     spans = pa.list_(pa.list_(number))
-    frames = pa.list_(pa.struct({"time": number, "score": number, "path": text, "spans": spans}))
+    frame = {"time": number, "score": number, "path": text, "spans": spans, "index": pa.int64()}
+    frames = pa.list_(pa.struct(frame))
     window = pa.struct({"start": number, "end": number, "caption": text, "frames": frames})
     error = pa.struct({"kind": text, "message": text})
     types = dict.fromkeys(("start", "end", "duration", "score"), number) | {

@@ -26,6 +26,7 @@ class Request:
     max_side: int | None
     strict: bool
     max_frames: int | None = None  # only with `k="auto"`
+    count_frames: bool = False
 
     @property
     def most_frames(self) -> int:
@@ -42,6 +43,7 @@ def make_request(
     max_side: int | None = None,
     strict: bool = False,
     max_frames: int | None = None,
+    count_frames: bool = False,
 ) -> Request:
     first, last = parse_stretch(start, end)
     if pick is not None and pick not in PICKERS:
@@ -52,8 +54,8 @@ def make_request(
         if max_frames is not None:
             raise UsageError("a limit on the frames needs -k auto, as any other k is its own limit")
         k = whole_number('k, unless "auto",', k, MAX_K)
-        return Request(k, first, last, count, pick, side, strict)
+        return Request(k, first, last, count, pick, side, strict, None, count_frames)
     if pick is not None and not PICKERS[pick].by_scene:
         raise UsageError(f"-k auto counts scenes, which --pick {pick} does not look for")
     most = whole_number("max_frames", MAX_FRAMES if max_frames is None else max_frames, MAX_K)
-    return Request(AUTO, first, last, count, pick or COVER, side, strict, most)
+    return Request(AUTO, first, last, count, pick or COVER, side, strict, most, count_frames)

@@ -5,16 +5,25 @@ from __future__ import annotations
 import base64
 import io
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 
+from vidsift.errors import UsageError
 from vidsift.frames.frame import Frame
+from vidsift.frames.grid import GRID_SIDE, draw_grid
+from vidsift.models.selector_folder import shipped_folder
+from vidsift.system import whole_number
 from vidsift.times import format_time
+from vidsift.video.in_memory import VideoInMemory
 from vidsift.video.picture import fit
 from vidsift.video.span import Span
+
+_LONGEST_SIDE = 8192
+_FINE_RATE, _TIME_ERROR = 1000.0, 0.05  # frames a second; seconds, as Qwen reads tenths
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,8 @@ class Selection:
     rate: float  # the video's mean frames a second
     curve: tuple[tuple[float, float], ...] = field(repr=False)  # each candidate's time and score
     runtime: str | None = None  # of the model that read a query
+    k: int | None = None  # as asked for; a short video has fewer frames
+    _embedded: NDArray[np.float32] | None = field(default=None, repr=False, compare=False)
 
     @property
     def candidates(self) -> int:
@@ -43,10 +54,37 @@ class Selection:
     def times(self) -> list[float]:
         return [frame.time for frame in self.frames]
 
-    def to_array(self) -> NDArray[np.uint8]:
-        """Return RGB as (frames, height, width, 3), at the first frame's size."""
-        size = self.frames[0].image.size
-        return np.stack([np.asarray(image.resize(size)) for image in self.images])
+    @cached_property
+    def embeddings(self) -> NDArray[np.float32]:
+        """A row a frame, at unit length, from the shipped encoder whatever the selector was."""
+        rows = self._embedded
+        if rows is None:
+            encoder = shipped_folder().encoder("cpu")
+            pictures = VideoInMemory(self.images, None, self.times)
+            rows = np.stack(pictures.map(self.times, encoder.embed))
+        return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12))
+
+    def to_array(
+        self, size: int | tuple[int, int] | None = None, *, pad: bool = False
+    ) -> NDArray[np.uint8]:
+        """Return RGB as (frames, height, width, 3).
+
+        Args:
+            size: (height, width), or a square's side. The default is the first frame's size.
+            pad: Give every video the same shape without distorting it. Black bars fill up a
+                frame, and the last frame is repeated if the video had fewer than k.
+        """
+        wanted = self.frames[0].image.size if size is None else _width_and_height(size)
+        images = [
+            ImageOps.pad(each, wanted) if pad else each.resize(wanted) for each in self.images
+        ]
+        if pad and self.k:
+            images += images[-1:] * (self.k - len(images))
+        return np.stack([np.asarray(image) for image in images])
+
+    def to_grid(self, max_side: int = GRID_SIDE, columns: int | None = None) -> Image.Image:
+        """Return the frames as one picture, each with its time, for a model that takes only one."""
+        return draw_grid(self.frames, max_side, columns)
 
     def to_openai(self, max_side: int | None = 768, *, label: bool = True) -> list[dict[str, Any]]:
         """Return content parts for an OpenAI-style chat message.
@@ -60,27 +98,38 @@ class Selection:
             parts.append(image_part(shrunk(frame.image, max_side)))
         return parts
 
-    def to_transformers(self, *, repeat_single: bool = True) -> dict[str, Any]:
+    def to_transformers(self, *, repeat_single: bool = True, repeat: int = 1) -> dict[str, Any]:
         """Return keyword arguments for a transformers processor, so that it knows the times.
 
-        Qwen's processors take frames in pairs, so with `repeat_single` a lone frame is given twice.
+        Qwen merges frames in pairs and gives a pair its mean time. With `repeat=2` each frame is a
+        pair of its own, at twice the tokens. With `repeat_single`, a lone frame always is.
         """
-        array = self.to_array()
-        indices: list[int] = []
-        for time in self.times:  # at a varying rate, two frames can round to one index
-            indices.append(max(round(time * self.rate), indices[-1] + 1 if indices else 0))
-        if repeat_single and len(indices) == 1:
-            array, indices = array.repeat(2, axis=0), indices * 2
+        whole_number("repeat", repeat, 8)
+        copies = max(repeat, 2 if repeat_single and len(self.frames) == 1 else 1)
+        array, (rate, indices) = self.to_array().repeat(copies, axis=0), self._indices_by_time()
         metadata = {
             # Qwen2.5-VL divides this by the frames to get its time step, so it counts the stretch.
-            "total_num_frames": max(round((self.end - self.start) * self.rate), len(indices)),
-            "fps": self.rate,
+            "total_num_frames": max(round((self.end - self.start) * rate), len(array)),
+            "fps": rate,
             "duration": self.duration,
             "height": array.shape[1],
             "width": array.shape[2],
-            "frames_indices": indices,
+            "frames_indices": np.repeat(indices, copies).tolist(),
         }
         return {"videos": [array], "video_metadata": [metadata], "do_sample_frames": False}
+
+    def _indices_by_time(self) -> tuple[float, list[int]]:
+        """Processors divide an index by a rate to get a time, so a true index could mislead them.
+
+        Where the rate varies, the mean one may be too coarse to tell the times.
+        """
+        for rate in (self.rate, _FINE_RATE):
+            indices: list[int] = []
+            for time in self.times:
+                indices.append(max(round(time * rate), indices[-1] + 1 if indices else 0))
+            if np.allclose(np.divide(indices, rate), self.times, rtol=0, atol=_TIME_ERROR):
+                break
+        return rate, indices
 
     def to_dict(self) -> dict[str, Any]:
         """Return the record that `vidsift select --json` prints."""
@@ -102,6 +151,14 @@ class Selection:
 
     def _repr_png_(self) -> bytes:
         return encode(self.sheet(), "png")
+
+
+def _width_and_height(size: int | tuple[int, int]) -> tuple[int, int]:
+    sides = tuple(size) if isinstance(size, tuple | list) else (size, size)
+    if len(sides) != 2:
+        raise UsageError(f"size must be (height, width) or one side, not {size!r}")
+    height, width = (whole_number("a side of size", side, _LONGEST_SIDE) for side in sides)
+    return width, height
 
 
 def shrunk(image: Image.Image, max_side: int | None) -> Image.Image:

@@ -6,12 +6,15 @@ import os
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
+from typing import Any
 
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from vidsift.errors import UsageError, VideoError
 from vidsift.frames.by_bin import choose_by_bin
 from vidsift.frames.by_scene import choose_by_scene
+from vidsift.frames.choice import stacked
 from vidsift.frames.frame import Frame
 from vidsift.frames.pickers import COVER, PICKERS
 from vidsift.frames.pool import Progress
@@ -19,6 +22,7 @@ from vidsift.frames.request import AUTO, Request, make_request
 from vidsift.frames.scorers import BUILT_IN, load_scorer
 from vidsift.frames.scorers.base import Options
 from vidsift.frames.selection import Selection
+from vidsift.video.in_memory import Frames, VideoInMemory, holds_frames
 from vidsift.video.picture import Picture, fit
 from vidsift.video.reader import Video
 from vidsift.video.source import VideoInput
@@ -67,7 +71,7 @@ class Selector:
 
     def select(
         self,
-        video: VideoInput,
+        video: VideoInput | Frames,
         k: int | str = 4,
         *,
         start: float | str | None = None,
@@ -77,12 +81,16 @@ class Selector:
         max_side: int | None = None,
         strict: bool = False,
         max_frames: int | None = None,
+        count_frames: bool = False,
+        fps: float | None = None,
+        times: ArrayLike | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> Selection:
         """Return k distinct frames in time order, or all that the video has.
 
         Args:
-            video: A path, an http(s) URL, bytes or a binary file.
+            video: A path, an http(s) URL, bytes, a binary file or the value of a `datasets` video
+                column. Also frames in memory: an array, a tensor or a list of PIL images.
             k: How many frames, or `"auto"` for one of each scene.
             start: Seconds, or a clock time such as `"1:23.5"`.
             end: Likewise.
@@ -92,6 +100,9 @@ class Selector:
             max_side: Shrink the frames to at most this many pixels a side.
             strict: Decode every frame, and refuse a damaged video.
             max_frames: The most frames that `k="auto"` returns. The default is 100.
+            count_frames: Give each frame its `index` even where the file must be read for it.
+            fps: The rate of frames in memory.
+            times: Or else the time of each, in seconds.
             progress: Called with the candidates done and planned, from worker threads.
         """
         request = make_request(
@@ -103,9 +114,10 @@ class Selector:
             max_side=max_side,
             strict=strict,
             max_frames=max_frames,
+            count_frames=count_frames,
         )
         request = self.settled(request)
-        with Video(video) as opened:
+        with _open(video, fps, times) as opened:
             return self.select_from(opened, request, progress)
 
     def settled(self, request: Request) -> Request:
@@ -141,12 +153,14 @@ class Selector:
             return put_away(picture.time, picture.image(request.max_side))
 
         images, scores = choice.pool.map(choice.picks, render), dict(choice.curve)
+        picked = [pick.time for pick in choice.picks]
+        numbers = video.frame_numbers(picked, count=request.count_frames)
+        is_shipped = by_scene or self.scorer.has_shipped_encoder
         return Selection(
             source=video.name,
             duration=video.duration,
             frames=tuple(
-                Frame(image, pick.time, scores.get(pick.time), spans)
-                for pick, image, spans in zip(choice.picks, images, choice.spans, strict=True)
+                map(Frame, images, picked, map(scores.get, picked), choice.spans, numbers)
             ),
             warnings=(*video.warnings, *choice.warnings),
             selector=self.name,
@@ -155,11 +169,13 @@ class Selector:
             rate=video.rate,
             curve=choice.curve,
             runtime=self.scorer.runtime,
+            k=None if request.k == AUTO else request.k,
+            _embedded=stacked([each.embedding for each in choice.picks]) if is_shipped else None,
         )
 
 
 def select(
-    video: VideoInput,
+    video: VideoInput | Frames,
     k: int | str = 4,
     *,
     selector: str | os.PathLike[str] = "default",
@@ -171,6 +187,9 @@ def select(
     max_side: int | None = None,
     strict: bool = False,
     max_frames: int | None = None,
+    count_frames: bool = False,
+    fps: float | None = None,
+    times: ArrayLike | None = None,
     runtime: str = "auto",
 ) -> Selection:
     """Select k frames of one video. `Selector` explains the arguments."""
@@ -184,6 +203,9 @@ def select(
         max_side=max_side,
         strict=strict,
         max_frames=max_frames,
+        count_frames=count_frames,
+        fps=fps,
+        times=times,
     )
 
 
@@ -195,6 +217,14 @@ def shared_selector(name: str | os.PathLike[str], options: Options) -> Selector:
 @lru_cache(maxsize=8)
 def _built_in(name: str, options: Options) -> Selector:
     return Selector(name, **asdict(options))
+
+
+def _open(video: Any, fps: float | None, times: ArrayLike | None) -> Video:
+    if holds_frames(video):
+        return VideoInMemory(video, fps, times)
+    if fps is not None or times is not None:
+        raise UsageError("fps and times are for frames in memory: a file has its own times")
+    return Video(video)
 
 
 def _check_returned_pixels(video: Video, frames: float, request: Request) -> None:

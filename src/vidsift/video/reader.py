@@ -22,10 +22,11 @@ from vidsift.video.colours import StreamColours
 from vidsift.video.container import check_size
 from vidsift.video.decoder import Decoded, Run, prepare_decoder
 from vidsift.video.listing import IS_BROKEN, IS_KEY, IS_SHOWN, SIZE, STAMP, Listing
+from vidsift.video.numbering import frames_before_key
 from vidsift.video.packets import MAX_REORDER, PacketReader
 from vidsift.video.picture import Picture
 from vidsift.video.readers import Loan, Readers
-from vidsift.video.sizes import PacketSizes, indexed_rows
+from vidsift.video.sizes import PacketSizes, indexed_rows, lists_every_frame
 from vidsift.video.source import Source, VideoInput
 from vidsift.video.timeline import read_timeline
 from vidsift.video.webp import copy_to_mov, is_animated_webp
@@ -53,6 +54,8 @@ class _DeadEnd(NamedTuple):
 class Video:
     """Times are seconds from the first shown frame."""
 
+    first_time = 0.0  # Only frames in memory may begin later.
+
     def __init__(self, video: VideoInput) -> None:
         with ExitStack() as opened:
             self._source = source = Source(video)
@@ -78,8 +81,10 @@ class Video:
     def _describe(self, reader: PacketReader) -> None:
         timeline, codec = self._timeline, reader.stream.codec_context
         self._is_cut_short |= timeline.truncated
+        self._has_full_index = lists_every_frame(reader, timeline)
         self._damaged = reader.take_gaps()
         self._listing: Listing | None = None
+        self._key_numbers: dict[int, int | None] = {}
         self._keyless = range(0)  # stamps from a keyframe on, among which there is no other
         self._last_key: int | None = None  # where the last call of `map` ended
         self._dead_end: _DeadEnd | None = None
@@ -124,6 +129,39 @@ class Video:
         rows = self._packets_of(start, end)
         times = set(map(self._seconds, rows[rows[:, IS_SHOWN] == 1, STAMP].tolist()))
         return sorted(time for time in times if start <= time < end)
+
+    def frame_numbers(self, times: Sequence[float], *, count: bool = False) -> list[int | None]:
+        """Return each frame's number from 0, or None where the container's index cannot give it.
+
+        With `count`, such a video's packets are counted up to the last of the times.
+        """
+        numbers = [self._frame_number(time) for time in times]
+        if count and None in numbers:
+            self._packets_of(0, max(times))  # one pass for all of them
+            return [self._frames_between(self._origin, time) for time in times]
+        return numbers
+
+    def _frame_number(self, time: float) -> int | None:
+        if not self._has_full_index:
+            return None
+        key = self._key_before(self._stamp(time))
+        if key <= self._origin:
+            return self._frames_between(self._origin, time)
+        if key not in self._key_numbers:
+            with self._borrow() as loan:
+                self._key_numbers[key] = frames_before_key(loan.reader, key)
+        if (before := self._key_numbers[key]) is None:
+            return None
+        # Frames that lead the first keyframe are listed, though they cannot be shown.
+        never_shown = bisect_left(self._timeline.opening, self._origin)
+        return before - never_shown + self._frames_between(key, time)
+
+    def _frames_between(self, first: int, time: float) -> int:
+        if (stamp := self._stamp(time)) <= first:
+            return 0
+        rows = self._packets_of(self._seconds(first), time)
+        stamps = rows[rows[:, IS_SHOWN] == 1, STAMP]
+        return max(0, int(((first <= stamps) & (stamps <= stamp)).sum()) - 1)
 
     def packet_sizes(self, start: float, end: float) -> PacketSizes | None:
         """List the frames in [start, end) with their sizes, or None if that is not nearly free.

@@ -38,16 +38,20 @@ class PacketSizes(NamedTuple):
         return PacketSizes(self.times[rows], self.sizes[rows], self.is_key[rows])
 
 
+def lists_every_frame(reader: PacketReader, timeline: Timeline) -> bool:
+    if reader.format not in _FULLY_INDEXED_FORMATS or timeline.clock.keys != "flags":
+        return False
+    promised = float((timeline.end - timeline.first_key) * timeline.tick) * timeline.rate
+    return len(reader.stream.index_entries) >= max(1, _COMPLETE_SHARE * promised)
+
+
 def indexed_rows(
     reader: PacketReader, timeline: Timeline, key_before: Callable[[int], int]
 ) -> NDArray[np.int64] | None:
     """Read rows for `PacketSizes.of` from the container's index, if that lists every frame."""
-    if reader.format not in _FULLY_INDEXED_FORMATS or timeline.clock.keys != "flags":
+    if not lists_every_frame(reader, timeline):
         return None
     entries = reader.stream.index_entries
-    promised = float((timeline.end - timeline.first_key) * timeline.tick) * timeline.rate
-    if not len(entries) or len(entries) < _COMPLETE_SHARE * promised:
-        return None
     fields = chain.from_iterable(map(attrgetter("timestamp", "size", "flags", "pos"), entries))
     stamps, sizes, flags, places = np.fromiter(fields, np.int64, 4 * len(entries)).reshape(-1, 4).T
     is_key = flags & _KEY != 0

@@ -8,15 +8,18 @@ from __future__ import annotations
 import io
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
-from typing import IO, Protocol, TypeAlias
+from typing import IO, Any, Protocol, TypeAlias
 
 from vidsift.errors import PassingDownloadError, UsageError, VideoError, first_line
 from vidsift.storage import is_stored_remotely, remote_errors, remote_path
 from vidsift.urls import is_url, public_name, without_secrets
 
-VideoInput: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
+# A mapping is the value of a video column of Hugging Face's `datasets`: `{"bytes", "path"}`.
+VideoInput: TypeAlias = (
+    str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Mapping[str, Any]
+)
 
 MAX_SPOOLED_BYTES = 16 << 30
 _REMOTE_BLOCK = 1 << 20
@@ -34,6 +37,8 @@ def is_remote(video: object) -> bool:
 
 def source_name(video: VideoInput) -> str:
     """Return the name that results and messages may show."""
+    if isinstance(video, Mapping):
+        return source_name(video.get("path") or b"")
     if isinstance(video, str | os.PathLike):
         return public_name(os.fspath(video))
     if isinstance(video, bytes | bytearray | memoryview):
@@ -139,6 +144,10 @@ class _RemoteFile(_SharedFile):
 
 def _open(video: VideoInput, owned: ExitStack) -> RandomAccess:
     file: IO[bytes]
+    if isinstance(video, Mapping):
+        if (held := video.get("bytes") or video.get("path")) is None:
+            raise UsageError('a video that is a mapping needs "bytes" or "path"')
+        return _open(held, owned)
     if is_url(video):
         from vidsift.video.http import RangedDownload, open_url
 
@@ -154,7 +163,8 @@ def _open(video: VideoInput, owned: ExitStack) -> RandomAccess:
         file = video
     else:
         kind = type(video).__name__
-        raise UsageError(f"a video is a path, a URL, bytes or a binary file, not {kind}")
+        advice = ": cast its column to Video(decode=False)" if kind == "VideoDecoder" else ""
+        raise UsageError(f"a video is a path, a URL, bytes or a binary file, not {kind}{advice}")
     seekable = file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")
     if seekable:
         return _SharedFile(file)

@@ -31,4 +31,7 @@ def span_of(video: Video, start: float, end: float | None) -> Span:
     if start >= video.duration:
         late, length = format_time(start), format_time(video.duration)
         raise VideoError(f"the start, {late}, is past the video's end, {length}", "out_of_range")
-    return Span(start, min(video.duration, end or math.inf))
+    if end is not None and end <= video.first_time:
+        early, first = format_time(end), format_time(video.first_time)
+        raise VideoError(f"the end, {early}, is before the first frame, {first}", "out_of_range")
+    return Span(max(start, video.first_time), min(video.duration, end or math.inf))

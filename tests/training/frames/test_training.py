@@ -190,7 +190,9 @@ def test_evaluation_reports_what_select_picks(cli, trained, dataset, teacher, tm
     assert gaps[str(trained)]["low"] > max(0, gaps["random"]["value"])
     for pick in record["picks"][0]["picks"]:
         if pick["selector"] != "oracle":
-            chosen = vidsift.select(dataset.parent / "0.mp4", pick["k"], selector=pick["selector"])
+            chosen = vidsift.select(
+                dataset.parent / "0.mp4", pick["k"], selector=pick["selector"], pick="stratified"
+            )
             assert pick["times"] == chosen.times
     assert record == json.loads((tmp_path / "frames.json").read_text())
     assert (tmp_path / "frames.png").read_bytes().startswith(b"\x89PNG")

@@ -19,6 +19,7 @@ from vidsift.storage import Folder
 from vidsift.video.reader import Video
 
 _SUFFIXES = {"jpeg": "jpg", "png": "png"}
+_EXTRAS = "strict", "count_frames"  # the parts of a request that change no pick
 SHEET = "sheet.png"
 SHEET_SIDE = 400  # enough for a sheet of several frames
 
@@ -30,6 +31,7 @@ class SelectTask(VideoTask):
     folder: Folder | None
     image_format: str = "jpeg"
     sheet: bool = False
+    grid: bool = False
 
     @property
     def holds_large_model(self) -> bool:
@@ -38,7 +40,7 @@ class SelectTask(VideoTask):
 
     @property
     def grows_with_length(self) -> bool:
-        return self.request.strict or self.request.candidates == "all"
+        return self.request.strict or self.request.count_frames or self.request.candidates == "all"
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -50,12 +52,13 @@ class SelectTask(VideoTask):
         }
         if selector.scorer.runtime:
             settings["query_runtime"] = selector.scorer.runtime
-        asked = {name: value for name, value in asdict(self.request).items() if name != "strict"}
+        asked = {name: value for name, value in asdict(self.request).items() if name not in _EXTRAS}
         return settings | asked | {"format": self.image_format}
 
     @property
     def extras(self) -> list[str]:
-        return [name for name, on in (("sheet", self.sheet), ("strict", self.request.strict)) if on]
+        drawn = ["sheet"] * self.sheet + ["grid"] * self.grid
+        return drawn + [name for name in _EXTRAS if getattr(self.request, name)]
 
     def run(self, item: Item, progress: Progress | None) -> Done:
         request, encoded = self.request_for(item), {}
@@ -65,7 +68,7 @@ class SelectTask(VideoTask):
             """A hundred whole frames would fill the memory, and their files do not."""
             if self.folder:
                 encoded[time] = encode(image, self.image_format)
-            return shrunk(image, held_side) if self.sheet else image.crop((0, 0, 1, 1))
+            return shrunk(image, held_side) if self.sheet or self.grid else image.crop((0, 0, 1, 1))
 
         with Video(item.video) as video:
             selection = self.selector.select_from(video, request, progress, put_away)
@@ -97,6 +100,9 @@ class SelectTask(VideoTask):
         self.add_frames(item, record["frames"], encoded, files)
         if self.sheet:
             record["sheet"], files[SHEET] = SHEET, encode(selection.sheet(), "png")
+        if self.grid:
+            record["grid"] = f"grid.{_SUFFIXES[self.image_format]}"
+            files[record["grid"]] = encode(selection.to_grid(), self.image_format)
         return save_video(self.folder, item, record, files, selection.curve)
 
     def add_frames(
