@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from vidsift.frames.frame import Frame
     from vidsift.frames.selection import Selection
     from vidsift.frames.selector import Selector, select
+    from vidsift.retrieval.hits import Hit
+    from vidsift.retrieval.searching import search
     from vidsift.tokens.wrapper import wrap
 
 __version__ = "0.1.0"
@@ -27,6 +29,7 @@ __all__ = [
     "Classifier",
     "Endpoint",
     "Frame",
+    "Hit",
     "Label",
     "ModelError",
     "Selection",
@@ -36,6 +39,7 @@ __all__ = [
     "VidsiftError",
     "caption",
     "classify",
+    "search",
     "select",
     "wrap",
 ]
@@ -56,6 +60,8 @@ _LAZY = {
     "Selection": "vidsift.frames.selection",
     "Selector": "vidsift.frames.selector",
     "select": "vidsift.frames.selector",
+    "Hit": "vidsift.retrieval.hits",
+    "search": "vidsift.retrieval.searching",
 }
 
 

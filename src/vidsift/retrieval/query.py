@@ -1,0 +1,77 @@
+"""What is searched for: a text, or a picture as an example."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from vidsift.errors import UsageError, first_line
+from vidsift.frames.embedder import Embedder
+from vidsift.frames.moments import MODEL_SIDE
+from vidsift.frames.selection import shrunk
+from vidsift.video.picture import on_white
+
+Example: TypeAlias = Image.Image | str | os.PathLike[str]
+
+MAX_CHARACTERS = 2000  # The model reads only the first 64 tokens.
+
+
+@dataclass(frozen=True)
+class Query:
+    embedder: Embedder
+    wanted: str | Image.Image
+
+    @cached_property
+    def embedding(self) -> NDArray[np.float32]:
+        if isinstance(self.wanted, str):
+            return self.embedder.text(self.wanted)
+        return np.asarray(self.embedder.images([self.wanted])[0])
+
+    def probability(self, score: float) -> float | None:
+        """The model was trained to give one for a text, and not for two pictures."""
+        return round(self.embedder.probability(score), 6) if isinstance(self.wanted, str) else None
+
+
+def read_query(text: str | Image.Image | None, image: Example | None) -> str | Image.Image:
+    """Return the one of the two that is given, checked before any model is loaded."""
+    if (text is None) == (image is None):
+        raise UsageError("search for a text or for an image, one of the two")
+    if image is not None or isinstance(text, Image.Image):
+        return _example(text if image is None else image)
+    if not isinstance(text, str):
+        raise UsageError(f"a query is a text, not {type(text).__name__}")
+    if not text.strip():
+        raise UsageError("the query is empty")
+    if len(text) > MAX_CHARACTERS:
+        raise UsageError(f"a query is limited to {MAX_CHARACTERS} characters")
+    if any("\ud800" <= character <= "\udfff" for character in text):
+        raise UsageError("the query holds bytes that are not valid Unicode")
+    return text
+
+
+def _example(image: Example | None) -> Image.Image:
+    if isinstance(image, Image.Image):
+        return _as_shown(image)
+    if not isinstance(image, str | os.PathLike):
+        raise UsageError(f"an image is a path or a PIL image, not {type(image).__name__}")
+    try:
+        with Image.open(image) as opened:
+            opened.draft(None, (MODEL_SIDE, MODEL_SIDE))
+            return _as_shown(opened)
+    except UnidentifiedImageError:
+        raise UsageError(f"{os.fspath(image)} is not a picture") from None
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise UsageError(f"cannot read {os.fspath(image)}: {first_line(error)}") from None
+
+
+def _as_shown(image: Image.Image) -> Image.Image:
+    upright = ImageOps.exif_transpose(image)
+    if upright.mode.startswith("I;16"):  # Pillow would clip these levels, not scale them.
+        upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+    return on_white(shrunk(upright.convert("RGBA"), MODEL_SIDE))
