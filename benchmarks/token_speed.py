@@ -15,7 +15,7 @@ from torchvision.models.video import swin3d_b
 
 from vidsift.tokens.backbones import adapt
 from vidsift.tokens.cost import counting
-from vidsift.tokens.networks import TokenNetwork
+from vidsift.training.tokens.networks import TokenNetwork
 from vidsift.tokens.pruner import Pruner
 from vidsift.tokens.scorers.learned import Learned
 from vidsift.tokens.wrapped import Wrapped

@@ -9,14 +9,14 @@ from torchvision.models.video.swin_transformer import ShiftedWindowAttention3d
 import vidsift
 from vidsift.classification.setup import Setup
 from vidsift.tokens.backbones import adapt
-from vidsift.tokens.backbones.windows import Windows
+from vidsift.tokens.backbones.swin_attention import Windows
 from vidsift.tokens.cost import counting
-from vidsift.tokens.networks import TokenNetwork
+from vidsift.training.tokens.networks import TokenNetwork
 from vidsift.tokens.oracle import oracle_maps
 from vidsift.tokens.pruner import Pruner, best_logit
 from vidsift.tokens.scorers.learned import Learned
 from vidsift.tokens.sequence import Grid
-from vidsift.tokens.steps import distinct_steps
+from vidsift.tokens.frame_rules.distinct import distinct_steps
 
 PIXELS = torch.randn(2, 8, 3, 32, 32, generator=torch.Generator().manual_seed(0))
 WAYS = (

@@ -36,7 +36,7 @@ from vidsift.tokens.repeats import best_steps, frames_differ
 from vidsift.tokens.scorers import load_scorer
 from vidsift.tokens.scorers.base import TokenScorer
 from vidsift.tokens.sequence import Grid, Tokens
-from vidsift.tokens.steps import distinct_steps
+from vidsift.tokens.frame_rules.distinct import distinct_steps
 
 
 def best_logit(outputs: Tensor) -> Tensor:

@@ -23,7 +23,7 @@ from vidsift.classification.setup import Setup
 from vidsift.datasets.records import Clip
 from vidsift.evaluation.footage import Footage
 from vidsift.evaluation.tokens.targets import Targets
-from vidsift.tokens.backbones.siglip import SiglipFrames
+from vidsift.tokens.backbones.siglip_torch import SiglipFrames
 from vidsift.tokens.cost import PARTS, counting
 from vidsift.tokens.names import FEWER_FRAMES
 from vidsift.tokens.pruner import Pruner

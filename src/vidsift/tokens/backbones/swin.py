@@ -14,7 +14,7 @@ from torch import Tensor
 
 from vidsift.errors import UsageError
 from vidsift.tokens.backbones.base import Backbone, Site
-from vidsift.tokens.backbones.windows import Windows
+from vidsift.tokens.backbones.swin_attention import Windows
 from vidsift.tokens.sequence import Grid, Tokens
 
 

@@ -8,7 +8,7 @@ from vidsift.models.hub import fetch
 from vidsift.models.torch_runtime import load_weights
 from vidsift.tokens.backbones.base import Backbone
 from vidsift.tokens.manifest import check_backbone, reading_manifest
-from vidsift.tokens.networks import TokenNetwork
+from vidsift.training.tokens.networks import TokenNetwork
 from vidsift.tokens.oracle import Objective
 from vidsift.tokens.repeats import novelty
 from vidsift.tokens.scorers.base import TokenScorer

@@ -14,7 +14,7 @@ from vidsift.cache import key_of
 from vidsift.evaluation.frames.ranking import spearman
 from vidsift.evaluation.passes import Report
 from vidsift.spacing import spread
-from vidsift.tokens.networks import TokenNetwork
+from vidsift.training.tokens.networks import TokenNetwork
 from vidsift.training.epochs import CHECKPOINT_VERSION, Epochs
 from vidsift.training.tokens.cleaning import oracle_targets
 from vidsift.training.tokens.examples import Features, TokenExample
