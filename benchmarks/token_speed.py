@@ -15,10 +15,10 @@ from torchvision.models.video import swin3d_b
 
 from vidsift.tokens.backbones import adapt
 from vidsift.tokens.cost import counting
-from vidsift.training.tokens.networks import TokenNetwork
 from vidsift.tokens.pruner import Pruner
 from vidsift.tokens.scorers.learned import Learned
 from vidsift.tokens.wrapped import Wrapped
+from vidsift.training.tokens.networks import TokenNetwork
 
 
 def compare(
@@ -28,9 +28,10 @@ def compare(
     backbone = adapt(model.eval())
     clip = backbone.pixels_of(pixels)
     width = backbone.features(backbone.embed(clip)).shape[-1]
-    pruner = Pruner(backbone, Learned(backbone, TokenNetwork("mlp", width), 0, "random weights"))
+    weights = TokenNetwork("mlp", width).state_dict()
+    pruner = Pruner(backbone, Learned(backbone, weights, 0, "random weights"))
     calls: dict[str, Callable[[], object]] = {"The model's own": partial(model, pixels)}
-    calls |= {f"keep {keep}": partial(Wrapped(pruner, keep), pixels) for keep in shares}
+    calls |= {f"keep {keep}": partial(Wrapped(backbone, pruner, keep), pixels) for keep in shares}
     seconds, gflops = {row: [] for row in calls}, {}
     calls[f"keep {shares[-1]}"]()
     for _ in range(repeats):

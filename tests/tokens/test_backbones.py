@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 import transformers
@@ -8,15 +9,16 @@ from torchvision.models.video.swin_transformer import ShiftedWindowAttention3d
 
 import vidsift
 from vidsift.classification.setup import Setup
+from vidsift.tokens.arrays import best_logit
 from vidsift.tokens.backbones import adapt
-from vidsift.tokens.backbones.swin_attention import Windows
+from vidsift.tokens.backbones.swin_attention import ShiftedAttention
 from vidsift.tokens.cost import counting
-from vidsift.training.tokens.networks import TokenNetwork
+from vidsift.tokens.frame_rules.distinct import distinct_steps
 from vidsift.tokens.oracle import oracle_maps
-from vidsift.tokens.pruner import Pruner, best_logit
+from vidsift.tokens.pruner import Pruner
 from vidsift.tokens.scorers.learned import Learned
 from vidsift.tokens.sequence import Grid
-from vidsift.tokens.frame_rules.distinct import distinct_steps
+from vidsift.training.tokens.networks import TokenNetwork
 
 PIXELS = torch.randn(2, 8, 3, 32, 32, generator=torch.Generator().manual_seed(0))
 WAYS = (
@@ -74,7 +76,7 @@ def test_the_work_falls_with_the_share_and_a_clip_needs_no_other(backbone, way):
     for keep in (1, 0.5, 0.25, 0.001):
         with counting() as counted:
             tokens = pruner.choose(PIXELS, keep)
-            outputs = pruner.finish(tokens)
+            outputs = backbone.finish(tokens, pruner.block)
         work.append(counted["backbone"])
         assert abs(tokens.count / backbone.grid_of(PIXELS).size - keep) <= (
             0.07 if keep > 0.1 else 0.25
@@ -103,15 +105,17 @@ def test_both_oracles_tell_tokens_apart(backbone):
 def test_dropping_equals_videomaes_own_masking(folders):
     backbone = Setup(str(folders / "videomae"), device="cpu").load().backbone
     tokens = (pruner := Pruner(backbone, "random")).choose(PIXELS, 0.3)
-    masked = backbone.model(PIXELS, bool_masked_pos=~tokens.mask().flatten(1)).logits
-    assert torch.allclose(pruner.finish(tokens), masked, atol=1e-5)
+    masked = backbone.model(
+        PIXELS, bool_masked_pos=~torch.from_numpy(tokens.mask()).flatten(1)
+    ).logits
+    assert torch.allclose(backbone.finish(tokens, pruner.block), masked, atol=1e-5)
 
 
 def test_siglips_frames_stay_apart_when_their_counts_differ(folders):
     backbone = Setup(str(folders / "siglip"), device="cpu").load().backbone
     tokens, tower = Pruner(backbone, "random").choose(PIXELS[:1], 0.4), backbone.model.vision_model
     expected = 0
-    for frame, mask in zip(PIXELS[0], tokens.mask()[0].flatten(1), strict=True):
+    for frame, mask in zip(PIXELS[0], torch.from_numpy(tokens.mask()[0]).flatten(1), strict=True):
         last = tower.encoder(tower.embeddings(frame[None])[:, mask]).last_hidden_state
         pooled = torch.nn.functional.normalize(tower.head(tower.post_layernorm(last)))
         expected += pooled * mask.sum() / tokens.count
@@ -129,7 +133,7 @@ def test_sparse_windows_equal_torchvisions_with_the_dropped_keys_silenced(sides,
     values = torch.cat([torch.randn(2, *sides, 3), ~kept[..., None]], dim=-1)
     attention.qkv.weight.data[3] = 0
     attention.qkv.bias.data[3], attention.qkv.weight.data[7, 3] = 1, -60
-    ours = Windows(kept.nonzero(), Grid(*sides), attention).attend(values[kept], attention)
+    ours = ShiftedAttention(kept.nonzero(), Grid(*sides), attention).attend(values[kept], attention)
     assert torch.allclose(ours, attention(values)[kept], atol=1e-4)
 
 
@@ -162,12 +166,13 @@ def videomae_base():
     ],
 )
 def test_videomae_base_costs_what_the_supplement_says(
-    videomae_base, architecture, block, keep, selector, total
+    videomae_base, monkeypatch, architecture, block, keep, selector, total
 ):
-    with torch.device("meta"):
-        scorer = Learned(videomae_base, TokenNetwork(architecture, 768), block, "")
-        with counting() as counted:
-            Pruner(videomae_base, scorer)(torch.empty(1, 16, 3, 224, 224), keep)
+    # Tensors on the meta device hold no values, so the scorer gets zeros of their shape.
+    monkeypatch.setattr(videomae_base, "features", lambda t: np.zeros(t.values.shape, np.float32))
+    scorer = Learned(videomae_base, TokenNetwork(architecture, 768).state_dict(), block, "")
+    with torch.device("meta"), counting() as counted:
+        Pruner(videomae_base, scorer)(torch.empty(1, 16, 3, 224, 224), keep)
     assert counted.total() / 1e9 == pytest.approx(total, rel=0.01)
     assert counted["selector"] / 1e9 == pytest.approx(selector, rel=0.01)
 

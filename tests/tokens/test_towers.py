@@ -86,13 +86,15 @@ def test_kept_groups_keep_their_positions_and_windows(load, name, seed, share, m
     whole = tower.embed(tower.pixels_in(inputs, 2))
     scores = torch.rand(whole.places.shape, generator=torch.Generator().manual_seed(seed))
     scores[0, [1, -2]] = 2  # neither frame leaves the prompt
-    kept = whole.best(scores, max(2, round(share * whole.count)))
+    kept = whole.best(scores.numpy(), max(2, round(share * whole.count)))
     prompt = cut_prompt(tower, inputs["input_ids"][0], whole.grid, tower.run(kept, 0, 1))
     assert len(prompt.ids) == inputs["input_ids"].numel() - int((~kept.mask()).sum())
     ours = written(tower, as_batch(tower, [prompt], 0))
 
     monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", attention_without_nan)
-    assert_same_answer(ours, written(tower, with_holes(tower, inputs, kept.mask())))
+    assert_same_answer(
+        ours, written(tower, with_holes(tower, inputs, torch.from_numpy(kept.mask())))
+    )
 
 
 @pytest.mark.parametrize("name", EVERY)

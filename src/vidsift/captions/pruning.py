@@ -13,11 +13,11 @@ from vidsift.tokens.names import (
     CAPTION_SCORERS,
     DEFAULT,
     LITE,
-    SHIPPED_CAPTION_TOKENS,
     check_scorer,
     check_share,
     scorer_parts,
 )
+from vidsift.tokens.towers import SHIPPED_CAPTION_TOKENS
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from vidsift.classification.heads import Head
 from vidsift.classification.loaded_model import Checkpoint
 from vidsift.errors import UsageError
 from vidsift.models import SHIPPED
+from vidsift.tokens.arrays import Objective
 from vidsift.tokens.cost import charged_to
 from vidsift.tokens.manifest import check_backbone, reading_manifest
 from vidsift.tokens.names import check_share
-from vidsift.tokens.oracle import Objective
 from vidsift.tokens.pruner import Pruner
 
 FORMAT, FILE = "vidsift-calibration", "adaptive.json"
@@ -56,7 +56,7 @@ class Gauge:
         """Whether the look was the very pass that this share of the budget asks for."""
         return self.is_own_pass and share == PROBE_SHARE
 
-    def look(self, pixels: Tensor, keep: float, objective: Objective) -> Tensor:
+    def look(self, pixels: Tensor, keep: float, objective: Objective) -> Any:
         with charged_to("confidence"):
             if self._model is None:
                 return self.pruner(pixels, keep * PROBE_SHARE, objective)

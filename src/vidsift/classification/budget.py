@@ -7,7 +7,7 @@ from typing import Any
 
 from vidsift.errors import UsageError
 from vidsift.models.hub import local_state
-from vidsift.tokens.names import BUILT_IN, DEFAULT, check_share, scorer_parts
+from vidsift.tokens.names import CLASSIFY_SCORERS, DEFAULT, check_share, scorer_parts
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Budget:
 
     @property
     def settings(self) -> dict[str, Any]:
-        files = [name for name in scorer_parts(self.scorer) if name not in BUILT_IN]
+        files = [name for name in scorer_parts(self.scorer) if name not in CLASSIFY_SCORERS]
         return asdict(self) | {
             "files": list(map(local_state, [*files, self.calibration, self.confidence]))
         }

@@ -23,7 +23,7 @@ from vidsift.models.siglip import Siglip
 from vidsift.models.torch_runtime import torch_device
 from vidsift.system import whole_number
 from vidsift.tokens.backbones import adapt
-from vidsift.tokens.backbones.base import Backbone, pair
+from vidsift.tokens.backbones.torch_base import TorchBackbone, pair
 from vidsift.tokens.names import MAX_FRAMES, Views
 from vidsift.video.picture import Picture
 from vidsift.video.reader import Video
@@ -43,7 +43,7 @@ class Sample:
 @dataclass(frozen=True)
 class Checkpoint:
     located: Located
-    backbone: Backbone
+    backbone: TorchBackbone
     sampling: Sampling
     prepare: Callable[[Image.Image], Tensor]  # to (3, height, width), not cropped yet
     size: tuple[int, int]

@@ -70,8 +70,10 @@ class Pipeline:
             confidence=confidence,
             warnings=(*sample.warnings, *filter(None, [guessed])),
             timings={stage: round(seconds, 3) for stage, seconds in spent.items()},
-            thumbnail=draw_strip(checkpoint.as_rgb(middle)),
-            picture=draw_tokens(rows, checkpoint.as_rgb) if show else None,
+            thumbnail=draw_strip(checkpoint.as_rgb(middle).numpy()),
+            picture=draw_tokens(rows, lambda p: checkpoint.as_rgb(torch.from_numpy(p)).numpy())
+            if show
+            else None,
         )
 
     def _run(self, pixels: Tensor) -> tuple[Tensor, float, float | None]:

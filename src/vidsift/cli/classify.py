@@ -20,7 +20,7 @@ from vidsift.cli.help import (
 from vidsift.cli.terminal import print_table, printable
 from vidsift.models import SIGLIP_BASE
 from vidsift.times import parse_stretch
-from vidsift.tokens.names import BUILT_IN, TOP, parse_views
+from vidsift.tokens.names import CLASSIFY_SCORERS, TOP, parse_views
 
 if TYPE_CHECKING:
     from vidsift.classification.setup import Setup
@@ -55,7 +55,7 @@ block_option = under(
         "--block", type=int, metavar="N", help="Drop the tokens before this block.  [default: 0]"
     ),
 )
-budget_options = options.together(options.keep(0.5), options.scorer(BUILT_IN), block_option)
+budget_options = options.together(options.keep(0.5), options.scorer(CLASSIFY_SCORERS), block_option)
 confidence_option = under(
     PICK,
     click.option(

@@ -1,4 +1,4 @@
-"""The JSON of a token selector or a calibration, each of which names its backbone."""
+"""The JSON of a token scorer or a calibration, each of which names its backbone."""
 
 from __future__ import annotations
 

@@ -9,20 +9,14 @@ from numbers import Real
 from typing import NamedTuple
 
 from vidsift.errors import UsageError
-from vidsift.models import SHIPPED
 from vidsift.models.hub import is_hub_id
+from vidsift.tokens.frame_rules import FRAME_RULES
+from vidsift.tokens.scorers import TOKEN_SCORERS
 
 DEFAULT, LITE, RESIZE, FEWER_FRAMES, EVS = "default", "lite", "resize", "frames", "evs"
-DISTINCT, BEST_FRAMES = "distinct", "best"
-STEP_RULES = (FEWER_FRAMES, DISTINCT, BEST_FRAMES)
 ORACLES = ("grad-cam", "grad-norm")
-_FOR_ANY_MODEL = (DEFAULT, LITE, "motion", "random", FEWER_FRAMES, DISTINCT, RESIZE)
-BUILT_IN = (*_FOR_ANY_MODEL, "oracle", *ORACLES)
-CAPTION_SCORERS = (*_FOR_ANY_MODEL, BEST_FRAMES, EVS)
 ARCHITECTURES = ("mlp", "mlp5", "transformer", "global")
 CLEANINGS = ("edges", "peaks", "sharpen")
-SHIPPED_TOKENS = SHIPPED.with_name("tokens")
-SHIPPED_CAPTION_TOKENS = SHIPPED.with_name("caption-tokens")
 MAX_FRAMES, MAX_VIEWS, TOP = 256, 64, 10
 
 
@@ -42,6 +36,17 @@ def parse_views(text: str) -> Views:
             f"views are windows x crops, such as 2x3, up to {MAX_VIEWS} in all: not {text!r}"
         )
     return views
+
+
+def summaries(command: str) -> dict[str, str]:
+    """Return what each name keeps, for the names that `classify` or `caption` takes."""
+    listed = {name: e.summary for name, e in TOKEN_SCORERS.items() if command in e.commands}
+    listed |= {name: e.summary for name, e in FRAME_RULES.items() if command in e.commands}
+    default = "what suits the model: whole frames first, or else motion"
+    return {DEFAULT: default} | listed | {RESIZE: "all of a smaller picture"}
+
+
+CLASSIFY_SCORERS, CAPTION_SCORERS = tuple(summaries("classify")), tuple(summaries("caption"))
 
 
 def check_share(name: str, value: object) -> float:

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TypeAlias
 
 import torch
 from torch import Tensor
 
-from vidsift.tokens.backbones.base import Backbone, Site
+from vidsift.tokens.arrays import Objective
+from vidsift.tokens.backbones.torch_base import TorchBackbone, WatchedLayer
 from vidsift.tokens.sequence import Tokens
-
-Objective: TypeAlias = Callable[[Tensor], Tensor]  # from the backbone's outputs to a logit a clip
 
 
 def oracle_maps(
-    backbone: Backbone, tokens: Tokens, objective: Objective, first: int = 0
+    backbone: TorchBackbone, tokens: Tokens, objective: Objective, first: int = 0
 ) -> tuple[dict[str, Tensor], Tensor]:
     """Return both oracles' (clips, tokens) values, and the backbone's outputs.
 
@@ -27,8 +25,8 @@ def oracle_maps(
     with torch.inference_mode(False), torch.no_grad():
         tokens = backbone.run(tokens, first, backbone.depth - 1)
         entering = tokens.values.clone().requires_grad_()
-        sites = backbone.cam_site, backbone.gradient_site
-        with torch.enable_grad(), _watching(sites[0]) as cam, _watching(sites[1]) as norm:
+        layers = backbone.cam_layer, backbone.gradient_layer
+        with torch.enable_grad(), _watching(layers[0]) as cam, _watching(layers[1]) as norm:
             last = backbone.run(
                 replace(tokens, values=entering), backbone.depth - 1, backbone.depth
             )
@@ -49,13 +47,13 @@ def oracle_maps(
 
 
 @contextmanager
-def _watching(site: Site | None) -> Iterator[list[Tensor]]:
+def _watching(layer: WatchedLayer | None) -> Iterator[list[Tensor]]:
     seen: list[Tensor] = []
-    if site is None:
+    if layer is None:
         yield seen
         return
-    hook = site.module.register_forward_hook(
-        lambda _, inputs, output: seen.append(inputs[0] if site.side == "input" else output)
+    hook = layer.module.register_forward_hook(
+        lambda _, inputs, output: seen.append(inputs[0] if layer.side == "input" else output)
     )
     try:
         yield seen

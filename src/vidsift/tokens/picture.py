@@ -6,11 +6,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont, ImageOps
-from torch import Tensor
 
 from vidsift.spacing import even_indices
+from vidsift.tokens.arrays import Floats, as_numpy
 from vidsift.tokens.sequence import Tokens
 
 SHARES = (1.0, 0.5, 0.3, 0.1)
@@ -18,7 +19,7 @@ _COLUMNS, _SIDE, _GAP, _HEADING = 8, 168, 6, 26
 _INK, _RULE = "#1c2330", "#d0d5dd"
 
 
-def draw_tokens(rows: Sequence[Tokens], as_rgb: Callable[[Tensor], Tensor]) -> Image.Image:
+def draw_tokens(rows: Sequence[Tokens], as_rgb: Callable[[Floats], Floats]) -> Image.Image:
     """Draw a row for each choice of one clip's tokens. The first is the whole clip."""
     grid = rows[0].grid
     steps, pitch = even_indices(grid.steps, min(_COLUMNS, grid.steps)), _SIDE + _GAP
@@ -30,10 +31,10 @@ def draw_tokens(rows: Sequence[Tokens], as_rgb: Callable[[Tensor], Tensor]) -> I
         top = number * (pitch + _HEADING) + _HEADING
         title = f"{tokens.count / grid.size:.0%} kept: {tokens.count} tokens"
         draw.text((_GAP, top - 7), title if number else f"All {grid.size} tokens", _INK, font, "ls")
-        frames, masks = tokens.pixels[0], tokens.mask()[0]
+        frames, masks = as_numpy(tokens.pixels[0]), tokens.mask()[0]
         for column, step in enumerate(steps):
             frame = as_image(as_rgb(frames[step * len(frames) // grid.steps]), _SIDE)
-            _paste(sheet, frame, masks[step].numpy(), _GAP + column * pitch, top)
+            _paste(sheet, frame, masks[step], _GAP + column * pitch, top)
     return sheet
 
 
@@ -52,7 +53,7 @@ def draw_kept(images: Sequence[Image.Image], masks: NDArray[Any], title: str) ->
     return sheet
 
 
-def draw_strip(frames: Tensor, side: int = 112, count: int = 4) -> Image.Image:
+def draw_strip(frames: Floats, side: int = 112, count: int = 4) -> Image.Image:
     steps = even_indices(len(frames), min(count, len(frames)))
     strip = Image.new("RGB", (side * len(steps), side))
     for column, step in enumerate(steps):
@@ -60,8 +61,10 @@ def draw_strip(frames: Tensor, side: int = 112, count: int = 4) -> Image.Image:
     return strip
 
 
-def as_image(rgb: Tensor, side: int) -> Image.Image:
-    return Image.fromarray((rgb * 255).round().byte().permute(1, 2, 0).numpy()).resize((side, side))
+def as_image(rgb: Floats, side: int) -> Image.Image:
+    return Image.fromarray((rgb * 255).round().astype(np.uint8).transpose(1, 2, 0)).resize(
+        (side, side)
+    )
 
 
 def _paste(sheet: Image.Image, frame: Image.Image, kept: NDArray[Any], left: int, top: int) -> None:

@@ -1,4 +1,7 @@
-"""Divide a share of the tokens among fewer steps, a smaller picture and single tokens."""
+"""Divide a share of the tokens among fewer steps, a smaller picture and single tokens.
+
+A planner takes the grid, the share, and a function that tells whether two of the frames differ.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +20,15 @@ class Plan(NamedTuple):
     tokens: int
 
 
-def equal_shares(grid: Grid, keep: float, drops_steps: bool, resizes: bool, scores: bool) -> Plan:
+def equal_shares(
+    grid: Grid,
+    keep: float,
+    frames_differ: Callable[[], bool],
+    *,
+    drops_steps: bool,
+    resizes: bool,
+    scores: bool,
+) -> Plan:
     """Each of the ways saves the same factor."""
     count, ways, small = _count(grid, keep), drops_steps + resizes + scores, grid
     if drops_steps:
@@ -33,7 +44,7 @@ def equal_shares(grid: Grid, keep: float, drops_steps: bool, resizes: bool, scor
 
 
 def whole_frames_first(
-    grid: Grid, keep: float, scores: bool, shrinks: bool, frames_differ: Callable[[], bool]
+    grid: Grid, keep: float, frames_differ: Callable[[], bool], *, scores: bool, shrinks: bool
 ) -> Plan:
     """A small remainder is trimmed by a scorer. A large one costs a frame, and below one frame
     the picture shrinks.

@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
+
+from vidsift.tokens.arrays import Array, Floats, Integers
 
 
 class Grid(NamedTuple):
@@ -25,44 +27,45 @@ class Grid(NamedTuple):
 
 @dataclass(frozen=True)
 class Tokens:
-    values: Tensor  # (clips, tokens, ...)
-    places: Tensor  # (clips, tokens): rising indices into the grid
+    values: Array  # (clips, tokens, ...)
+    places: Integers  # (clips, tokens): rising indices into the grid
     grid: Grid
-    pixels: Tensor  # (clips, frames, 3, height, width), whole
-    lead: Tensor | None = None  # a class token, which is never dropped
-    weights: Tensor | None = None  # (clips, steps): how many steps each one stands for
+    pixels: Array  # (clips, frames, 3, height, width), whole
+    class_token: Array | None = None  # it is never dropped
+    weights: Floats | None = None  # (clips, steps): how many steps each one stands for
 
     @classmethod
-    def whole(
-        cls, values: Tensor, grid: Grid, pixels: Tensor, lead: Tensor | None = None
-    ) -> Tokens:
-        places = torch.arange(grid.size, device=values.device).expand(len(values), -1)
-        return cls(values, places, grid, pixels, lead)
+    def whole(cls, values: Array, grid: Grid, pixels: Array) -> Tokens:
+        return cls(values, np.tile(np.arange(grid.size), (len(values), 1)), grid, pixels)
 
     @property
     def count(self) -> int:
-        return self.places.shape[1]
+        return int(self.places.shape[1])
 
     @property
     def layout(self) -> Grid:
         """The grid that the tokens fill, as long as only whole steps have been dropped."""
         return self.grid._replace(steps=self.count // self.grid.area)
 
-    def take(self, index: Tensor) -> Tokens:
+    def take(self, index: Integers) -> Tokens:
         """`index` is (clips, n) and rises."""
-        clips = torch.arange(len(index), device=index.device)[:, None]
+        clips = np.arange(len(index))[:, None]
         return replace(self, values=self.values[clips, index], places=self.places[clips, index])
 
-    def take_steps(self, steps: Tensor) -> Tokens:
-        inside = torch.arange(self.grid.area, device=steps.device)
-        return self.take((steps[:, :, None] * self.grid.area + inside).flatten(1))
+    def take_steps(self, steps: Integers) -> Tokens:
+        index = steps[:, :, None] * self.grid.area + np.arange(self.grid.area)
+        return self.take(index.reshape(len(steps), -1))
 
-    def best(self, scores: Tensor, count: int) -> Tokens:
+    def best(self, scores: Floats, count: int) -> Tokens:
         """Keep the best of one ranking over each whole clip. Ties go to the earliest."""
-        ranked = scores.float().argsort(dim=1, descending=True, stable=True)
-        return self.take(ranked[:, :count].sort(dim=1).values)
+        return self.take(np.sort((-scores).argsort(axis=1, stable=True)[:, :count], axis=1))
 
-    def mask(self) -> Tensor:
+    def at_places(self, by_place: Floats) -> Floats:
+        """From (clips, steps, rows, columns) to the (clips, tokens) of those that are left."""
+        return np.take_along_axis(by_place.reshape(len(by_place), -1), self.places, axis=1)
+
+    def mask(self) -> NDArray[np.bool_]:
         """Return (clips, steps, rows, columns), true where a token is left."""
-        flat = torch.zeros(len(self.places), self.grid.size, dtype=torch.bool)
-        return flat.scatter(1, self.places.cpu(), True).view(-1, *self.grid)
+        flat = np.zeros((len(self.places), self.grid.size), bool)
+        np.put_along_axis(flat, self.places, True, axis=1)
+        return flat.reshape(-1, *self.grid)

@@ -6,6 +6,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from vidsift.tokens.backbones.torch_base import TorchBackbone
 from vidsift.tokens.names import check_share
 from vidsift.tokens.pruner import Pruner
 
@@ -13,9 +14,10 @@ from vidsift.tokens.pruner import Pruner
 class Wrapped(nn.Module):
     """Takes the model's own inputs and returns its own kind of output. `keep` may be changed."""
 
-    def __init__(self, pruner: Pruner, keep: float) -> None:
+    def __init__(self, backbone: TorchBackbone, pruner: Pruner, keep: float) -> None:
         super().__init__()
-        self.model, self.keep, self._pruner = pruner.backbone.model, keep, pruner
+        self.model, self.keep = backbone.model, keep
+        self._backbone, self._pruner = backbone, pruner
         self.training = self.model.training
 
     @property
@@ -23,8 +25,8 @@ class Wrapped(nn.Module):
         return self.model.config
 
     def forward(self, *inputs: Any, **named: Any) -> Any:
-        backbone, keep = self._pruner.backbone, check_share("keep", self.keep)
-        if keep == 1 and backbone.family != "siglip":  # which has no call for a clip
+        backbone, keep = self._backbone, check_share("keep", self.keep)
+        if keep == 1 and backbone.model_takes_clips:
             return self.model(*inputs, **named)
 
         def own_prediction(outputs: Tensor) -> Tensor:

@@ -37,4 +37,5 @@ def wrap(
         from vidsift.tokens.pruner import Pruner
         from vidsift.tokens.wrapped import Wrapped
 
-    return Wrapped(Pruner(adapt(model), os.fspath(scorer), block, seed), keep)
+    backbone = adapt(model)
+    return Wrapped(backbone, Pruner(backbone, os.fspath(scorer), block, seed), keep)

@@ -152,7 +152,7 @@ def test_any_default_plan_stays_near_its_share_and_keeps_its_pictures_large():
         grid = Grid(*random.integers((1, 8, 8), (9, 20, 20)).tolist())
         keep, (scores, differ) = random.uniform(0.1, 1), random.random(2) < 0.5
         plan = whole_frames_first(
-            grid, keep, scores, True, partial(bool, differ and grid.steps > 1)
+            grid, keep, partial(bool, differ and grid.steps > 1), scores=scores, shrinks=True
         )
         assert plan.tokens <= plan.grid.size <= grid.size
         assert 0.66 < plan.tokens / (keep * grid.size) < 1.15

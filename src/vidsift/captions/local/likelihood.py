@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from vidsift.captions.local.prompts import Prompt, as_batch
-from vidsift.tokens.towers.base import Tower
+from vidsift.tokens.towers.torch_base import TorchTower
 
 
 class Likelihood(NamedTuple):
@@ -17,7 +17,7 @@ class Likelihood(NamedTuple):
     top1: Tensor  # the share of them that the model would have written
 
 
-def likelihood(tower: Tower, prompt: Prompt, answers: Sequence[Tensor]) -> Likelihood:
+def likelihood(tower: TorchTower, prompt: Prompt, answers: Sequence[Tensor]) -> Likelihood:
     """`answers` are token ids. Where the layers allow it, the prompt runs once for all of them."""
     if tower.is_recurrent:
         logits = torch.cat([_logits(tower, prompt, [answer]) for answer in answers])
@@ -28,7 +28,7 @@ def likelihood(tower: Tower, prompt: Prompt, answers: Sequence[Tensor]) -> Likel
     return Likelihood(right.mean(), (logits.argmax(dim=1) == wanted).float().mean())
 
 
-def token_values(tower: Tower, prompt: Prompt, answers: Sequence[Tensor]) -> dict[str, Tensor]:
+def token_values(tower: TorchTower, prompt: Prompt, answers: Sequence[Tensor]) -> dict[str, Tensor]:
     """Return both oracles' values for each image token, from gradients at the tower's output.
 
     They estimate the loss in likelihood if the token were replaced by the average one: Grad-CAM
@@ -45,7 +45,7 @@ def token_values(tower: Tower, prompt: Prompt, answers: Sequence[Tensor]) -> dic
     }
 
 
-def _logits(tower: Tower, prompt: Prompt, answers: Sequence[Tensor]) -> Tensor:
+def _logits(tower: TorchTower, prompt: Prompt, answers: Sequence[Tensor]) -> Tensor:
     """Append the answers one after another, each blind to the others and placed as if alone."""
     device, length = prompt.ids.device, len(prompt.ids)
     steps = torch.cat([torch.arange(len(answer), device=device) for answer in answers])

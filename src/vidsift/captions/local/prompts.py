@@ -12,7 +12,7 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from vidsift.spacing import even_indices
 from vidsift.tokens.sequence import Grid, Tokens
-from vidsift.tokens.towers.base import Tower
+from vidsift.tokens.towers.torch_base import TorchTower
 
 
 class Prompt(NamedTuple):
@@ -21,24 +21,27 @@ class Prompt(NamedTuple):
     seen: Tensor  # the tower's output, with a row for each image token
 
 
-def cut_prompt(tower: Tower, ids: Tensor, whole: Grid, tokens: Tokens) -> Prompt:
+def cut_prompt(tower: TorchTower, ids: Tensor, whole: Grid, tokens: Tokens) -> Prompt:
     """`ids` are the processor's, for pictures of the `whole` grid. `tokens` have left the tower.
 
     A frame of which nothing is left goes with its marks, as if it had not been picked.
     """
-    stays = tokens.mask().to(ids.device).transpose(0, 1).flatten(2)  # frames, tiles, groups
+    stays = (
+        torch.from_numpy(tokens.mask()).to(ids.device).transpose(0, 1).flatten(2)
+    )  # frames, tiles, groups
     shown = stays.flatten(1).any(dim=1)
     ids = _without_frames(ids, tower.image_token, whole.steps, int((~shown).sum()))
     pictures = stays[shown].flatten(0, 1)
     covered = _nearest(whole, tokens.grid).to(ids.device).expand(len(pictures), -1)
     scaled = _survivors(ids, tower.image_token, covered)
-    ids, positions = ids[scaled], tower.positions(ids, scaled, tokens.grid)
+    placed = tower.positions(ids.cpu().numpy(), scaled.cpu().numpy(), tokens.grid)
+    ids, positions = ids[scaled], torch.from_numpy(placed).to(ids.device)
     kept = _survivors(ids, tower.image_token, pictures)
     by_frame = (tokens.places // tokens.grid.area).flatten().argsort(stable=True)
     return Prompt(ids[kept], positions[:, kept], tokens.values.flatten(0, 1)[by_frame])
 
 
-def as_batch(tower: Tower, prompts: Sequence[Prompt], pad: int) -> dict[str, Any]:
+def as_batch(tower: TorchTower, prompts: Sequence[Prompt], pad: int) -> dict[str, Any]:
     """Return the model's arguments, padded on the left."""
     longest = max(len(prompt.ids) for prompt in prompts)
 

@@ -15,13 +15,13 @@ from vidsift.captions.local.prompts import Prompt, cut_prompt
 from vidsift.captions.pruning import Pruning
 from vidsift.tokens.names import FEWER_FRAMES
 from vidsift.tokens.pruner import Pruner
-from vidsift.tokens.towers.base import Tower
+from vidsift.tokens.towers.torch_base import TorchTower
 
 _PRUNERS = 16
 
 
 class Sight:
-    def __init__(self, tower: Tower, identity: str) -> None:
+    def __init__(self, tower: TorchTower, identity: str) -> None:
         self.tower, self._identity = tower, identity
         self._pruner = lru_cache(_PRUNERS)(lambda scorer, seed, _: Pruner(tower, scorer, seed=seed))
 
@@ -45,9 +45,7 @@ class Sight:
             chosen = pruner.choose(pixels, keep, ranking=ranking)
             tokens = tower.run(chosen, pruner.block, tower.depth)
         whole = tower.grid_of(pixels)
-        seen = Seen(
-            tokens.places.numel(), len(pixels) * whole.size, pruner.name, tokens.mask()[-1].numpy()
-        )
+        seen = Seen(tokens.places.size, len(pixels) * whole.size, pruner.name, tokens.mask()[-1])
         return cut_prompt(tower, inputs["input_ids"][0], whole, tokens), seen
 
     def _recall(self, remember: Remember, pixels: Tensor, see: Callable[[], Tensor]) -> Tensor:

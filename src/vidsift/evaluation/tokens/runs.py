@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache as once
 from functools import cached_property, partial
@@ -23,8 +23,9 @@ from vidsift.classification.setup import Setup
 from vidsift.datasets.records import Clip
 from vidsift.evaluation.footage import Footage
 from vidsift.evaluation.tokens.targets import Targets
-from vidsift.tokens.backbones.siglip_torch import SiglipFrames
+from vidsift.tokens.arrays import as_numpy
 from vidsift.tokens.cost import PARTS, counting
+from vidsift.tokens.frame_cache import FrameCache
 from vidsift.tokens.names import FEWER_FRAMES
 from vidsift.tokens.pruner import Pruner
 from vidsift.video.span import span_of
@@ -102,9 +103,7 @@ class TokenRuns(OnClips):
 
     def __call__(self, footage: Footage) -> Outputs:
         pixels, by_run = once(partial(self.pixels, footage)), {}
-        self._share_frames(
-            lambda key, compute: self.cache.remember(key_of(self.identity[0], key), compute)
-        )
+        self.checkpoint.backbone.frame_cache = FrameCache(self.cache, str(self.identity[0]))
         for run, pruner in self.pruners.items():
             answer = self.targets.objective_key(footage.clip) if pruner.sees_answer else None
             looker = self.gauges[run].identity if run.is_look else None
@@ -116,7 +115,7 @@ class TokenRuns(OnClips):
 
     def costs(self, clips: Sequence[Clip]) -> dict[Run, Cost]:
         """Run each clip afresh, one run at a time, and count and time what happens."""
-        self._share_frames(None)
+        self.checkpoint.backbone.frame_cache = None
         counts: dict[Run, Counter[str]] = {run: Counter() for run in self.runs}
         seconds: dict[Run, list[float]] = {run: [] for run in self.runs}
         for number, clip in enumerate(clips):
@@ -143,8 +142,4 @@ class TokenRuns(OnClips):
             outputs = work(pixels, run.keep, partial(self.targets.objective, clip))
         if tally is not None:
             tally.update(counted)
-        return outputs.float().cpu().numpy()
-
-    def _share_frames(self, remember: Callable[..., NDArray[Any]] | None) -> None:
-        if isinstance(backbone := self.checkpoint.backbone, SiglipFrames):
-            backbone.remember = remember
+        return as_numpy(outputs)

@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING
 from vidsift.errors import ModelError
 
 if TYPE_CHECKING:
-    from vidsift.tokens.backbones.base import Backbone
+    from vidsift.tokens.backbones.torch_base import TorchBackbone
 
 _ADAPTERS = {
-    "SiglipModel": ("siglip", "SiglipFrames"),
+    "SiglipModel": ("siglip_torch", "TorchSiglipFrames"),
     "VideoMAEForVideoClassification": ("videomae", "VideoMae"),
     "VivitForVideoClassification": ("vivit", "Vivit"),
     "SwinTransformer3d": ("swin", "Swin"),
 }
 
 
-def adapt(model: object) -> Backbone:
+def adapt(model: object) -> TorchBackbone:
     for kind in type(model).__mro__:
         if kind.__name__ in _ADAPTERS:
             module, name = _ADAPTERS[kind.__name__]
-            backbone: Backbone = getattr(import_module(f"{__name__}.{module}"), name)(model)
+            backbone: TorchBackbone = getattr(import_module(f"{__name__}.{module}"), name)(model)
             return backbone
     raise unsupported(type(model).__name__)
 

@@ -13,12 +13,12 @@ import torch
 from torch import Tensor
 
 from vidsift.errors import UsageError
-from vidsift.tokens.backbones.base import Backbone, Site
-from vidsift.tokens.backbones.swin_attention import Windows
+from vidsift.tokens.backbones.swin_attention import ShiftedAttention
+from vidsift.tokens.backbones.torch_base import TorchBackbone, WatchedLayer
 from vidsift.tokens.sequence import Grid, Tokens
 
 
-class Swin(Backbone):
+class Swin(TorchBackbone):
     """Values are (clips, tokens, side, side, width), and each merge halves the side."""
 
     family = "swin3d"
@@ -34,7 +34,7 @@ class Swin(Backbone):
         self.depth, self._side = len(self._blocks), 2 ** (len(stages) - 1)
         frames, height, width = model.patch_embed.tuple_patch_size
         self.cell = frames, height * self._side, width * self._side
-        self.cam_site = Site(self._blocks[-1][0].mlp, "output")
+        self.cam_layer = WatchedLayer(self._blocks[-1][0].mlp, "output")
 
     def embed(self, pixels: Tensor) -> Tokens:
         grid, side = self.grid_of(pixels), self._side
@@ -47,12 +47,12 @@ class Swin(Backbone):
 
     def run(self, tokens: Tokens, first: int, stop: int) -> Tokens:
         values = tokens.values
-        layouts: dict[object, Windows] = {}
+        layouts: dict[object, ShiftedAttention] = {}
         for block, merge in self._blocks[first:stop]:
             side, attention = values.shape[2], block.attn
             if (key := (side, *attention.shift_size)) not in layouts:
                 fine = Grid(tokens.grid.steps, tokens.grid.rows * side, tokens.grid.columns * side)
-                layouts[key] = Windows(_coordinates(tokens, side), fine, attention)
+                layouts[key] = ShiftedAttention(_coordinates(tokens, side), fine, attention)
             flat = values.flatten(0, 3)
             flat = flat + layouts[key].attend(block.norm1(flat), attention)
             values = (flat + block.mlp(block.norm2(flat))).view_as(values)
@@ -85,9 +85,8 @@ class Swin(Backbone):
 
 def _coordinates(tokens: Tokens, side: int) -> Tensor:
     """Return the clip, step, row and column of each fine token, in the order of the values."""
-    step, row, column = (
-        p[..., None, None] for p in torch.unravel_index(tokens.places, tokens.grid)
-    )
+    places = torch.as_tensor(tokens.places, device=tokens.values.device)
+    step, row, column = (part[..., None, None] for part in torch.unravel_index(places, tokens.grid))
     inside = torch.arange(side, device=step.device)
     clip = torch.arange(len(step), device=step.device).view(-1, 1, 1, 1)
     parts = torch.broadcast_tensors(

@@ -11,7 +11,7 @@ from torch.nn import functional
 from vidsift.tokens.sequence import Grid
 
 
-class Windows:
+class ShiftedAttention:
     """Who attends to whom. Groups of one size run together, so nothing is padded or masked."""
 
     def __init__(self, coordinates: Tensor, grid: Grid, attention: Any) -> None:

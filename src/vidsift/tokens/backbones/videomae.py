@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor
 
-from vidsift.tokens.backbones.base import PlainTransformer, Site, pair
+from vidsift.tokens.backbones.torch_base import PlainTransformer, WatchedLayer, pair
 from vidsift.tokens.sequence import Grid, Tokens
 
 
@@ -24,7 +24,7 @@ class VideoMae(PlainTransformer):
         self.reads_first_token = model.fc_norm is None
         last = self.layers[-1]
         # `last.output` holds the residual too. Without mean pooling, no other token's MLP counts.
-        self.cam_site = Site(
+        self.cam_layer = WatchedLayer(
             last.layernorm_before if self.reads_first_token else last.output.dense, "output"
         )
 

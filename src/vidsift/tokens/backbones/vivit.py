@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import Tensor
 
-from vidsift.tokens.backbones.base import PlainTransformer, Site, pair
+from vidsift.tokens.backbones.torch_base import PlainTransformer, WatchedLayer, pair
 from vidsift.tokens.sequence import Grid, Tokens
 
 
@@ -23,17 +23,17 @@ class Vivit(PlainTransformer):
             *(side // cell for side, cell in zip(sides, self.cell, strict=True))
         )
         # The head reads the class token alone, so the patches' last MLP has no gradient.
-        self.cam_site = Site(self.layers[-1].layernorm_before, "output")
+        self.cam_layer = WatchedLayer(self.layers[-1].layernorm_before, "output")
 
     def embed(self, pixels: Tensor) -> Tokens:
         embeddings = self.model.vivit.embeddings
         positions = embeddings.position_embeddings
         tokens = self.embed_with(embeddings.patch_embeddings.projection, positions[:, 1:], pixels)
-        lead = (embeddings.cls_token + positions[:, :1]).expand(len(pixels), -1, -1)
-        return replace(tokens, lead=lead)
+        class_token = (embeddings.cls_token + positions[:, :1]).expand(len(pixels), -1, -1)
+        return replace(tokens, class_token=class_token)
 
     def pool(self, tokens: Tokens) -> Tensor:
-        logits: Tensor = self.model.classifier(self.model.vivit.layernorm(tokens.lead)[:, 0])
+        logits: Tensor = self.model.classifier(self.model.vivit.layernorm(tokens.class_token)[:, 0])
         return logits
 
     def telling_weights(self) -> list[Tensor]:

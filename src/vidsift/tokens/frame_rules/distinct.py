@@ -1,27 +1,32 @@
-"""Rank across frames: keep whole steps in time, and drop the others."""
+"""Keep the frames that best stand for all, and weigh each by how many it stands for."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn import functional
 
+from vidsift.likeness import frame_distances
 from vidsift.spacing import even_indices
+from vidsift.tokens.arrays import Array, Floats, Integers, as_numpy
+from vidsift.tokens.sequence import Tokens
 
-# A least-squares guess of 1 - cosine between two frames' SigLIP embeddings, on MSR-VTT clips.
-_BY_LAYOUT, _BY_COLOURS, _BY_TIME, _ALWAYS = 0.13, 0.19, 0.034, 0.01
-_THUMBNAIL, _LAYOUT, _LEVELS = 28, 7, 4
-_BEAM = 70  # every choice of 4 steps from 8
+_BEAM = 70  # The search keeps this many choices, which is every choice of 4 steps from 8.
 
 
-def distinct_steps(clip: Tensor, steps: int, count: int) -> tuple[list[int], NDArray[np.float64]]:
+def choose_steps(tokens: Tokens, count: int, ranking: Sequence[int]) -> tuple[Integers, Floats]:
+    by_clip = (distinct_steps(clip, tokens.grid.steps, count) for clip in tokens.pixels)
+    steps, weights = zip(*by_clip, strict=True)
+    return np.array(steps), np.array(weights, np.float32)
+
+
+def distinct_steps(clip: Array, steps: int, count: int) -> tuple[list[int], NDArray[np.float64]]:
     """Choose the steps whose weighted mean should come closest to the mean of all.
 
     `clip` is (frames, 3, height, width). Return them, and a weight for each of the clip's steps.
     """
-    alike = 1 - _distances(clip[even_indices(len(clip), steps)])
+    alike = 1 - frame_distances(as_numpy(clip[even_indices(len(clip), steps)]))
     beam: list[tuple[int, ...]] = [()]
     for _ in range(count):
         grown = sorted(
@@ -45,20 +50,3 @@ def _best_mix(
     return np.einsum("ci,cij,cj->c", shares, among, shares) - 2 * (shares * to_all).sum(
         axis=1
     ), shares
-
-
-def _distances(frames: Tensor) -> NDArray[np.float64]:
-    small = functional.adaptive_avg_pool2d(frames.detach().float().cpu(), _THUMBNAIL)
-    small = small / small.abs().max().clamp(min=1)
-    layout = functional.adaptive_avg_pool2d(small, _LAYOUT).flatten(1).numpy().astype(np.float64)
-    red, green, blue = ((small + 1) * _LEVELS / 2).long().clamp(0, _LEVELS - 1).flatten(2).unbind(1)
-    bins = (red * _LEVELS + green) * _LEVELS + blue
-    counts = torch.stack([each.bincount(minlength=_LEVELS**3) for each in bins]).numpy()
-    colours, times = np.sqrt(counts / _THUMBNAIL**2), np.arange(len(frames)) / len(frames)
-    distances: NDArray[np.float64] = (
-        _BY_LAYOUT * np.abs(layout[:, None] - layout).mean(axis=-1)
-        + _BY_COLOURS * np.linalg.norm(colours[:, None] - colours, axis=-1)
-        + _BY_TIME * np.abs(times[:, None] - times)
-        + _ALWAYS * (1 - np.eye(len(frames)))
-    )
-    return distances

@@ -1,26 +1,37 @@
-"""Token scorers by name."""
+"""Token scorers by name. A new one is a file with a `load` function, and a line here."""
 
 from __future__ import annotations
 
-from vidsift.tokens.backbones.base import Backbone
-from vidsift.tokens.names import EVS, LITE, ORACLES
-from vidsift.tokens.scorers.base import TokenScorer
-from vidsift.tokens.scorers.evs import Evs
-from vidsift.tokens.scorers.learned import open_selector
-from vidsift.tokens.scorers.motion import Motion
-from vidsift.tokens.scorers.oracle import Oracle
-from vidsift.tokens.scorers.random import Random
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from vidsift.tokens.backbones.base import Backbone
+    from vidsift.tokens.scorers.base import TokenScorer
+
+
+class Entry(NamedTuple):
+    module: str
+    summary: str
+    commands: tuple[str, ...] = ("classify", "caption")
+    needs_gradients: bool = False  # so it runs on PyTorch only
+
+
+TOKEN_SCORERS = {
+    "lite": Entry("learned", "the best tokens by a shipped MLP, for each default model"),
+    "motion": Entry("motion", "the tokens whose pixels change most"),
+    "random": Entry("random", "a seeded random choice of tokens"),
+    "evs": Entry("evs", "the tokens that change most after the vision tower", ("caption",)),
+    "oracle": Entry("oracle", "grad-cam or grad-norm, as suits the model", ("classify",), True),
+    "grad-cam": Entry("oracle", "the best by Grad-CAM; it saves nothing", ("classify",), True),
+    "grad-norm": Entry("oracle", "the largest gradients; it saves nothing", ("classify",), True),
+}
 
 
 def load_scorer(name: str, backbone: Backbone, seed: int) -> TokenScorer:
-    if name == EVS:
-        return Evs()
-    if name == "random":
-        return Random(seed)
-    if name == "motion":
-        return Motion()
-    if name == "oracle":  # under attention pooling, Grad-CAM is worse than random
-        return Oracle(backbone, "grad-norm" if backbone.family == "siglip" else "grad-cam")
-    if name in ORACLES:
-        return Oracle(backbone, name)
-    return open_selector(str(backbone.shipped_selector) if name == LITE else name, backbone)
+    """Any name that is not listed is a trained folder or a hub id."""
+    entry = TOKEN_SCORERS.get(name, TOKEN_SCORERS["lite"])
+    if entry.needs_gradients:
+        backbone.require_gradients(f"the scorer {name}")
+    scorer: TokenScorer = import_module(f"{__name__}.{entry.module}").load(name, backbone, seed)
+    return scorer

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
-from torch import Tensor
-
-from vidsift.tokens.oracle import Objective
+from vidsift.tokens.arrays import Floats, Objective
 from vidsift.tokens.sequence import Tokens
 
 
@@ -17,5 +15,5 @@ class TokenScorer(ABC):
     block: int | None = None  # the only block before which it can score
 
     @abstractmethod
-    def score(self, tokens: Tokens, block: int, objective: Objective) -> Tensor:
+    def score(self, tokens: Tokens, block: int, objective: Objective) -> Floats:
         """Return (clips, tokens) for the tokens as they are before `block`; higher stays."""

@@ -3,22 +3,23 @@ vision tower, so only the language model saves work."""
 
 from __future__ import annotations
 
-import math
+import numpy as np
 
-from torch import Tensor
-from torch.nn import functional
-
-from vidsift.tokens.names import EVS
-from vidsift.tokens.oracle import Objective
+from vidsift.tokens.arrays import Floats, Objective, as_numpy, cosine
+from vidsift.tokens.backbones.base import Backbone
 from vidsift.tokens.scorers.base import TokenScorer
 from vidsift.tokens.sequence import Tokens
 
 
 class Evs(TokenScorer):
-    identity, block = EVS, 1
+    identity, block = "evs", 1
     keeps_first_step = True
 
-    def score(self, tokens: Tokens, block: int, objective: Objective) -> Tensor:
-        seen, area = tokens.values.float(), tokens.grid.area
-        change = 1 - functional.cosine_similarity(seen[:, area:], seen[:, :-area], dim=-1)
-        return functional.pad(change, (area, 0), value=math.inf)
+    def score(self, tokens: Tokens, block: int, objective: Objective) -> Floats:
+        seen, area = as_numpy(tokens.values), tokens.grid.area
+        change = 1 - cosine(seen[:, area:], seen[:, :-area])
+        return np.pad(change, ((0, 0), (area, 0)), constant_values=np.inf)
+
+
+def load(name: str, backbone: Backbone, seed: int) -> Evs:
+    return Evs()

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from torch import Tensor
-
-from vidsift.tokens.backbones.base import Backbone
-from vidsift.tokens.oracle import Objective, oracle_maps
+from vidsift.tokens.arrays import Floats, Objective, as_numpy
+from vidsift.tokens.backbones.torch_base import TorchBackbone
+from vidsift.tokens.oracle import oracle_maps
 from vidsift.tokens.scorers.base import TokenScorer
 from vidsift.tokens.sequence import Tokens
 
@@ -13,8 +12,12 @@ from vidsift.tokens.sequence import Tokens
 class Oracle(TokenScorer):
     sees_answer = True
 
-    def __init__(self, backbone: Backbone, kind: str) -> None:
+    def __init__(self, backbone: TorchBackbone, kind: str) -> None:
         self._backbone, self.identity = backbone, kind
 
-    def score(self, tokens: Tokens, block: int, objective: Objective) -> Tensor:
-        return oracle_maps(self._backbone, tokens, objective, block)[0][self.identity]
+    def score(self, tokens: Tokens, block: int, objective: Objective) -> Floats:
+        return as_numpy(oracle_maps(self._backbone, tokens, objective, block)[0][self.identity])
+
+
+def load(name: str, backbone: TorchBackbone, seed: int) -> Oracle:
+    return Oracle(backbone, backbone.default_oracle if name == "oracle" else name)

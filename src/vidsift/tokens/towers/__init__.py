@@ -6,9 +6,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from vidsift.errors import ModelError
+from vidsift.models import SHIPPED
 
 if TYPE_CHECKING:
-    from vidsift.tokens.towers.base import Tower
+    from vidsift.tokens.towers.torch_base import TorchTower
+
+SHIPPED_CAPTION_TOKENS = SHIPPED.with_name("caption-tokens")
 
 _ADAPTERS = {
     "smolvlm": ("smolvlm", "SmolVlm"),
@@ -28,7 +31,7 @@ def require_tower(name: str, family: str) -> None:
         )
 
 
-def adapt_tower(model: Any) -> Tower:
+def adapt_tower(model: Any) -> TorchTower:
     module, name = _ADAPTERS[model.config.model_type]
-    tower: Tower = getattr(import_module(f"{__name__}.{module}"), name)(model)
+    tower: TorchTower = getattr(import_module(f"{__name__}.{module}"), name)(model)
     return tower

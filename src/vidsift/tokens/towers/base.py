@@ -4,21 +4,25 @@ folds into one token of the prompt."""
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
+from vidsift.tokens.arrays import Array, Integers, as_float32, library_of, like
 from vidsift.tokens.backbones.base import Backbone
-from vidsift.tokens.names import BEST_FRAMES, LITE, SHIPPED_CAPTION_TOKENS
 from vidsift.tokens.sequence import Grid, Tokens
+from vidsift.tokens.towers import SHIPPED_CAPTION_TOKENS
 
 # Given a whole picture and the way to compute the tower's output for it, returns that output.
-Memory: TypeAlias = Callable[[Tensor, Callable[[], Tensor]], Tensor]
+Memory: TypeAlias = Callable[[Array, Callable[[], Array]], Array]
+
+_memory: ContextVar[Memory | None] = ContextVar("memory", default=None)
 
 
 class Tower(Backbone):
@@ -29,76 +33,59 @@ class Tower(Backbone):
 
     depth = 1
     feeds_a_prompt = True
-    shipped_selector = SHIPPED_CAPTION_TOKENS
-    default_scorers, default_step_rule = (LITE,), BEST_FRAMES
-    is_recurrent = False  # some of its language layers take no attention mask
-    _memory: Memory | None = None
-
-    def __init__(self, model: Any, patch: int, merge: int) -> None:
-        super().__init__(model)
-        self.family, self.image_token = model.config.model_type, model.config.image_token_id
-        self.patch, self.merge = patch, merge  # a patch's side in pixels, a group's in patches
-        self.cell = 1, patch * merge, patch * merge
+    shipped_scorer = SHIPPED_CAPTION_TOKENS
+    default_scorer, default_frame_rule = "lite", "best"
+    image_token: int
 
     @abstractmethod
-    def pixels_in(self, inputs: Mapping[str, Tensor], frames: int) -> Tensor:
-        """Take the processor's output for one prompt, whose frames are equally large."""
-
-    @abstractmethod
-    def see(self, patches: Tensor, places: Tensor, grid: Grid) -> Tensor:
+    def see(self, patches: Array, places: Integers, grid: Grid) -> Array:
         """Run the tower on some groups of one picture, and return a row for each."""
 
-    def positions(self, ids: Tensor, scaled: Tensor, grid: Grid) -> Tensor:
+    def positions(self, ids: Integers, scaled: NDArray[np.bool_], grid: Grid) -> Integers:
         """Return the language model's (axes, tokens) positions of `ids[scaled]`.
 
         That is the prompt for pictures of `grid`, before any group is dropped. A model that knows
         one picture size only writes better if a smaller picture's tokens spread over that size.
         """
-        return scaled.nonzero().T
+        return np.flatnonzero(scaled)[None]
 
-    def position_ids(self, positions: Tensor, mask: Tensor) -> Tensor:
-        """From a batch's (axes, prompts, tokens) positions to what the model takes."""
-        return positions[0]
-
-    def patch_embeddings(self, values: Tensor) -> Tensor:
+    def patch_embeddings(self, values: Array) -> Array:
         return values
 
     def run(self, tokens: Tokens, first: int, stop: int) -> Tokens:
         if first == stop:
             return tokens
-        tiles = [torch.cat(list(self._each_picture(tokens, t))) for t in range(len(tokens.places))]
-        return replace(tokens, values=torch.stack(tiles))
+        library, tiles = library_of(tokens.values), range(len(tokens.places))
+        seen = [library.concatenate(list(self._each_picture(tokens, tile))) for tile in tiles]
+        return replace(tokens, values=library.stack(seen))
 
-    def pool(self, tokens: Tokens) -> Tensor:
+    def pool(self, tokens: Tokens) -> Array:
         return tokens.values
 
-    def features(self, tokens: Tokens) -> Tensor:
+    def features(self, tokens: Tokens) -> Array:
         """A group's mean patch, how much its patches differ, and where it lies."""
-        grid, patches = tokens.grid, self.patch_embeddings(tokens.values).float()
+        grid, patches = tokens.grid, as_float32(self.patch_embeddings(tokens.values))
         row = (tokens.places % grid.area // grid.columns + 0.5) / grid.rows - 0.5
         column = (tokens.places % grid.columns + 0.5) / grid.columns - 0.5
-        place = torch.stack([row, column, row.abs(), column.abs()], dim=-1)
-        return torch.cat([patches.mean(dim=2), patches.std(dim=2).log1p(), place], dim=-1)
+        place = like(np.stack([row, column, abs(row), abs(column)], axis=-1), patches)
+        library = library_of(patches)
+        spread = library.log1p(library.std(patches, axis=2, correction=1))
+        return library.concatenate([patches.mean(axis=2), spread, place], axis=-1)
 
     @contextmanager
     def remembering(self, memory: Memory | None) -> Iterator[None]:
-        self._memory = memory
+        """Inside the block, this thread's whole pictures go through the memory."""
+        token = _memory.set(memory)
         try:
             yield
         finally:
-            self._memory = None
+            _memory.reset(token)
 
-    def _each_picture(self, tokens: Tokens, tile: int) -> Iterator[Tensor]:
-        grid, places = tokens.grid, tokens.places[tile]
-        for step in (places // grid.area).unique().tolist():
-            inside = places // grid.area == step
-            see = partial(
-                self.see,
-                tokens.values[tile, inside],
-                places[inside] % grid.area,
-                grid._replace(steps=1),
-            )
-            is_whole = int(inside.sum()) == grid.area
-            yield (
-                self._memory(tokens.pixels[tile, step], see) if self._memory and is_whole else see()
-            )
+    def _each_picture(self, tokens: Tokens, tile: int) -> Iterator[Array]:
+        grid, places, memory = tokens.grid, tokens.places[tile], _memory.get()
+        for step in np.unique(places // grid.area).tolist():
+            start, stop = places.searchsorted([step * grid.area, (step + 1) * grid.area]).tolist()
+            groups, inside = tokens.values[tile, start:stop], places[start:stop] % grid.area
+            see = partial(self.see, groups, inside, grid._replace(steps=1))
+            is_whole = stop - start == grid.area
+            yield memory(tokens.pixels[tile, step], see) if memory and is_whole else see()

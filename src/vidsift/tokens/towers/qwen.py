@@ -7,16 +7,19 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 from transformers import vision_utils
 
+from vidsift.tokens.arrays import Integers
 from vidsift.tokens.sequence import Grid, Tokens
-from vidsift.tokens.towers.base import Tower
+from vidsift.tokens.towers.torch_base import TorchTower
 
 
-class Qwen(Tower):
+class Qwen(TorchTower):
     """Before the tower, a patch's values are its pixels."""
 
     def __init__(self, model: Any) -> None:
@@ -43,27 +46,25 @@ class Qwen(Tower):
         embedded: Tensor = self._visual.patch_embed(values.flatten(0, 2))
         return embedded.view(*values.shape[:3], -1)
 
-    def see(self, patches: Tensor, places: Tensor, grid: Grid) -> Tensor:
-        sides = self._sides(grid, 1)
+    def see(self, patches: Tensor, places: Integers, grid: Grid) -> Tensor:
+        sides, kept = self._sides(grid, 1), torch.as_tensor(places, device=patches.device)
         seen: Tensor = self._visual(
             patches.flatten(0, 1),
             grid_thw=sides,
-            position_ids=self._kept(
-                vision_utils.get_vision_position_ids(sides, self.merge), places
-            ),
-            cu_seqlens=self._bounds(places.new_tensor([len(places)])),
-            **self._layout(sides, places),
+            position_ids=self._kept(vision_utils.get_vision_position_ids(sides, self.merge), kept),
+            cu_seqlens=self._bounds(kept.new_tensor([len(kept)])),
+            **self._layout(sides, kept),
         ).pooler_output
         return seen
 
-    def positions(self, ids: Tensor, scaled: Tensor, grid: Grid) -> Tensor:
-        ids = ids[scaled][None]
-        kinds = (ids == self.image_token).int()
+    def positions(self, ids: Integers, scaled: NDArray[np.bool_], grid: Grid) -> Integers:
+        prompt = torch.as_tensor(ids[scaled][None], device=self.device)
+        kinds = (prompt == self.image_token).int()
         sides = self._sides(grid, int(kinds.sum()) // grid.area)
         rope, _ = self.model.model.get_rope_index(
-            ids, mm_token_type_ids=kinds, image_grid_thw=sides
+            prompt, mm_token_type_ids=kinds, image_grid_thw=sides
         )
-        positions: Tensor = rope[:, 0]
+        positions: Integers = rope[:, 0].cpu().numpy()
         return positions
 
     def position_ids(self, positions: Tensor, mask: Tensor) -> Tensor:

@@ -7,12 +7,13 @@ from typing import Any
 
 from torch import Tensor
 
-from vidsift.tokens.backbones.base import rescaled
+from vidsift.tokens.arrays import Integers
+from vidsift.tokens.backbones.torch_base import rescaled
 from vidsift.tokens.sequence import Grid, Tokens
-from vidsift.tokens.towers.base import Tower
+from vidsift.tokens.towers.torch_base import TorchTower
 
 
-class SmolVlm(Tower):
+class SmolVlm(TorchTower):
     def __init__(self, model: Any) -> None:
         super().__init__(model, model.config.vision_config.patch_size, model.config.scale_factor)
         self._vision = model.model.vision_model
@@ -33,7 +34,7 @@ class SmolVlm(Tower):
         ).transpose(3, 4)
         return Tokens.whole(groups.flatten(4, 5).flatten(1, 3), grid, pixels)
 
-    def see(self, patches: Tensor, places: Tensor, grid: Grid) -> Tensor:
+    def see(self, patches: Tensor, places: Integers, grid: Grid) -> Tensor:
         hidden = self._vision.encoder(patches.flatten(0, 1)[None]).last_hidden_state
         # A group's patches lie side by side, which is all that the pixel shuffle would arrange.
         seen: Tensor = self._projection(self._vision.post_layernorm(hidden).view(len(places), -1))

@@ -25,7 +25,7 @@ from vidsift.frames.selector import Selector
 from vidsift.spacing import spread
 from vidsift.tokens.names import ORACLES
 from vidsift.tokens.pruner import Pruner
-from vidsift.tokens.towers.base import Tower
+from vidsift.tokens.towers.torch_base import TorchTower
 from vidsift.training.tokens.examples import TokenExample
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class CaptionOracle:
         return self.captioner.name
 
     @property
-    def backbone(self) -> Tower:
+    def backbone(self) -> TorchTower:
         return self._loaded.sight.tower
 
     def __call__(self, footage: Footage) -> TokenExample:

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
 from vidsift.evaluation.intervals import Bootstrap, Estimate
 from vidsift.evaluation.passes import Report
-from vidsift.tokens.oracle import Objective
+from vidsift.tokens.arrays import Floats, Objective, as_numpy
 from vidsift.tokens.pruner import Pruner
 from vidsift.tokens.scorers.base import TokenScorer
 from vidsift.tokens.scorers.random import Random
@@ -28,8 +27,8 @@ class Known(TokenScorer):
     def __init__(self, oracle: str, example: TokenExample) -> None:
         self.identity, self._values = oracle, example.values(oracle)
 
-    def score(self, tokens: Tokens, block: int, objective: Objective) -> Tensor:
-        return self._values.view_as(tokens.places).to(tokens.places.device)
+    def score(self, tokens: Tokens, block: int, objective: Objective) -> Floats:
+        return as_numpy(self._values).reshape(tokens.places.shape)
 
 
 class Check:

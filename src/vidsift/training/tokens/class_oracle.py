@@ -13,7 +13,8 @@ from torch import Tensor
 from vidsift.cache import key_of
 from vidsift.evaluation.footage import Footage
 from vidsift.evaluation.tokens.runs import OnClips
-from vidsift.tokens.backbones.base import Backbone
+from vidsift.tokens.arrays import as_numpy
+from vidsift.tokens.backbones.torch_base import TorchBackbone
 from vidsift.tokens.names import ORACLES
 from vidsift.tokens.oracle import oracle_maps
 from vidsift.tokens.pruner import Pruner
@@ -39,7 +40,7 @@ class ClassOracle(OnClips):
         return self.setup.seed
 
     @property
-    def backbone(self) -> Backbone:
+    def backbone(self) -> TorchBackbone:
         return self.checkpoint.backbone
 
     def __call__(self, footage: Footage) -> TokenExample:
@@ -60,7 +61,7 @@ class ClassOracle(OnClips):
     def mark(self, example: TokenExample, pruner: Pruner, keep: float) -> tuple[float, float]:
         def run() -> NDArray[np.float32]:
             with torch.no_grad():
-                return pruner(self.pixels_of(example), keep).float().cpu().numpy()
+                return as_numpy(pruner(self.pixels_of(example), keep))
 
         outputs = self.cache.remember(key_of("check", example.key, pruner.identity, keep), run)
         head = self.targets.heads[0]

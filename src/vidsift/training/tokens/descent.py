@@ -14,10 +14,10 @@ from vidsift.cache import key_of
 from vidsift.evaluation.frames.ranking import spearman
 from vidsift.evaluation.passes import Report
 from vidsift.spacing import spread
-from vidsift.training.tokens.networks import TokenNetwork
 from vidsift.training.epochs import CHECKPOINT_VERSION, Epochs
 from vidsift.training.tokens.cleaning import oracle_targets
 from vidsift.training.tokens.examples import Features, TokenExample
+from vidsift.training.tokens.networks import TokenNetwork
 from vidsift.training.tokens.recipe import TokenRecipe
 
 _CLIPS_FOR_SCALE = 32

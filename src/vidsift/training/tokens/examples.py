@@ -13,7 +13,7 @@ from torch import Tensor
 from vidsift.cache import Cache
 from vidsift.datasets.records import Clip
 from vidsift.evaluation.footage import Footage
-from vidsift.tokens.backbones.base import Backbone
+from vidsift.tokens.backbones.torch_base import TorchBackbone
 from vidsift.tokens.names import ORACLES
 from vidsift.tokens.pruner import Pruner
 from vidsift.tokens.sequence import Grid
@@ -53,7 +53,7 @@ class Source(Protocol):
     @property
     def seed(self) -> int: ...
     @property
-    def backbone(self) -> Backbone: ...
+    def backbone(self) -> TorchBackbone: ...
 
     def __call__(self, footage: Footage) -> TokenExample: ...
 

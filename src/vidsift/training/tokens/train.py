@@ -63,7 +63,7 @@ def train_tokens(
     history = fit.run(validation, folder / CHECKPOINT, passes.report)
     weights = safetensors.torch.save({k: v.cpu() for k, v in fit.network.state_dict().items()})
     fingerprint = hashlib.sha256(weights).hexdigest()[:16]
-    learned = Learned(source.backbone, fit.network, recipe.block, fingerprint)
+    learned = Learned(source.backbone, fit.network.state_dict(), recipe.block, fingerprint)
     checks["selector"] = check.against_random(lambda _: learned)
     manifest = {
         "format": FORMAT,

@@ -1,0 +1,30 @@
+"""Stored embeddings of single frames, since the rows of an evaluation share many frames."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vidsift.cache import Cache, key_of
+from vidsift.tokens.arrays import Floats, Integers
+
+
+@dataclass(frozen=True)
+class FrameCache:
+    cache: Cache
+    model: str  # its identity, which includes its runtime
+
+    def key(self, pixels: Floats, places: Integers, block: int) -> str:
+        """Name a frame of which only the tokens at `places` entered `block`."""
+        content = hashlib.sha256(pixels.tobytes() + places.tobytes()).hexdigest()[:32]
+        return key_of(self.model, f"{block} {content}")
+
+    def embeddings(self, keys: Sequence[str], embed: Callable[[list[int]], Floats]) -> Floats:
+        """`embed` gets the indices of the frames that are not stored yet."""
+        if missing := {key: index for index, key in enumerate(keys) if key not in self.cache}:
+            found = embed(list(missing.values())).astype(np.float16)
+            self.cache.put(dict(zip(missing, found, strict=True)))
+        return np.stack([self.cache[key] for key in keys]).astype(np.float32)
