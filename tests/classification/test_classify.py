@@ -14,8 +14,8 @@ from processes import kinds, results_in
 
 import vidsift
 from vidsift.classification.labels import read_labels
+from vidsift.classification.model_settings import ModelSettings
 from vidsift.classification.sampling import Sampling
-from vidsift.classification.setup import Setup
 from vidsift.tokens.names import Views
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
@@ -47,10 +47,10 @@ def test_videomae_sees_what_its_processor_makes_of_every_fourth_frame(folders, p
 
 
 def test_views_span_the_video_and_the_picture(folders, plain):
-    checkpoint = Setup(str(folders / "videomae")).load()
+    model = ModelSettings(str(folders / "videomae")).load()
     with Video(plain) as video:
-        sample = checkpoint.sample(video, Span(0, 6), Views(2, 3))
-        whole = checkpoint.prepare(video.map([0], lambda picture: picture.image())[0])
+        sample = model.sample(video, Span(0, 6), Views(2, 3))
+        whole = model.prepare(video.map([0], lambda picture: picture.image())[0])
     assert [(times[0], times[-1]) for times in sample.times] == [(0, 2.8), (2.8, 5.6)]
     assert torch.equal(sample.pixels[0, 0].cpu(), whole[..., :32])
     assert torch.equal(sample.pixels[2, 0].cpu(), whole[..., -32:])

@@ -11,8 +11,8 @@ from PIL import Image
 from safetensors.torch import load_file
 
 import vidsift
-from vidsift.classification.loaded_model import load_checkpoint
-from vidsift.classification.model_files import locate
+from vidsift.classification.loaded_model import load_model
+from vidsift.classification.model_files import find_model_files
 from vidsift.models.hub import fetch_classifier, fingerprint, is_hub_id
 
 VIVIT_PROCESSOR = {
@@ -49,7 +49,7 @@ def publish(saved, folder, **processor):
 
 
 def loaded(name):
-    return load_checkpoint(locate(str(name)), "cpu")
+    return load_model(find_model_files(str(name)), "cpu")
 
 
 def black_and_white(folder):
@@ -148,7 +148,7 @@ def test_a_revision_may_be_a_pull_request(folders, hub):
     snapshot = publish(folders / "vivit", hub("maker/model"))
     (refs := snapshot.parents[1] / "refs").joinpath("refs/pr").mkdir(parents=True)
     (refs / "main").rename(refs / "refs/pr/3")
-    assert locate("maker/model@refs/pr/3").folder == snapshot
+    assert find_model_files("maker/model@refs/pr/3").folder == snapshot
     assert not any(map(is_hub_id, ["a/b@refs/../../x", "a/b@/x", "a/b@x/", "a/b@", "a/b/c"]))
 
 
@@ -157,7 +157,7 @@ def test_results_from_before_a_correction_open_and_are_made_again(
 ):
     call = "classify", plain, "--model", folders / "vivit", "-o", tmp_path, "--json"
     with monkeypatch.context() as released:
-        released.setattr("vidsift.classification.model_files.Located.corrections", [])
+        released.setattr("vidsift.classification.model_files.ModelFiles.corrections", [])
         assert cli(*call).status == 0
     stored = tmp_path / "plain/selection.json"
     before = stored.stat().st_mtime_ns

@@ -8,7 +8,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from torchvision.models.video.swin_transformer import ShiftedWindowAttention3d
 
 import vidsift
-from vidsift.classification.setup import Setup
+from vidsift.classification.model_settings import ModelSettings
 from vidsift.tokens.arrays import best_logit
 from vidsift.tokens.backbones import adapt
 from vidsift.tokens.backbones.swin_attention import ShiftedAttention
@@ -41,7 +41,7 @@ def _no_gradients():
 
 @pytest.fixture
 def backbone(folder):
-    return Setup(str(folder), device="cpu").load().backbone
+    return ModelSettings(str(folder), device="cpu").load().backbone
 
 
 def logits(model, family):
@@ -103,7 +103,7 @@ def test_both_oracles_tell_tokens_apart(backbone):
 
 
 def test_dropping_equals_videomaes_own_masking(folders):
-    backbone = Setup(str(folders / "videomae"), device="cpu").load().backbone
+    backbone = ModelSettings(str(folders / "videomae"), device="cpu").load().backbone
     tokens = (pruner := Pruner(backbone, "random")).choose(PIXELS, 0.3)
     masked = backbone.model(
         PIXELS, bool_masked_pos=~torch.from_numpy(tokens.mask()).flatten(1)
@@ -112,7 +112,7 @@ def test_dropping_equals_videomaes_own_masking(folders):
 
 
 def test_siglips_frames_stay_apart_when_their_counts_differ(folders):
-    backbone = Setup(str(folders / "siglip"), device="cpu").load().backbone
+    backbone = ModelSettings(str(folders / "siglip"), device="cpu").load().backbone
     tokens, tower = Pruner(backbone, "random").choose(PIXELS[:1], 0.4), backbone.model.vision_model
     expected = 0
     for frame, mask in zip(PIXELS[0], torch.from_numpy(tokens.mask()[0]).flatten(1), strict=True):
@@ -129,7 +129,7 @@ def test_sparse_windows_equal_torchvisions_with_the_dropped_keys_silenced(sides,
     attention.relative_position_bias_table.data.normal_()
     kept = torch.rand(2, *sides) < 0.6
     kept[:, 0, 0, 0] = True
-    # The last channel marks a dropped token, and gives it a key that no query attends to.
+    # The last channel grades a dropped token, and gives it a key that no query attends to.
     values = torch.cat([torch.randn(2, *sides, 3), ~kept[..., None]], dim=-1)
     attention.qkv.weight.data[3] = 0
     attention.qkv.bias.data[3], attention.qkv.weight.data[7, 3] = 1, -60

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from vidsift.classification.confidence import load_confidence
 from vidsift.classification.heads import Head
-from vidsift.classification.loaded_model import Checkpoint
+from vidsift.classification.loaded_model import LoadedModel
 from vidsift.errors import UsageError
 from vidsift.models import SHIPPED
 from vidsift.tokens.arrays import Objective
@@ -28,7 +28,7 @@ _GUESSED_THRESHOLD = 0.9
 
 
 @dataclass(frozen=True)
-class Rule:
+class Calibration:
     """A clip whose confidence reaches the threshold gets `easy_share` of the budget."""
 
     threshold: float
@@ -36,13 +36,11 @@ class Rule:
     warning: str | None = None
 
 
-class Gauge:
+class ConfidencePass:
     """Tells how easy a clip is, by another model or else by a very small pass of the backbone."""
 
-    def __init__(
-        self, checkpoint: Checkpoint, pruner: Pruner, model: str | None, device: str
-    ) -> None:
-        self._checkpoint, self.pruner = checkpoint, pruner
+    def __init__(self, model: LoadedModel, pruner: Pruner, model: str | None, device: str) -> None:
+        self._loaded, self.pruner = model, pruner
         self._model = load_confidence(model, device) if model else None
         self.name = Path(model).name if model else None
         self.identity = self._model.identity if self._model else pruner.identity
@@ -60,7 +58,7 @@ class Gauge:
         with charged_to("confidence"):
             if self._model is None:
                 return self.pruner(pixels, keep * PROBE_SHARE, objective)
-            return self._model.probabilities(self._checkpoint.as_rgb(pixels[len(pixels) // 2]))
+            return self._model.probabilities(self._loaded.as_rgb(pixels[len(pixels) // 2]))
 
     def confidence(self, seen: Tensor, head: Head) -> Tensor:
         if self._model:
@@ -71,7 +69,7 @@ class Gauge:
 
     def conditions(self, keep: float) -> dict[str, Any]:
         """What a threshold holds for."""
-        frames = self._checkpoint.sampling.frames
+        frames = self._loaded.sampling.frames
         return {
             "keep": keep,
             "scorer": self.pruner.identity,
@@ -80,28 +78,32 @@ class Gauge:
         }
 
 
-def load_rule(calibration: str | None, gauge: Gauge, keep: float) -> Rule:
+def load_calibration(
+    calibration: str | None, confidence_pass: ConfidencePass, keep: float
+) -> Calibration:
     """Without a calibration, use the shipped one where it fits, or else guess and say so."""
     advice = "run `vidsift train adaptive` and pass --calibration"
     if calibration is None:
         with suppress(UsageError):
-            return _read_rule(SHIPPED.with_name("adaptive") / FILE, gauge, keep)
+            return _read_rule(SHIPPED.with_name("adaptive") / FILE, confidence_pass, keep)
         warning = (
             f"no threshold is calibrated for these settings, so {_GUESSED_THRESHOLD} is guessed"
         )
-        return Rule(
+        return Calibration(
             _GUESSED_THRESHOLD,
-            EASY_SHARES[0] if not gauge.is_own_pass else PROBE_SHARE,
+            EASY_SHARES[0] if not confidence_pass.is_own_pass else PROBE_SHARE,
             f"{warning}: {advice}",
         )
     path = Path(calibration)
-    return _read_rule(path / FILE if path.is_dir() else path, gauge, keep)
+    return _read_rule(path / FILE if path.is_dir() else path, confidence_pass, keep)
 
 
-def _read_rule(path: Path, gauge: Gauge, keep: float) -> Rule:
+def _read_rule(path: Path, confidence_pass: ConfidencePass, keep: float) -> Calibration:
     with reading_manifest(path, FORMAT) as stored:
-        check_backbone(stored["backbone"], gauge.pruner.backbone, "the calibration")
-        for name, value in gauge.conditions(keep).items():
+        check_backbone(stored["backbone"], confidence_pass.pruner.backbone, "the calibration")
+        for name, value in confidence_pass.conditions(keep).items():
             if (made_for := stored["conditions"][name]) != value:
                 raise UsageError(f"the calibration was made for {name} {made_for}, not {value}")
-        return Rule(float(stored["threshold"]), check_share("easy_share", stored["easy_share"]))
+        return Calibration(
+            float(stored["threshold"]), check_share("easy_share", stored["easy_share"])
+        )

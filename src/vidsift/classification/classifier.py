@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from vidsift.classification.budget import Budget
 from vidsift.classification.labels import MAX_LABELS, TEMPLATE, LabelInput, read_labels
+from vidsift.classification.model_settings import ModelSettings
 from vidsift.classification.results import Classification
-from vidsift.classification.setup import Setup
 from vidsift.models import SIGLIP_BASE
 from vidsift.system import whole_number
 from vidsift.times import parse_stretch
@@ -62,7 +62,7 @@ class Classifier:
         files = (None if name is None else os.fspath(name) for name in (calibration, confidence))
         self.budget = Budget(keep, os.fspath(scorer), block, adaptive, *files)
         typed = None if labels is None else read_labels(labels)
-        self.setup = Setup(
+        self.setup = ModelSettings(
             os.fspath(model), typed, template, frames, parse_views(views), seed, device
         )
         self.setup.require_labels()

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 from transformers.models.auto.modeling_auto import MODEL_FOR_VIDEO_CLASSIFICATION_MAPPING_NAMES
 
-from vidsift.classification.model_files import Located
+from vidsift.classification.model_files import ModelFiles
 from vidsift.errors import ModelError
 from vidsift.models.hub import fetch_classifier, fingerprint
 from vidsift.models.onnx_model import OnnxModel, helper_device
@@ -104,8 +104,8 @@ class _Transformers:
         by_video = self._is_video and not (folder / "preprocessor_config.json").exists()
         processor = transformers.AutoVideoProcessor if by_video else transformers.AutoImageProcessor
         self._processor = load_processor(processor, folder)
-        located = Located(str(folder), model_type(folder), folder, {})
-        self.identity = " ".join([located.identity, *located.corrections])
+        files = ModelFiles(str(folder), model_type(folder), folder, {})
+        self.identity = " ".join([files.identity, *files.corrections])
 
     def probabilities(self, clip: Tensor) -> Tensor:
         count = getattr(self._model.config, "num_frames", len(clip)) if self._is_video else 1

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from vidsift.classification.labels import TEMPLATE, ClassFinder, as_prompts
-from vidsift.classification.loaded_model import Checkpoint
+from vidsift.classification.loaded_model import LoadedModel
 from vidsift.errors import OutputError, UsageError
 from vidsift.models.siglip import Siglip
 from vidsift.system import cache_folder, write_atomically
@@ -43,20 +43,16 @@ class Head:
         return self.logits(outputs).amax(dim=-1)
 
 
-def text_head(checkpoint: Checkpoint, labels: Sequence[str], texts: NDArray[np.float32]) -> Head:
+def text_head(model: LoadedModel, labels: Sequence[str], texts: NDArray[np.float32]) -> Head:
     # SigLIP's bias is the same for every label, so no probability depends on it.
-    return Head(tuple(labels), texts * checkpoint.backbone.model.logit_scale.exp().item())
+    return Head(tuple(labels), texts * model.backbone.model.logit_scale.exp().item())
 
 
-def make_head(
-    checkpoint: Checkpoint, labels: Sequence[str] | None, template: str = TEMPLATE
-) -> Head:
-    classes = checkpoint.classes
-    if checkpoint.siglip and labels:
+def make_head(model: LoadedModel, labels: Sequence[str] | None, template: str = TEMPLATE) -> Head:
+    classes = model.classes
+    if model.siglip and labels:
         prompts = as_prompts(labels, template)
-        return text_head(
-            checkpoint, labels, _embedded(checkpoint.siglip, checkpoint.located.identity, prompts)
-        )
+        return text_head(model, labels, _embedded(model.siglip, model.files.identity, prompts))
     is_unnamed = all(re.fullmatch(r"LABEL_\d+", name) for name in classes)
     if labels is None or (is_unnamed and len(labels) == len(classes) and labels[0] not in classes):
         return Head(tuple(labels or classes), columns=tuple(range(len(classes))))

@@ -1,4 +1,4 @@
-"""A classifier's checkpoint, loaded with its own sampling and preprocessing."""
+"""A classifier's model, loaded with its own sampling and preprocessing."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ import transformers
 from PIL import Image
 from torch import Tensor
 
-from vidsift.classification.model_files import Located
+from vidsift.classification.model_files import ModelFiles
 from vidsift.classification.sampling import Sampling
 from vidsift.errors import ModelError, UsageError, VideoError
 from vidsift.models.pretrained import load_pretrained, load_processor
@@ -41,8 +41,8 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Checkpoint:
-    located: Located
+class LoadedModel:
+    files: ModelFiles
     backbone: TorchBackbone
     sampling: Sampling
     prepare: Callable[[Image.Image], Tensor]  # to (3, height, width), not cropped yet
@@ -50,14 +50,14 @@ class Checkpoint:
     classes: tuple[str, ...] = ()  # of a fixed head
     siglip: Siglip | None = None
 
-    def sampled_by(self, frames: int | None, views: Views) -> Checkpoint:
+    def sampled_by(self, frames: int | None, views: Views) -> LoadedModel:
         """Return a copy with its own adapter and that many frames a view, if the model allows."""
         if self.siglip and views.crops > 1:
             raise UsageError(f"SigLIP sees the whole picture, not crops: use {views.windows}x1")
         count = whole_number(
             "frames", frames or self.sampling.frames, MAX_FRAMES, self.backbone.cell[0]
         )
-        if count != self.sampling.frames and self.located.family in _STRIDES:
+        if count != self.sampling.frames and self.files.family in _STRIDES:
             raise UsageError(f"this model takes {self.sampling.frames} frames, not {frames}")
         if count % self.backbone.cell[0]:
             raise UsageError(f"this model takes a multiple of {self.backbone.cell[0]} frames")
@@ -94,24 +94,24 @@ class Checkpoint:
         return [self.prepare(Image.new("RGB", self.size, c))[:, :1, :1] for c in ("black", "white")]
 
 
-def load_checkpoint(located: Located, device: str) -> Checkpoint:
+def load_model(files: ModelFiles, device: str) -> LoadedModel:
     loaders = {"siglip": _load_siglip, "swin3d": _load_swin}
-    return loaders.get(located.family, _load_video_transformer)(located, device)
+    return loaders.get(files.family, _load_video_transformer)(files, device)
 
 
-def _load_siglip(located: Located, device: str) -> Checkpoint:
-    siglip = Siglip(Path(located.folder or ""), device)
+def _load_siglip(files: ModelFiles, device: str) -> LoadedModel:
+    siglip = Siglip(Path(files.folder or ""), device)
     prepare, size = (
         partial(_by_images, siglip.image_processor),
         pair(siglip.model.config.vision_config.image_size),
     )
-    return Checkpoint(
-        located, adapt(siglip.model), Sampling(_SIGLIP_FRAMES), prepare, size, siglip=siglip
+    return LoadedModel(
+        files, adapt(siglip.model), Sampling(_SIGLIP_FRAMES), prepare, size, siglip=siglip
     )
 
 
-def _load_video_transformer(located: Located, device: str) -> Checkpoint:
-    folder = Path(located.folder or "")
+def _load_video_transformer(files: ModelFiles, device: str) -> LoadedModel:
+    folder = Path(files.folder or "")
     model = load_pretrained(
         transformers.AutoModelForVideoClassification, folder, torch_device(device)
     )
@@ -123,29 +123,27 @@ def _load_video_transformer(located: Located, device: str) -> Checkpoint:
         prepare = partial(_by_video, load_processor(transformers.AutoVideoProcessor, folder))
     else:
         raise ModelError(
-            f"{located.name} has no preprocessor_config.json: save its processor beside it"
+            f"{files.name} has no preprocessor_config.json: save its processor beside it"
         )
     # Something-Something's actions last the whole clip, and its checkpoints were trained so.
-    stride = None if config.num_labels == _SSV2_CLASSES else _STRIDES[located.family]
+    stride = None if config.num_labels == _SSV2_CLASSES else _STRIDES[files.family]
     classes = tuple(str(config.id2label[number]) for number in range(config.num_labels))
     sampling = Sampling(config.num_frames, stride)
-    checkpoint = Checkpoint(
-        located, adapt(model), sampling, prepare, pair(config.image_size), classes
-    )
-    resized = min(prepare(Image.new("RGB", checkpoint.size)).shape[1:])
-    if not min(checkpoint.size) <= resized <= 1.5 * min(checkpoint.size):
-        sizes = f"makes {resized} pixels a side, and its model takes {min(checkpoint.size)}"
-        raise ModelError(f"the processor of {located.name} {sizes}")
-    return checkpoint
+    model = LoadedModel(files, adapt(model), sampling, prepare, pair(config.image_size), classes)
+    resized = min(prepare(Image.new("RGB", model.size)).shape[1:])
+    if not min(model.size) <= resized <= 1.5 * min(model.size):
+        sizes = f"makes {resized} pixels a side, and its model takes {min(model.size)}"
+        raise ModelError(f"the processor of {files.name} {sizes}")
+    return model
 
 
-def _load_swin(located: Located, device: str) -> Checkpoint:
+def _load_swin(files: ModelFiles, device: str) -> LoadedModel:
     from vidsift.models.swin import load_swin
 
-    swin = load_swin(located.name, located.folder, located.config)
+    swin = load_swin(files.name, files.folder, files.config)
     backbone = adapt(swin.model.to(torch_device(device)))
-    return Checkpoint(
-        located,
+    return LoadedModel(
+        files,
         backbone,
         Sampling(swin.frames, rate=swin.rate),
         swin.prepare,

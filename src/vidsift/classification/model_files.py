@@ -12,7 +12,7 @@ SWIN_NAMES = ("swin3d_t", "swin3d_s", "swin3d_b")
 _FAMILIES = ("siglip", "videomae", "vivit", "swin3d")
 
 
-class Located(NamedTuple):
+class ModelFiles(NamedTuple):
     name: str
     family: str
     folder: Path | None  # None for torchvision's own weights
@@ -31,12 +31,12 @@ class Located(NamedTuple):
         return ["centred-once"] * (self.family == "vivit")
 
 
-def locate(name: str) -> Located:
+def find_model_files(name: str) -> ModelFiles:
     if name in SWIN_NAMES and not Path(name).is_dir():
-        return Located(name, "swin3d", None, {})
+        return ModelFiles(name, "swin3d", None, {})
     config = read_config(name)
     if (family := config["model_type"]) not in _FAMILIES:
         raise unsupported(f"a {family} model")
     if family == "siglip":
-        return Located(name, family, fetch_transformers_model(name), config)
-    return Located(name, family, fetch_classifier(name), config)
+        return ModelFiles(name, family, fetch_transformers_model(name), config)
+    return ModelFiles(name, family, fetch_classifier(name), config)

@@ -1,4 +1,4 @@
-"""Classify one open video: sample, gauge, prune, and read the labels."""
+"""Classify one open video: sample, confidence_pass, prune, and read the labels."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ import time
 import torch
 from torch import Tensor
 
-from vidsift.classification.adaptive import Gauge, load_rule
+from vidsift.classification.adaptive import ConfidencePass, load_calibration
 from vidsift.classification.budget import Budget
 from vidsift.classification.heads import make_head
+from vidsift.classification.model_settings import ModelSettings
 from vidsift.classification.results import Classification, Label
-from vidsift.classification.setup import Setup
 from vidsift.errors import AnswerError, ModelError
 from vidsift.models.torch_runtime import is_out_of_memory
 from vidsift.tokens.picture import SHARES, draw_strip, draw_tokens
@@ -24,19 +24,22 @@ _RUNNING = threading.Lock()  # pipelines share a model, and an oracle hooks into
 
 
 class Pipeline:
-    def __init__(self, setup: Setup, budget: Budget) -> None:
+    def __init__(self, setup: ModelSettings, budget: Budget) -> None:
         self._setup, self._keep = setup, budget.keep
-        self._checkpoint = checkpoint = setup.load()
-        self._pruner = Pruner(checkpoint.backbone, budget.scorer, budget.block, setup.seed)
+        self._loaded = model = setup.load()
+        self._pruner = Pruner(model.backbone, budget.scorer, budget.block, setup.seed)
         self._adaptive = None
         if budget.adaptive:
-            gauge = Gauge(checkpoint, self._pruner, budget.confidence, setup.device)
-            self._adaptive = gauge, load_rule(budget.calibration, gauge, budget.keep)
-        self._head = make_head(checkpoint, setup.labels, setup.template)
+            confidence_pass = ConfidencePass(model, self._pruner, budget.confidence, setup.device)
+            self._adaptive = (
+                confidence_pass,
+                load_calibration(budget.calibration, confidence_pass, budget.keep),
+            )
+        self._head = make_head(model, setup.labels, setup.template)
 
     def classify(self, video: Video, span: Span, top: int, show: bool) -> Classification:
-        began, checkpoint = time.perf_counter(), self._checkpoint
-        sample = checkpoint.sample(video, span, self._setup.views)
+        began, model = time.perf_counter(), self._loaded
+        sample = model.sample(video, span, self._setup.views)
         pixels, decoded = sample.pixels, time.perf_counter()
         middle = pixels[len(pixels) // 2]
         with _RUNNING, torch.no_grad():
@@ -56,7 +59,7 @@ class Pipeline:
         if not scores.isfinite().all():
             raise ModelError(f"{self._setup.model} gave values that are not numbers")
         best = scores.argsort(descending=True, stable=True)[:top].tolist()
-        grid = checkpoint.backbone.grid_of(pixels)
+        grid = model.backbone.grid_of(pixels)
         guessed = self._adaptive and self._adaptive[1].warning
         return Classification(
             source=video.name,
@@ -70,8 +73,8 @@ class Pipeline:
             confidence=confidence,
             warnings=(*sample.warnings, *filter(None, [guessed])),
             timings={stage: round(seconds, 3) for stage, seconds in spent.items()},
-            thumbnail=draw_strip(checkpoint.as_rgb(middle).numpy()),
-            picture=draw_tokens(rows, lambda p: checkpoint.as_rgb(torch.from_numpy(p)).numpy())
+            thumbnail=draw_strip(model.as_rgb(middle).numpy()),
+            picture=draw_tokens(rows, lambda p: model.as_rgb(torch.from_numpy(p)).numpy())
             if show
             else None,
         )
@@ -81,9 +84,13 @@ class Pipeline:
         keep, objective = self._keep, self._head.best_logit
         if not self._adaptive:
             return self._pruner(pixels, keep, objective), keep, None
-        gauge, rule = self._adaptive
-        seen = gauge.look(pixels, keep, objective)
-        confidence = gauge.confidence(seen, self._head).item()
+        confidence_pass, rule = self._adaptive
+        seen = confidence_pass.look(pixels, keep, objective)
+        confidence = confidence_pass.confidence(seen, self._head).item()
         share = rule.easy_share if confidence >= rule.threshold else 1
-        outputs = seen if gauge.answers(share) else self._pruner(pixels, keep * share, objective)
+        outputs = (
+            seen
+            if confidence_pass.answers(share)
+            else self._pruner(pixels, keep * share, objective)
+        )
         return outputs, keep * share, round(confidence, 5)

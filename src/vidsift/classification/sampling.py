@@ -1,4 +1,4 @@
-"""Which frames a checkpoint sees of a video."""
+"""Which frames a model sees of a video."""
 
 from __future__ import annotations
 

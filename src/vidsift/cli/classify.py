@@ -23,7 +23,7 @@ from vidsift.times import parse_stretch
 from vidsift.tokens.names import CLASSIFY_SCORERS, TOP, parse_views
 
 if TYPE_CHECKING:
-    from vidsift.classification.setup import Setup
+    from vidsift.classification.model_settings import ModelSettings
 
 
 def backbone_options_with(other_models: str) -> Decorator:
@@ -72,12 +72,14 @@ adaptive_options = under(
 )
 
 
-def take_setup(asked: dict[str, Any]) -> Setup:
-    from vidsift.classification.setup import Setup
+def take_model_settings(asked: dict[str, Any]) -> ModelSettings:
+    from vidsift.classification.model_settings import ModelSettings
 
     labels, views = asked.pop("labels"), parse_views(asked.pop("views", "1x1"))
     given = options.take(asked, "model", "template", "frames", "seed", "device")
-    return Setup(labels=None if labels is None else read_labels(labels), views=views, **given)
+    return ModelSettings(
+        labels=None if labels is None else read_labels(labels), views=views, **given
+    )
 
 
 @command(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import vidsift
 from vidsift.training.tokens.adaptive import lowest_threshold
 from vidsift.training.tokens.cleaning import oracle_targets
-from vidsift.training.tokens.descent import TokenFit
+from vidsift.training.tokens.descent import ScorerTraining
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_an_oracle_that_loses_is_named(train, folders, monkeypatch):
     # Whatever the weights, an oracle that keeps what random keeps gains nothing.
     from vidsift.tokens.scorers.random import Random
 
-    monkeypatch.setattr("vidsift.training.tokens.train.Known", lambda *_: Random(0))
+    monkeypatch.setattr("vidsift.training.tokens.train.StoredOracle", lambda *_: Random(0))
     result = train(folders / "vivit", "--epochs", 1)
     assert "is no better than random" in result.err
     assert "warning: learning from" in result.err
@@ -77,7 +77,7 @@ def test_the_paper_preset_resumes_to_the_same_weights(train, folders, monkeypatc
         4,
         1e-4,
     ]
-    epochs, real = [], TokenFit._train_epoch
+    epochs, real = [], ScorerTraining._train_epoch
 
     def interrupted_once(self, epoch):
         epochs.append(epoch)
@@ -85,7 +85,7 @@ def test_the_paper_preset_resumes_to_the_same_weights(train, folders, monkeypatc
             raise KeyboardInterrupt
         return real(self, epoch)
 
-    monkeypatch.setattr(TokenFit, "_train_epoch", interrupted_once)
+    monkeypatch.setattr(ScorerTraining, "_train_epoch", interrupted_once)
     monkeypatch.setattr("vidsift.training.tokens.class_oracle.oracle_maps", None)  # they are cached
     assert train(*call).status == 130
     assert (train(*call).records[0], len(epochs)) == (whole, 21)

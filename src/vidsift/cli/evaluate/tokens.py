@@ -64,7 +64,7 @@ def tokens(
     adaptive = options.take(asked, "adaptive", "calibration", "confidence")
     pairs = options.take_shares(asked)
     budgets = [Budget(*pair, block, **({} if n else adaptive)) for n, pair in enumerate(pairs)]
-    engine, setup = take_engine(asked), classify.take_setup(asked)
+    engine, setup = take_engine(asked), classify.take_model_settings(asked)
     clips, settings = take_clips(asked)
     settings |= setup.settings | {
         "max_captions": max_captions,

@@ -55,7 +55,7 @@ def adaptive(
     from vidsift.classification.budget import Budget
 
     budget = Budget(adaptive=True, **options.take(asked, "keep", "scorer", "block", "confidence"))
-    engine, setup = take_engine(asked), classify.take_setup(asked)
+    engine, setup = take_engine(asked), classify.take_model_settings(asked)
     clips, settings = take_clips(asked)
     settings |= {"command": "train adaptive", "max_loss": max_loss, "max_captions": max_captions}
 

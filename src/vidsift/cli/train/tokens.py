@@ -28,7 +28,7 @@ from vidsift.training.tokens.recipe import BEST_ORACLE, TOKEN_PRESETS
 if TYPE_CHECKING:
     from vidsift.cache import Cache
     from vidsift.captions.captioner import Captioner
-    from vidsift.classification.setup import Setup
+    from vidsift.classification.model_settings import ModelSettings
     from vidsift.datasets.records import Dataset
     from vidsift.training.tokens.examples import Source
 
@@ -87,7 +87,11 @@ def tokens(
     cleanings = tuple(options.split_commas(clean))
     if unknown := set(cleanings) - set(CLEANINGS):
         raise UsageError(f"unknown cleaning {min(unknown)!r}: choose {', '.join(CLEANINGS)}")
-    engine, prompt, setup = take_engine(asked), asked.pop("prompt"), classify.take_setup(asked)
+    engine, prompt, setup = (
+        take_engine(asked),
+        asked.pop("prompt"),
+        classify.take_model_settings(asked),
+    )
     captioner = _captioner(setup, prompt)
     clips, settings = take_clips(asked)
     changes = {name: value for name, value in asked.items() if value is not None}
@@ -117,7 +121,7 @@ def tokens(
     click.echo(printable(f"Use it with: vidsift {command} --model {setup.model} --scorer {output}"))
 
 
-def _captioner(setup: Setup, prompt: str | None) -> Captioner | None:
+def _captioner(setup: ModelSettings, prompt: str | None) -> Captioner | None:
     """Return None for a classifier."""
     from vidsift.captions.captioner import Captioner
     from vidsift.classification.model_files import SWIN_NAMES
@@ -134,7 +138,7 @@ def _captioner(setup: Setup, prompt: str | None) -> Captioner | None:
 
 def _source(
     clips: Dataset,
-    setup: Setup,
+    setup: ModelSettings,
     captioner: Captioner | None,
     max_captions: int | None,
     cache: Cache,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vidsift.classification.classifier import Classifier
-from vidsift.classification.model_files import locate
+from vidsift.classification.model_files import find_model_files
 from vidsift.corpus.done import Done
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import save_video
@@ -46,7 +46,7 @@ class ClassifyTask(VideoTask):
     @property
     def extras(self) -> list[str]:
         asked = [name for name, on in (("show", self.show), ("strict", self.strict)) if on]
-        return asked + locate(self.classifier.setup.model).corrections
+        return asked + find_model_files(self.classifier.setup.model).corrections
 
     def prepare(self) -> None:
         self.classifier.load()

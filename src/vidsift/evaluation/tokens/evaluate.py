@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidsift.classification.adaptive import EASY_SHARES, load_rule
+from vidsift.classification.adaptive import EASY_SHARES, load_calibration
 from vidsift.classification.budget import Budget
-from vidsift.classification.setup import Setup
+from vidsift.classification.model_settings import ModelSettings
 from vidsift.datasets.records import Dataset, Problem
 from vidsift.evaluation.frames.ranking import spearman
 from vidsift.evaluation.intervals import Bootstrap, Estimate
 from vidsift.evaluation.passes import Passes
-from vidsift.evaluation.tokens.figures import Figures, Marker, Marks, adaptive_cost, adaptive_runs
+from vidsift.evaluation.tokens.figures import Figures, Grader, Grades, adaptive_cost, adaptive_runs
 from vidsift.evaluation.tokens.runs import FULL, Cost, Outputs, Run, TokenRuns
 from vidsift.evaluation.tokens.targets import Targets, find_targets
 from vidsift.spacing import spread
@@ -65,7 +65,7 @@ class TokenEvaluation:
 
 def evaluate_tokens(
     dataset: Dataset,
-    setup: Setup,
+    setup: ModelSettings,
     budgets: Sequence[Budget],
     passes: Passes,
     *,
@@ -88,24 +88,31 @@ def evaluate_tokens(
         setup, targets.first_round(), passes.cache, list(dict.fromkeys(runs)), confidence
     )
     _ = work.pruners  # a wrong scorer or calibration shows before the work
-    gauges = {base: work.gauges[base._replace(is_look=True)] for base in adapting}
-    rules = {base: load_rule(b.calibration, gauges[base], b.keep) for base, b in adapting.items()}
+    confidence_passes = {
+        base: work.confidence_passes[base._replace(is_confidence_pass=True)] for base in adapting
+    }
+    rules = {
+        base: load_calibration(b.calibration, confidence_passes[base], b.keep)
+        for base, b in adapting.items()
+    }
 
     outputs, problems = passes.over(dataset, work, "classifying", needs=None)
     costs = work.costs([each.clip for each in spread(outputs, timed)])
-    marker, origins = Marker(outputs, targets), [each.origin for each in outputs]
+    grader, origins = Grader(outputs, targets), [each.origin for each in outputs]
     bootstrap = Bootstrap(origins, setup.seed)
-    marks = {row: marker.marks(run) for row, run in shown.items()}
-    rows = [_row(*row, marks[row], costs[run], marks, bootstrap) for row, run in shown.items()]
+    grades = {row: grader.grades(run) for row, run in shown.items()}
+    rows = [_row(*row, grades[row], costs[run], grades, bootstrap) for row, run in shown.items()]
     adaptive = []
     for base, rule in rules.items():
         look, easy = adaptive_runs(base, [rule.easy_share])
-        confidences, fixed = marker.confidences(look, gauges[base]), marker.marks(base)
+        confidences, fixed = grader.confidences(look, confidence_passes[base]), grader.grades(base)
         is_easy = confidences >= rule.threshold
-        mixed = marker.marks(easy).where(is_easy, fixed)
-        cost = adaptive_cost(costs, base, rule.easy_share, float(is_easy.mean()), gauges[base])
-        rows.append(_row(f"{base.scorer}, adaptive", base.keep, mixed, cost, marks, bootstrap))
-        classes = _by_class(outputs, targets, confidences, marks[ALL, 1.0])
+        mixed = grader.grades(easy).where(is_easy, fixed)
+        cost = adaptive_cost(
+            costs, base, rule.easy_share, float(is_easy.mean()), confidence_passes[base]
+        )
+        rows.append(_row(f"{base.scorer}, adaptive", base.keep, mixed, cost, grades, bootstrap))
+        classes = _by_class(outputs, targets, confidences, grades[ALL, 1.0])
         agreement = spearman(*np.array([each[1:] for each in classes]).T) if classes else math.nan
         adaptive.append(
             AdaptiveResult(
@@ -132,12 +139,14 @@ def percent(figures: Figures, bootstrap: Bootstrap) -> Estimate | None:
 def _row(
     name: str,
     keep: float,
-    ours: Marks,
+    ours: Grades,
     cost: Cost,
-    marks: dict[tuple[str, float], Marks],
+    grades: dict[tuple[str, float], Grades],
     bootstrap: Bootstrap,
 ) -> Row:
-    peers = {ALL: marks[ALL, 1.0]} | {n: marks[n, keep] for n in _BASELINES if (n, keep) in marks}
+    peers = {ALL: grades[ALL, 1.0]} | {
+        n: grades[n, keep] for n in _BASELINES if (n, keep) in grades
+    }
     over = {n: percent(ours.top1 - peer.top1, bootstrap) for n, peer in peers.items() if n != name}
     top1, top5, agreement, similarity = (percent(each, bootstrap) for each in vars(ours).values())
     gflops = cost.gflops | {"total": sum(cost.gflops.values())}
@@ -145,7 +154,7 @@ def _row(
 
 
 def _by_class(
-    outputs: Sequence[Outputs], targets: Targets, confidences: Figures, full: Marks
+    outputs: Sequence[Outputs], targets: Targets, confidences: Figures, full: Grades
 ) -> list[tuple[str, float, float]]:
     if targets.kind != "labels":
         return []

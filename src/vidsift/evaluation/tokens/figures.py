@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from vidsift.classification.adaptive import Gauge
+from vidsift.classification.adaptive import ConfidencePass
 from vidsift.evaluation.tokens.runs import FULL, Cost, Outputs, Run
 from vidsift.evaluation.tokens.targets import Targets
 
@@ -17,7 +17,7 @@ Figures = NDArray[np.float64]  # (rounds, clips)
 
 
 @dataclass(frozen=True)
-class Marks:
+class Grades:
     """How each clip fared in each round. Without right answers, the first two are NaN."""
 
     top1: Figures
@@ -25,16 +25,16 @@ class Marks:
     agreement: Figures  # its best label is the full model's
     similarity: Figures  # the correlation of its logits with the full model's
 
-    def where(self, chosen: NDArray[np.bool_], others: Marks) -> Marks:
+    def where(self, chosen: NDArray[np.bool_], others: Grades) -> Grades:
         names = (each.name for each in fields(self))
-        return Marks(*(np.where(chosen, getattr(self, n), getattr(others, n)) for n in names))
+        return Grades(*(np.where(chosen, getattr(self, n), getattr(others, n)) for n in names))
 
 
-class Marker:
+class Grader:
     def __init__(self, outputs: Sequence[Outputs], targets: Targets, reference: Run = FULL) -> None:
         self._outputs, self._targets, self._reference = outputs, targets, reference
 
-    def marks(self, run: Run) -> Marks:
+    def grades(self, run: Run) -> Grades:
         ours, full, rounds = self._stacked(run), self._stacked(self._reference), []
         for number, head in enumerate(self._targets.heads):
             scores = head.probabilities(ours)
@@ -48,12 +48,14 @@ class Marker:
             agrees = scores.argmax(dim=1) == head.probabilities(full).argmax(dim=1)
             top1, top5 = (torch.where(rank.isnan(), rank, rank <= k) for k in (1, 5))
             rounds.append(torch.stack([top1, top5, agrees.float(), similarity]))
-        return Marks(*torch.stack(rounds, dim=1).double().numpy())
+        return Grades(*torch.stack(rounds, dim=1).double().numpy())
 
-    def confidences(self, look: Run, gauge: Gauge) -> Figures:
+    def confidences(self, look: Run, confidence_pass: ConfidencePass) -> Figures:
         seen = self._stacked(look)
         return (
-            torch.stack([gauge.confidence(seen, h) for h in self._targets.heads]).double().numpy()
+            torch.stack([confidence_pass.confidence(seen, h) for h in self._targets.heads])
+            .double()
+            .numpy()
         )
 
     def _stacked(self, run: Run) -> torch.Tensor:
@@ -61,19 +63,26 @@ class Marker:
 
 
 def adaptive_runs(base: Run, easy_shares: Sequence[float]) -> list[Run]:
-    """Return the gauge's look, then the easy clips' runs."""
-    return [base._replace(is_look=True), *(base._replace(keep=base.keep * s) for s in easy_shares)]
+    """Return the confidence_pass's look, then the easy clips' runs."""
+    return [
+        base._replace(is_confidence_pass=True),
+        *(base._replace(keep=base.keep * s) for s in easy_shares),
+    ]
 
 
 def adaptive_cost(
-    costs: dict[Run, Cost], base: Run, easy_share: float, easy_clips: float, gauge: Gauge
+    costs: dict[Run, Cost],
+    base: Run,
+    easy_share: float,
+    easy_clips: float,
+    confidence_pass: ConfidencePass,
 ) -> Cost:
     """Return the mean cost, where `easy_clips` is the share of the clips that are easy."""
     look, easy = adaptive_runs(base, [easy_share])
     mix = [
         (costs[look], 1.0),
         (costs[base], 1 - easy_clips),
-        (costs[easy], 0 if gauge.answers(easy_share) else easy_clips),
+        (costs[easy], 0 if confidence_pass.answers(easy_share) else easy_clips),
     ]
     gflops = {part: sum(c.gflops[part] * share for c, share in mix) for part in costs[base].gflops}
     return Cost(gflops, sum(cost.seconds * share for cost, share in mix))

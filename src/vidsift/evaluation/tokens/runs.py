@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from vidsift.cache import Cache, key_of
-from vidsift.classification.adaptive import Gauge
-from vidsift.classification.loaded_model import Checkpoint
-from vidsift.classification.setup import Setup
+from vidsift.classification.adaptive import ConfidencePass
+from vidsift.classification.loaded_model import LoadedModel
+from vidsift.classification.model_settings import ModelSettings
 from vidsift.datasets.records import Clip
 from vidsift.evaluation.footage import Footage
 from vidsift.evaluation.tokens.targets import Targets
@@ -35,7 +35,7 @@ class Run(NamedTuple):
     scorer: str
     keep: float
     block: int | None = None
-    is_look: bool = False  # the gauge's look at a clip whose budget is `keep`
+    is_confidence_pass: bool = False  # the confidence_pass's look at a clip whose budget is `keep`
 
 
 FULL = Run(FEWER_FRAMES, 1.0)
@@ -56,9 +56,9 @@ class Cost:
 
 @dataclass(frozen=True)
 class OnClips:
-    """Work on a data set's clips with one checkpoint, which each process loads for itself."""
+    """Work on a data set's clips with one model, which each process loads for itself."""
 
-    setup: Setup
+    setup: ModelSettings
     targets: Targets
     cache: Cache
 
@@ -66,21 +66,21 @@ class OnClips:
         return {name: v for name, v in vars(self).items() if name in self.__dataclass_fields__}
 
     @cached_property
-    def checkpoint(self) -> Checkpoint:
+    def model(self) -> LoadedModel:
         return self.setup.load()
 
     @cached_property
     def identity(self) -> tuple[object, ...]:
-        checkpoint = self.checkpoint
-        model = " ".join([checkpoint.located.identity, *checkpoint.located.corrections])
-        return model, checkpoint.sampling.frames, str(self.setup.views)
+        model = self.model
+        model = " ".join([model.files.identity, *model.files.corrections])
+        return model, model.sampling.frames, str(self.setup.views)
 
     def key(self, footage: Footage, *details: object) -> str:
         return key_of(self.identity, footage.digest, footage.clip.start, footage.clip.end, details)
 
     def pixels(self, footage: Footage) -> Tensor:
         span = span_of(footage.video, footage.clip.start or 0, footage.clip.end)
-        return self.checkpoint.sample(footage.video, span, self.setup.views).pixels
+        return self.model.sample(footage.video, span, self.setup.views).pixels
 
 
 @dataclass(frozen=True)
@@ -90,23 +90,24 @@ class TokenRuns(OnClips):
 
     @cached_property
     def pruners(self) -> dict[Run, Pruner]:
-        made = once(partial(Pruner, self.checkpoint.backbone, seed=self.setup.seed))
+        made = once(partial(Pruner, self.model.backbone, seed=self.setup.seed))
         return {run: made(run.scorer, run.block) for run in self.runs}
 
     @cached_property
-    def gauges(self) -> dict[Run, Gauge]:
-        looks = (run for run in self.runs if run.is_look)
+    def confidence_passes(self) -> dict[Run, ConfidencePass]:
+        looks = (run for run in self.runs if run.is_confidence_pass)
         device = self.setup.device
         return {
-            run: Gauge(self.checkpoint, self.pruners[run], self.confidence, device) for run in looks
+            run: ConfidencePass(self.model, self.pruners[run], self.confidence, device)
+            for run in looks
         }
 
     def __call__(self, footage: Footage) -> Outputs:
         pixels, by_run = once(partial(self.pixels, footage)), {}
-        self.checkpoint.backbone.frame_cache = FrameCache(self.cache, str(self.identity[0]))
+        self.model.backbone.frame_cache = FrameCache(self.cache, str(self.identity[0]))
         for run, pruner in self.pruners.items():
             answer = self.targets.objective_key(footage.clip) if pruner.sees_answer else None
-            looker = self.gauges[run].identity if run.is_look else None
+            looker = self.confidence_passes[run].identity if run.is_confidence_pass else None
             key = self.key(footage, "outputs", pruner.identity, run.keep, answer, looker)
             if key not in self.cache:
                 self.cache.put({key: self._run(run, pixels(), footage.clip)})
@@ -115,7 +116,7 @@ class TokenRuns(OnClips):
 
     def costs(self, clips: Sequence[Clip]) -> dict[Run, Cost]:
         """Run each clip afresh, one run at a time, and count and time what happens."""
-        self.checkpoint.backbone.frame_cache = None
+        self.model.backbone.frame_cache = None
         counts: dict[Run, Counter[str]] = {run: Counter() for run in self.runs}
         seconds: dict[Run, list[float]] = {run: [] for run in self.runs}
         for number, clip in enumerate(clips):
@@ -137,7 +138,7 @@ class TokenRuns(OnClips):
     def _run(
         self, run: Run, pixels: Tensor, clip: Clip, tally: Counter[str] | None = None
     ) -> NDArray[np.float32]:
-        work = self.gauges[run].look if run.is_look else self.pruners[run]
+        work = self.confidence_passes[run].look if run.is_confidence_pass else self.pruners[run]
         with torch.no_grad(), counting() as counted:
             outputs = work(pixels, run.keep, partial(self.targets.objective, clip))
         if tally is not None:

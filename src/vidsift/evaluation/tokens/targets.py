@@ -12,8 +12,8 @@ from torch import Tensor
 from vidsift.cache import Cache
 from vidsift.classification.heads import Head, make_head, text_head
 from vidsift.classification.labels import ClassFinder
-from vidsift.classification.loaded_model import Checkpoint
-from vidsift.classification.setup import Setup
+from vidsift.classification.loaded_model import LoadedModel
+from vidsift.classification.model_settings import ModelSettings
 from vidsift.datasets.records import Clip, Dataset, Problem
 from vidsift.errors import DatasetError
 from vidsift.evaluation.teacher import Teacher
@@ -48,20 +48,20 @@ class Targets:
 
 def find_targets(
     dataset: Dataset,
-    setup: Setup,
-    checkpoint: Checkpoint,
+    setup: ModelSettings,
+    model: LoadedModel,
     cache: Cache,
     max_captions: int | None,
     rounds: int | None = None,
 ) -> tuple[Targets, Dataset]:
     """Also return the data set without the clips that have no right answer."""
     clips = dataset.clips
-    if checkpoint.siglip and setup.labels is None and any(clip.captions for clip in clips):
-        targets = _by_captions(clips, setup, checkpoint, cache, max_captions, rounds)
+    if model.siglip and setup.labels is None and any(clip.captions for clip in clips):
+        targets = _by_captions(clips, setup, model, cache, max_captions, rounds)
     elif any(clip.label for clip in clips):
-        targets = _by_labels(clips, setup, checkpoint)
+        targets = _by_labels(clips, setup, model)
     else:
-        return Targets("predictions", [_own_head(setup, checkpoint)], {}), dataset
+        return Targets("predictions", [_own_head(setup, model)], {}), dataset
     problems = [_no_answer(clip, targets) for clip in clips if clip not in targets.truths]
     if len(problems) == len(clips):
         raise DatasetError(f"{dataset.path}: {problems[0]}, and so for every clip (see --labels)")
@@ -69,12 +69,12 @@ def find_targets(
     return targets, replace(dataset, clips=answered, problems=(*dataset.problems, *problems))
 
 
-def _by_labels(clips: tuple[Clip, ...], setup: Setup, checkpoint: Checkpoint) -> Targets:
+def _by_labels(clips: tuple[Clip, ...], setup: ModelSettings, model: LoadedModel) -> Targets:
     listed = sorted({clip.label for clip in clips if clip.label})
-    labels = setup.labels or (listed if checkpoint.siglip else None)
+    labels = setup.labels or (listed if model.siglip else None)
     if labels is not None and len(labels) < 2:
         raise DatasetError(f"every clip has the label {listed[0]!r}: name the others with --labels")
-    head = make_head(checkpoint, labels, setup.template)
+    head = make_head(model, labels, setup.template)
     finder, columns = ClassFinder(head.labels), {}
     for label in listed:
         column = finder.find(label)
@@ -87,8 +87,8 @@ def _by_labels(clips: tuple[Clip, ...], setup: Setup, checkpoint: Checkpoint) ->
 
 def _by_captions(
     clips: tuple[Clip, ...],
-    setup: Setup,
-    checkpoint: Checkpoint,
+    setup: ModelSettings,
+    model: LoadedModel,
     cache: Cache,
     max_captions: int | None,
     rounds: int | None,
@@ -104,17 +104,17 @@ def _by_captions(
         columns: dict[str, int] = {}  # two clips may offer the same words
         for clip, texts in offered.items():
             truths[clip].append(columns.setdefault(texts[number % len(texts)], len(columns)))
-        heads.append(text_head(checkpoint, list(columns), teacher.text_embeddings(list(columns))))
+        heads.append(text_head(model, list(columns), teacher.text_embeddings(list(columns))))
     return Targets("captions", heads, truths)
 
 
-def _own_head(setup: Setup, checkpoint: Checkpoint) -> Head:
-    if setup.labels or not checkpoint.siglip:
-        return make_head(checkpoint, setup.labels, setup.template)
+def _own_head(setup: ModelSettings, model: LoadedModel) -> Head:
+    if setup.labels or not model.siglip:
+        return make_head(model, setup.labels, setup.template)
     # With no words at all, fixed random directions show what moves SigLIP's embedding.
-    width = checkpoint.backbone.model.config.vision_config.hidden_size
+    width = model.backbone.model.config.vision_config.hidden_size
     directions = np.random.default_rng(0).standard_normal((_STAND_IN_LABELS, width), np.float32)
-    return text_head(checkpoint, list(map(str, range(_STAND_IN_LABELS))), directions / width**0.5)
+    return text_head(model, list(map(str, range(_STAND_IN_LABELS))), directions / width**0.5)
 
 
 def _no_answer(clip: Clip, targets: Targets) -> Problem:

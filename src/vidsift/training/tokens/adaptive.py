@@ -11,12 +11,12 @@ import numpy as np
 from vidsift import __version__
 from vidsift.classification.adaptive import EASY_SHARES, FORMAT
 from vidsift.classification.budget import Budget
-from vidsift.classification.setup import Setup
+from vidsift.classification.model_settings import ModelSettings
 from vidsift.datasets.records import Dataset, Problem
 from vidsift.evaluation.intervals import Bootstrap
 from vidsift.evaluation.passes import Passes
 from vidsift.evaluation.tokens.evaluate import percent
-from vidsift.evaluation.tokens.figures import Figures, Marker, adaptive_cost, adaptive_runs
+from vidsift.evaluation.tokens.figures import Figures, Grader, adaptive_cost, adaptive_runs
 from vidsift.evaluation.tokens.runs import Run, TokenRuns
 from vidsift.evaluation.tokens.targets import find_targets
 from vidsift.tokens.manifest import FORMAT_VERSION, describe_backbone
@@ -41,37 +41,37 @@ def lowest_threshold(confidences: Figures, losses: Figures, max_loss: float) -> 
 
 def calibrate(
     dataset: Dataset,
-    setup: Setup,
+    setup: ModelSettings,
     budget: Budget,
     max_loss: float,
     passes: Passes,
     max_captions: int | None,
 ) -> tuple[dict[str, Any], list[Problem]]:
     """`max_loss` is in points of top-1; without answers, of agreement with a fixed budget."""
-    checkpoint = setup.load()
-    targets, dataset = find_targets(dataset, setup, checkpoint, passes.cache, max_captions)
+    model = setup.load()
+    targets, dataset = find_targets(dataset, setup, model, passes.cache, max_captions)
     base = Run(budget.scorer, budget.keep, budget.block)
     look, *easy_runs = adaptive_runs(base, EASY_SHARES)
     work = TokenRuns(
         setup, targets.first_round(), passes.cache, [base, look, *easy_runs], budget.confidence
     )
-    gauge = work.gauges[look]
+    confidence_pass = work.confidence_passes[look]
     outputs, problems = passes.over(dataset, work, "classifying", needs=None)
-    costs, marker = work.costs([outputs[0].clip]), Marker(outputs, targets, reference=base)
+    costs, grader = work.costs([outputs[0].clip]), Grader(outputs, targets, reference=base)
     confidences, bootstrap = (
-        marker.confidences(look, gauge),
+        grader.confidences(look, confidence_pass),
         Bootstrap([o.origin for o in outputs], setup.seed),
     )
 
     def right(run: Run) -> Figures:
-        return marker.marks(run).top1 if targets.truths else marker.marks(run).agreement
+        return grader.grades(run).top1 if targets.truths else grader.grades(run).agreement
 
     choices = []
     for share, easy in zip(EASY_SHARES, easy_runs, strict=True):
         losses = right(base) - right(easy)
         threshold = lowest_threshold(confidences, losses, max_loss / 100)
         is_easy = confidences >= threshold
-        cost = adaptive_cost(costs, base, share, float(is_easy.mean()), gauge)
+        cost = adaptive_cost(costs, base, share, float(is_easy.mean()), confidence_pass)
         loss = percent(losses * is_easy, bootstrap)
         saved = 1 - sum(cost.gflops.values()) / sum(costs[base].gflops.values())
         found = {
@@ -87,7 +87,7 @@ def calibrate(
         "version": FORMAT_VERSION,
         "threshold": threshold,
         "easy_share": share,
-        "conditions": gauge.conditions(budget.keep),
+        "conditions": confidence_pass.conditions(budget.keep),
         "calibration": data | {"clips": len(outputs), "max_loss": max_loss} | found,
-        "backbone": describe_backbone(setup.model, checkpoint.backbone),
+        "backbone": describe_backbone(setup.model, model.backbone),
     }, problems

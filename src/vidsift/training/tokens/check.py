@@ -21,7 +21,7 @@ from vidsift.training.tokens.examples import Source, TokenExample
 KEEP = 0.5
 
 
-class Known(TokenScorer):
+class StoredOracle(TokenScorer):
     """An oracle whose map for the clip is at hand."""
 
     def __init__(self, oracle: str, example: TokenExample) -> None:
@@ -31,29 +31,29 @@ class Known(TokenScorer):
         return as_numpy(self._values).reshape(tokens.places.shape)
 
 
-class Check:
+class RandomComparison:
     def __init__(
         self, source: Source, examples: Sequence[TokenExample], block: int, report: Report
     ) -> None:
         self._source, self._examples, self._block, self._report = source, examples, block, report
         self._bootstrap = Bootstrap([example.video for example in examples], source.seed)
-        self._random = self._marks(lambda _: Random(source.seed))
+        self._random = self._grades(lambda _: Random(source.seed))
 
     def against_random(self, scorer_for: Callable[[TokenExample], TokenScorer]) -> dict[str, Any]:
         """`gain` is in the right answer's log-probability, which is steadier than top-1."""
-        ours = self._marks(scorer_for)
+        ours = self._grades(scorer_for)
         gain, top1 = (ours - self._random).T * [[1], [100]]
         figures = {"gain": gain, "top1_gain": top1, "top1": 100 * ours[:, 1]}
         estimates = {name: self._bootstrap.mean(values) for name, values in figures.items()}
         return {name: each and asdict(each) for name, each in estimates.items()}
 
-    def _marks(self, scorer_for: Callable[[TokenExample], TokenScorer]) -> NDArray[np.float64]:
-        marks = []
+    def _grades(self, scorer_for: Callable[[TokenExample], TokenScorer]) -> NDArray[np.float64]:
+        grades = []
         for done, example in enumerate(self._examples, 1):
             pruner = Pruner(self._source.backbone, scorer_for(example), self._block)
-            marks.append(self._source.mark(example, pruner, KEEP))
+            grades.append(self._source.mark(example, pruner, KEEP))
             self._report(done, len(self._examples), f"checking {pruner.identity}")
-        return np.array(marks)
+        return np.array(grades)
 
 
 def verdict(name: str, figures: dict[str, Any]) -> str:

@@ -33,7 +33,7 @@ class ClassOracle(OnClips):
 
     @property
     def frames(self) -> int:
-        return self.checkpoint.sampling.frames
+        return self.model.sampling.frames
 
     @property
     def seed(self) -> int:
@@ -41,7 +41,7 @@ class ClassOracle(OnClips):
 
     @property
     def backbone(self) -> TorchBackbone:
-        return self.checkpoint.backbone
+        return self.model.backbone
 
     def __call__(self, footage: Footage) -> TokenExample:
         clip, backbone = footage.clip, self.backbone

@@ -23,7 +23,7 @@ from vidsift.training.tokens.recipe import TokenRecipe
 _CLIPS_FOR_SCALE = 32
 
 
-class TokenFit:
+class ScorerTraining:
     def __init__(
         self, features: Features, recipe: TokenRecipe, seed: int, examples: Sequence[TokenExample]
     ) -> None:

@@ -23,8 +23,8 @@ from vidsift.tokens.scorers.learned import FORMAT, MANIFEST, WEIGHTS, Learned
 from vidsift.training.epochs import CHECKPOINT
 from vidsift.training.frames.examples import split_by_video
 from vidsift.training.tokens.card import token_card
-from vidsift.training.tokens.check import Check, Known, verdict
-from vidsift.training.tokens.descent import TokenFit
+from vidsift.training.tokens.check import RandomComparison, StoredOracle, verdict
+from vidsift.training.tokens.descent import ScorerTraining
 from vidsift.training.tokens.examples import Features, Source
 from vidsift.training.tokens.recipe import BEST_ORACLE, TokenRecipe
 
@@ -49,9 +49,9 @@ def train_tokens(
     training, validation = split_by_video(examples, recipe.validation, source.seed)
 
     checked = spread(validation, recipe.check_clips)
-    check = Check(source, checked, recipe.block, passes.report)
+    check = RandomComparison(source, checked, recipe.block, passes.report)
     names = ORACLES if recipe.oracle == BEST_ORACLE else (recipe.oracle,)
-    checks = {name: check.against_random(partial(Known, name)) for name in names}
+    checks = {name: check.against_random(partial(StoredOracle, name)) for name in names}
     oracle = max(checks, key=lambda name: checks[name]["gain"]["value"])
     for name, figures in checks.items():
         tell(verdict(f"the {name} oracle", figures))
@@ -59,7 +59,7 @@ def train_tokens(
         tell(f"warning: learning from {oracle} all the same: expect no gain, and see --oracle")
 
     recipe = replace(recipe, oracle=oracle)
-    fit = TokenFit(Features(source, recipe.block), recipe, source.seed, training)
+    fit = ScorerTraining(Features(source, recipe.block), recipe, source.seed, training)
     history = fit.run(validation, folder / CHECKPOINT, passes.report)
     weights = safetensors.torch.save({k: v.cpu() for k, v in fit.network.state_dict().items()})
     fingerprint = hashlib.sha256(weights).hexdigest()[:16]
