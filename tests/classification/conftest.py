@@ -1,2 +1,2 @@
-from small.backbones import folder, folders, labelled
+from small.backbones import any_model, folder, folders, labelled
 from small.teacher import dataset, hub, teacher

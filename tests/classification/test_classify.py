@@ -1,11 +1,13 @@
+import hashlib
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import onnx
 import pytest
 import stamped
-import torch
 import transformers
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,23 +15,29 @@ from PIL import Image
 from processes import kinds, results_in
 
 import vidsift
+from vidsift.cache import Cache, key_of
 from vidsift.classification.labels import read_labels
-from vidsift.classification.model_settings import ModelSettings
+from vidsift.classification.model_settings import ModelSettings, _load
 from vidsift.classification.sampling import Sampling
-from vidsift.tokens.names import Views
+from vidsift.classification.views import Views
+from vidsift.models.hub import fingerprint
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
+pytestmark = pytest.mark.slow
 LABELS = "Archery,high_jump"
 
 
-def test_every_backbone_classifies_and_shows_its_tokens(cli, folder, plain, tmp_path):
-    call = "classify", plain, "--model", folder, "--labels", LABELS, "--json"
+def test_every_backbone_classifies_and_shows_its_tokens(cli, any_model, plain, tmp_path):
+    model = "--model", any_model["model"], "--runtime", any_model["runtime"]
+    call = "classify", plain, *model, "--labels", LABELS, "--json"
     (record,) = cli(*call, "--views", "2x1", "--scorer", "random", "--show", "-o", tmp_path).records
     assert sorted(each["label"] for each in record["labels"]) == LABELS.split(",")
     first, second = (each["score"] for each in record["labels"])
     assert (first >= second, first + second) == (True, pytest.approx(1, abs=1e-4))
     assert 2 * record["tokens_kept"] == record["tokens"]
+    stored = json.loads((tmp_path / "vidsift.json").read_bytes())["settings"]
+    assert record["runtime"] == stored["runtime"] == any_model["runtime"]
     with Image.open(record["picture"]) as picture:
         rows = np.array_split(np.asarray(picture).min(axis=2) < 200, 4)
     shown = [row[26:].mean() / rows[0][26:].mean() for row in rows[1:]]
@@ -47,13 +55,13 @@ def test_videomae_sees_what_its_processor_makes_of_every_fourth_frame(folders, p
 
 
 def test_views_span_the_video_and_the_picture(folders, plain):
-    model = ModelSettings(str(folders / "videomae")).load()
+    model = ModelSettings(str(folders / "videomae"), views=Views(2, 3)).load()
     with Video(plain) as video:
-        sample = model.sample(video, Span(0, 6), Views(2, 3))
-        whole = model.prepare(video.map([0], lambda picture: picture.image())[0])
+        sample = model.sample(video, Span(0, 6))
+        whole = model.pretrained.prepare(video.map([0], lambda picture: picture.image())[0])
     assert [(times[0], times[-1]) for times in sample.times] == [(0, 2.8), (2.8, 5.6)]
-    assert torch.equal(sample.pixels[0, 0].cpu(), whole[..., :32])
-    assert torch.equal(sample.pixels[2, 0].cpu(), whole[..., -32:])
+    assert np.array_equal(sample.pixels[0, 0].cpu(), whole[..., :32])
+    assert np.array_equal(sample.pixels[2, 0].cpu(), whole[..., -32:])
 
 
 @given(st.floats(0.01, 100), st.floats(1, 120), st.sampled_from([None, 4]), st.integers(1, 5))
@@ -64,9 +72,9 @@ def test_every_window_lies_in_the_stretch(length, rate, stride, windows):
     assert warning or length * rate >= 15.5
 
 
-def test_a_clip_shorter_than_the_window_gets_a_warning(folder, tmp_path):
+def test_a_clip_shorter_than_the_window_gets_a_warning(any_model, tmp_path):
     short = stamped.write(tmp_path / "short.mp4", numbers=range(3))
-    (warning,) = vidsift.classify(short, LABELS, model=folder).warnings
+    (warning,) = vidsift.classify(short, LABELS, **any_model).warnings
     assert warning.startswith("the clip ")
 
 
@@ -88,6 +96,9 @@ def test_a_labels_file_reads_however_it_was_saved(tmp_path, encoding, end):
         ("siglip", ["--labels", "gone.txt"], "cannot read the labels"),
         ("siglip", ["--labels", "a,b", "--views", "2x3"], "not crops"),
         ("siglip", ["--labels", "a,b", "--scorer", "lite"], "was made for google/siglip2"),
+        ("siglip", ["--labels", "a,b", "--scorer", "lite", "--runtime", "onnx"], "was made for"),
+        ("siglip", ["--labels", "a,b", "--scorer", "oracle", "--runtime", "onnx"], "gradients"),
+        ("vivit", ["--runtime", "onnx"], "runs on PyTorch only"),
         ("vivit", ["--labels", "archery,golf"], "no class 'golf'"),
         ("vivit", ["--keep", "nan"], "keep must be"),
         ("vivit", ["--views", "0x3"], "views are"),
@@ -109,13 +120,64 @@ def test_an_unsupported_architecture_is_one_line(cli, plain, tmp_path):
     assert (result.status, "from a timesformer model" in result.err) == (1, True)
 
 
-def test_label_embeddings_are_cached(folders, plain, monkeypatch):
-    first = vidsift.classify(plain, ["a red wall", "a blue wall"], model=folders / "siglip")
-    monkeypatch.setattr("vidsift.models.siglip.Siglip.embed_texts", None)
-    assert (
-        vidsift.classify(plain, "a red wall, a blue wall", model=folders / "siglip").labels
-        == first.labels
-    )
+def test_label_embeddings_are_cached_for_each_runtime(folders, plain, monkeypatch):
+    def labels(given, runtime):
+        return vidsift.classify(plain, given, model=folders / "siglip", runtime=runtime).labels
+
+    first = {name: labels(["a red wall", "a blue wall"], name) for name in ("torch", "onnx")}
+    with Cache() as cache:
+        for runtime, model in (("torch", "siglip.Siglip"), ("onnx", "onnx.siglip.OnnxSiglip")):
+            monkeypatch.setattr(f"vidsift.models.{model}.embed_texts", None)
+            _load.cache_clear()  # A loaded model holds on to its text tower.
+            assert labels("a red wall, a blue wall", runtime) == first[runtime]
+        settings = (ModelSettings(str(folders / "siglip"), runtime=name) for name in first)
+        prompts = ["this is a photo of a red wall.", "this is a photo of a blue wall."]
+        exact, rounded = (cache[key_of(each.load().identity, prompts)] for each in settings)
+    assert 0 < np.abs(exact - rounded).max() < 0.02
+    _load.cache_clear()
+
+
+def test_a_released_label_file_serves_pytorch_alone(folders, plain, monkeypatch, tmp_path):
+    monkeypatch.setenv("VIDSIFT_CACHE", str(tmp_path))
+    named = json.dumps([fingerprint(folders / "siglip"), ["red", "blue"]]).encode()
+    (tmp_path / "labels-v1").mkdir()
+    file = tmp_path / "labels-v1" / f"{hashlib.sha256(named).hexdigest()[:32]}.npy"
+    np.save(file, np.zeros((2, 32), np.float32))
+    for runtime, is_read in (("torch", True), ("onnx", False)):
+        options = {"model": folders / "siglip", "template": "{}", "runtime": runtime}
+        assert (vidsift.classify(plain, "red,blue", **options).labels[0].score == 0.5) == is_read
+
+
+def test_a_damaged_cache_only_costs_time(folders, plain, monkeypatch, tmp_path):
+    expected = vidsift.classify(plain, "red,blue", model=folders / "siglip").labels
+    monkeypatch.setenv("VIDSIFT_CACHE", str(tmp_path))
+    (tmp_path / "arrays-v1.sqlite").write_text("This is no database, and long enough to tell.")
+    assert vidsift.classify(plain, "red,blue", model=folders / "siglip").labels == expected
+
+
+def test_a_folder_goes_on_with_its_runtime(cli, folders, plain, tmp_path):
+    call = "classify", plain, "--model", folders / "siglip", "--labels", LABELS, "-o", tmp_path
+    assert cli(*call, "--runtime", "onnx").status == 0
+    assert "1 skipped" in cli(*call).err
+    assert "runtime was onnx, now torch" in cli(*call, "--runtime", "torch").err
+
+
+def test_nothing_on_onnx_runtime_needs_pytorch(folders, labelled, plain, tmp_path):
+    for name in ("torch", "transformers"):
+        (tmp_path / f"{name}.py").write_text("raise ModuleNotFoundError(name=__name__)")
+    model = "--model", folders / "siglip", "--runtime", "onnx", "--labels", "archery,high jump"
+    adaptive = "--adaptive", "--calibration", "calibration"
+    calls = [
+        ("train", "adaptive", labelled, "--limit", 2, "-o", "calibration"),
+        ("evaluate", "tokens", labelled, "--limit", 2, *adaptive),
+        ("classify", plain, *adaptive, "--show", "-o", "shown"),
+        ("classify", labelled, "--scorer", "resize+motion", "--workers", 1, "-o", "many"),
+    ]
+    calls = [list(map(str, (*call, *model))) for call in calls]
+    script = f"from vidsift.cli.main import run; raise SystemExit(any(map(run, {calls})))"
+    ended = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert ended.returncode == 0, ended.stderr.decode()
+    assert {record["runtime"] for record in results_in(tmp_path / "many")} == {"onnx"}
 
 
 def onnx_classifier(path, shape, logits):
@@ -180,6 +242,9 @@ def test_the_real_siglip_with_what_ships(tmp_path_factory, options):
     blue = Image.new("RGB", (64, 64), "blue")
     video = stamped.write(tmp_path_factory.mktemp("blue") / "v.mp4", picture=lambda _: blue)
     frames = None if "adaptive" in options else 2
-    result = vidsift.classify(video, "the colour red,the colour blue", frames=frames, **options)
+    result = vidsift.classify(
+        video, "the colour red,the colour blue", frames=frames, device="cpu", **options
+    )
     assert (result.labels[0].label, result.warnings) == ("the colour blue", ())
+    assert result.runtime == "onnx"
     assert result.tokens_kept == result.keep * result.tokens <= result.tokens / 2

@@ -11,10 +11,11 @@ from PIL import Image
 from safetensors.torch import load_file
 
 import vidsift
-from vidsift.classification.loaded_model import load_model
 from vidsift.classification.model_files import find_model_files
+from vidsift.classification.model_settings import ModelSettings
 from vidsift.models.hub import fetch_classifier, fingerprint, is_hub_id
 
+pytestmark = pytest.mark.slow
 VIVIT_PROCESSOR = {
     "image_processor_type": "VivitImageProcessor",
     "size": {"shortest_edge": 32},
@@ -49,7 +50,7 @@ def publish(saved, folder, **processor):
 
 
 def loaded(name):
-    return load_model(find_model_files(str(name)), "cpu")
+    return ModelSettings(str(name), device="cpu").load().pretrained
 
 
 def black_and_white(folder):

@@ -8,6 +8,7 @@ import transformers
 from safetensors.torch import save_file
 from torchvision.models.video import SwinTransformer3d
 
+FAMILIES = "videomae", "videomae-first", "vivit", "swin", "siglip"
 CLASSES = ["archery", "high jump", "bowling", "Flying [a] kite", "marching", "singing"]
 SHAPE = {"image_size": 32, "num_frames": 8, "hidden_size": 32, "intermediate_size": 48}
 SHAPE |= {"num_hidden_layers": 3, "num_attention_heads": 2, "initializer_range": 0.2}
@@ -52,9 +53,16 @@ def folders(tmp_path_factory, teacher):
     return root
 
 
-@pytest.fixture(params=["videomae", "videomae-first", "vivit", "swin", "siglip"])
+@pytest.fixture(params=FAMILIES)
 def folder(request, folders):
     return folders / request.param
+
+
+@pytest.fixture(params=[*(f"{name} torch" for name in FAMILIES), "siglip onnx"])
+def any_model(request, folders):
+    """Each family on each runtime that it has, as the options of a `Classifier`."""
+    name, runtime = request.param.split()
+    return {"model": str(folders / name), "runtime": runtime}
 
 
 @pytest.fixture(scope="session")

@@ -1,3 +1,3 @@
-from small.backbones import folder, folders, labelled
+from small.backbones import any_model, folder, folders, labelled
 from small.captioners import checkpoints
 from small.teacher import dataset, hub, teacher

@@ -9,11 +9,12 @@ from torchvision.models.video.swin_transformer import ShiftedWindowAttention3d
 
 import vidsift
 from vidsift.classification.model_settings import ModelSettings
-from vidsift.tokens.arrays import best_logit
+from vidsift.tokens.arrays import as_numpy, best_logit
 from vidsift.tokens.backbones import adapt
 from vidsift.tokens.backbones.swin_attention import ShiftedAttention
 from vidsift.tokens.cost import counting
 from vidsift.tokens.frame_rules.distinct import distinct_steps
+from vidsift.tokens.names import CLASSIFY_SCORERS
 from vidsift.tokens.oracle import oracle_maps
 from vidsift.tokens.pruner import Pruner
 from vidsift.tokens.scorers.learned import Learned
@@ -21,16 +22,8 @@ from vidsift.tokens.sequence import Grid
 from vidsift.training.tokens.networks import TokenNetwork
 
 PIXELS = torch.randn(2, 8, 3, 32, 32, generator=torch.Generator().manual_seed(0))
-WAYS = (
-    "default",
-    "random",
-    "motion",
-    "oracle",
-    "resize",
-    "frames",
-    "distinct",
-    "distinct+resize+motion",
-)
+WAYS = {*CLASSIFY_SCORERS, "distinct+resize+motion"} - {"lite", "grad-cam", "grad-norm"}
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
@@ -44,13 +37,18 @@ def backbone(folder):
     return ModelSettings(str(folder), device="cpu").load().backbone
 
 
-def logits(model, family):
+@pytest.fixture
+def any_backbone(any_model):
+    return ModelSettings(**any_model, device="cpu").load().backbone
+
+
+def logits(model, family, pixels=PIXELS):
     if family == "swin3d":
-        return model(PIXELS.transpose(1, 2))
+        return model(pixels.transpose(1, 2))
     if family != "siglip":
-        return model(pixel_values=PIXELS).logits
+        return model(pixel_values=pixels).logits
     texts = torch.tensor([[2, 3, 6], [2, 4, 6]])
-    each = (model(pixel_values=clip, input_ids=texts).logits_per_image for clip in PIXELS)
+    each = (model(pixel_values=clip, input_ids=texts).logits_per_image for clip in pixels)
     return torch.stack([frames.mean(dim=0) for frames in each])
 
 
@@ -70,31 +68,60 @@ def test_wrapping_changes_nothing_in_the_model(backbone):
     assert all(weight.grad is None for weight in model.parameters())
 
 
-@pytest.mark.parametrize("way", WAYS)
-def test_the_work_falls_with_the_share_and_a_clip_needs_no_other(backbone, way):
+@pytest.mark.parametrize("way", sorted(WAYS))
+def test_the_work_falls_with_the_share_and_a_clip_needs_no_other(any_backbone, way):
+    backbone, pixels = any_backbone, any_backbone.from_numpy(PIXELS.numpy())
+    if way == "oracle" and isinstance(pixels, np.ndarray):
+        pytest.skip("an oracle needs gradients")
     pruner, work = Pruner(backbone, way), []
     for keep in (1, 0.5, 0.25, 0.001):
         with counting() as counted:
-            tokens = pruner.choose(PIXELS, keep)
+            tokens = pruner.choose(pixels, keep)
             outputs = backbone.finish(tokens, pruner.block)
         work.append(counted["backbone"])
-        assert abs(tokens.count / backbone.grid_of(PIXELS).size - keep) <= (
+        assert abs(tokens.count / backbone.grid_of(pixels).size - keep) <= (
             0.07 if keep > 0.1 else 0.25
         )
-        assert torch.allclose(outputs[1:], pruner(PIXELS[1:], keep), atol=1e-4)
+        assert np.allclose(as_numpy(outputs[1:]), as_numpy(pruner(pixels[1:], keep)), atol=1e-4)
         assert tokens.places[:, 0].sum() == 0 or not backbone.reads_first_token
     assert work[0] > 1.1 * work[1] > 1.1**2 * work[2]
 
 
-def test_a_later_block_costs_more(backbone):
+def test_a_later_block_costs_more(any_backbone):
+    backbone, pixels = any_backbone, any_backbone.from_numpy(PIXELS.numpy())
     work = []
     for block in range(backbone.depth):
         with counting() as counted:
-            Pruner(backbone, "random", block)(PIXELS, 0.5)
+            Pruner(backbone, "random", block)(pixels, 0.5)
         work.append(counted["backbone"])
     assert work == sorted(set(work))
     with pytest.raises(vidsift.UsageError, match="block"):
         Pruner(backbone, "random", backbone.depth)
+
+
+@pytest.mark.parametrize("way", sorted(WAYS - {"oracle"}))
+@pytest.mark.parametrize("keep", [1, 0.4, 0.05])
+def test_both_runtimes_keep_the_same_tokens_and_count_the_same_work(folders, way, keep):
+    found = []
+    for runtime in ("onnx", "torch"):
+        backbone = (
+            ModelSettings(str(folders / "siglip"), device="cpu", runtime=runtime).load().backbone
+        )
+        with counting() as counted:
+            tokens = Pruner(backbone, way).choose(backbone.from_numpy(PIXELS.numpy()), keep)
+            found.append((as_numpy(backbone.finish(tokens, 0)), tokens.places.tolist(), counted))
+    assert found[0][0] == pytest.approx(found[1][0], abs=0.01)
+    assert found[0][2] == found[1][2]
+    assert found[0][1] == found[1][1]
+
+
+def test_a_wrapped_model_passes_gradients_to_its_weights_and_its_input(backbone):
+    pixels = PIXELS.clone().requires_grad_()
+    with torch.enable_grad():
+        wrapped = vidsift.wrap(backbone.model, scorer="distinct+resize+motion")
+        loss = logits(wrapped, backbone.family, pixels).sum()
+        gradients = torch.autograd.grad(loss, [pixels, backbone.telling_weights()[0]])
+    assert all(gradient.abs().sum() > 0 for gradient in gradients)
 
 
 def test_both_oracles_tell_tokens_apart(backbone):
@@ -129,7 +156,7 @@ def test_sparse_windows_equal_torchvisions_with_the_dropped_keys_silenced(sides,
     attention.relative_position_bias_table.data.normal_()
     kept = torch.rand(2, *sides) < 0.6
     kept[:, 0, 0, 0] = True
-    # The last channel grades a dropped token, and gives it a key that no query attends to.
+    # The last channel marks a dropped token, and gives it a key that no query attends to.
     values = torch.cat([torch.randn(2, *sides, 3), ~kept[..., None]], dim=-1)
     attention.qkv.weight.data[3] = 0
     attention.qkv.bias.data[3], attention.qkv.weight.data[7, 3] = 1, -60
@@ -177,10 +204,11 @@ def test_videomae_base_costs_what_the_supplement_says(
     assert counted["selector"] / 1e9 == pytest.approx(selector, rel=0.01)
 
 
-def test_motion_keeps_what_moves(backbone):
+def test_motion_keeps_what_moves(any_backbone):
+    backbone = any_backbone
     pixels = PIXELS[:1, :1].repeat(1, 8, 1, 1, 1)
     pixels[..., 8:16, 16:24] = PIXELS[:1, ..., :8, :8]
-    mask = Pruner(backbone, "motion").choose(pixels, 1 / 16).mask()[0]
+    mask = Pruner(backbone, "motion").choose(backbone.from_numpy(pixels.numpy()), 1 / 16).mask()[0]
     rows, columns = (
         slice(a // backbone.cell[1], b // backbone.cell[1]) for a, b in ((8, 16), (16, 24))
     )

@@ -1,4 +1,4 @@
-"""LITE++: a cheap look at the clip decides whether it gets a smaller budget."""
+"""LITE++: a cheap pass over the clip decides whether it gets a smaller budget."""
 
 from __future__ import annotations
 
@@ -7,23 +7,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
-from torch.nn import functional
+import numpy as np
 
 from vidsift.classification.confidence import load_confidence
 from vidsift.classification.heads import Head
 from vidsift.classification.loaded_model import LoadedModel
 from vidsift.errors import UsageError
 from vidsift.models import SHIPPED
-from vidsift.tokens.arrays import Objective
+from vidsift.tokens.arrays import Array, Floats, Objective, as_numpy
 from vidsift.tokens.cost import charged_to
 from vidsift.tokens.manifest import check_backbone, reading_manifest
 from vidsift.tokens.names import check_share
 from vidsift.tokens.pruner import Pruner
 
 FORMAT, FILE = "vidsift-calibration", "adaptive.json"
-PROBE_SHARE = 0.25  # of the budget, for the backbone's own cheap pass
-EASY_SHARES = (0.5, PROBE_SHARE)
+SMALL_PASS_SHARE = 0.25  # of the budget, for the backbone's own cheap pass
+EASY_SHARES = (0.5, SMALL_PASS_SHARE)
 _GUESSED_THRESHOLD = 0.9
 
 
@@ -39,37 +38,40 @@ class Calibration:
 class ConfidencePass:
     """Tells how easy a clip is, by another model or else by a very small pass of the backbone."""
 
-    def __init__(self, model: LoadedModel, pruner: Pruner, model: str | None, device: str) -> None:
-        self._loaded, self.pruner = model, pruner
-        self._model = load_confidence(model, device) if model else None
-        self.name = Path(model).name if model else None
-        self.identity = self._model.identity if self._model else pruner.identity
+    def __init__(
+        self, model: LoadedModel, pruner: Pruner, confidence_model: str | None, device: str
+    ) -> None:
+        self._model, self.pruner = model, pruner
+        self._other = load_confidence(confidence_model, device) if confidence_model else None
+        self.name = Path(confidence_model).name if confidence_model else None
+        self.identity = self._other.identity if self._other else pruner.identity
 
     @property
-    def is_own_pass(self) -> bool:
-        """Then its outputs can be an easy clip's answer, at no further cost."""
-        return self._model is None
+    def uses_backbone(self) -> bool:
+        return self._other is None
 
-    def answers(self, share: float) -> bool:
-        """Whether the look was the very pass that this share of the budget asks for."""
-        return self.is_own_pass and share == PROBE_SHARE
+    def gives_the_answer_for(self, share: float) -> bool:
+        """Tell whether this is the very pass that a clip with that share of the budget gets."""
+        return self.uses_backbone and share == SMALL_PASS_SHARE
 
-    def look(self, pixels: Tensor, keep: float, objective: Objective) -> Any:
+    def __call__(self, pixels: Array, keep: float, objective: Objective) -> Floats:
+        """Return the backbone's outputs, or the other model's probabilities."""
         with charged_to("confidence"):
-            if self._model is None:
-                return self.pruner(pixels, keep * PROBE_SHARE, objective)
-            return self._model.probabilities(self._loaded.as_rgb(pixels[len(pixels) // 2]))
+            if self._other is None:
+                return as_numpy(self.pruner(pixels, keep * SMALL_PASS_SHARE, objective))
+            return self._other.probabilities(self._model.as_rgb(pixels[len(pixels) // 2]))
 
-    def confidence(self, seen: Tensor, head: Head) -> Tensor:
-        if self._model:
-            return seen.amax(dim=-1)
-        # The user's labels may be few, and among two the best always has half. A lead has no floor.
-        best = functional.pad(head.probabilities(seen), (0, 1)).topk(2).values
-        return best[..., 0] - best[..., 1]
+    def confidence(self, outputs: Floats, head: Head) -> Floats:
+        if self._other:
+            return np.asarray(outputs.max(axis=-1))
+        # With two labels the best one always has a probability of a half or more, so the
+        # probability would make every clip seem easy. Its lead over the second can fall to zero.
+        ranked = np.sort(np.insert(head.probabilities(outputs), 0, 0, axis=-1), axis=-1)
+        return np.asarray(ranked[..., -1] - ranked[..., -2])
 
     def conditions(self, keep: float) -> dict[str, Any]:
         """What a threshold holds for."""
-        frames = self._loaded.sampling.frames
+        frames = self._model.sampling.frames
         return {
             "keep": keep,
             "scorer": self.pruner.identity,
@@ -85,20 +87,20 @@ def load_calibration(
     advice = "run `vidsift train adaptive` and pass --calibration"
     if calibration is None:
         with suppress(UsageError):
-            return _read_rule(SHIPPED.with_name("adaptive") / FILE, confidence_pass, keep)
+            return _read_calibration(SHIPPED.with_name("adaptive") / FILE, confidence_pass, keep)
         warning = (
             f"no threshold is calibrated for these settings, so {_GUESSED_THRESHOLD} is guessed"
         )
         return Calibration(
             _GUESSED_THRESHOLD,
-            EASY_SHARES[0] if not confidence_pass.is_own_pass else PROBE_SHARE,
+            SMALL_PASS_SHARE if confidence_pass.uses_backbone else EASY_SHARES[0],
             f"{warning}: {advice}",
         )
     path = Path(calibration)
-    return _read_rule(path / FILE if path.is_dir() else path, confidence_pass, keep)
+    return _read_calibration(path / FILE if path.is_dir() else path, confidence_pass, keep)
 
 
-def _read_rule(path: Path, confidence_pass: ConfidencePass, keep: float) -> Calibration:
+def _read_calibration(path: Path, confidence_pass: ConfidencePass, keep: float) -> Calibration:
     with reading_manifest(path, FORMAT) as stored:
         check_backbone(stored["backbone"], confidence_pass.pruner.backbone, "the calibration")
         for name, value in confidence_pass.conditions(keep).items():

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from vidsift.classification.budget import Budget
-from vidsift.classification.labels import MAX_LABELS, TEMPLATE, LabelInput, read_labels
+from vidsift.classification.labels import MAX_LABELS, TEMPLATE, TOP, LabelInput, read_labels
 from vidsift.classification.model_settings import ModelSettings
+from vidsift.classification.pipeline import Pipeline
 from vidsift.classification.results import Classification
+from vidsift.classification.views import parse_views
 from vidsift.models import SIGLIP_BASE
+from vidsift.models.runtimes import AUTO
 from vidsift.system import whole_number
 from vidsift.times import parse_stretch
-from vidsift.tokens.names import DEFAULT, TOP, parse_views
+from vidsift.tokens.names import DEFAULT, runtime_for
 from vidsift.video.reader import Video
 from vidsift.video.source import VideoInput
 from vidsift.video.span import span_of
-
-if TYPE_CHECKING:
-    from vidsift.classification.pipeline import Pipeline
 
 Name: TypeAlias = str | os.PathLike[str]
 
@@ -34,12 +34,14 @@ class Classifier:
         block: Drop them before this block.
         template: The sentence around each label, for SigLIP.
         frames: Frames a view, for SigLIP and Swin.
-        views: Windows in time by crops, such as `"2x3"`.
+        views: Stretches in time by crops, such as `"2x3"`.
         adaptive: Give easy clips a smaller share.
         calibration: What `vidsift train adaptive` wrote.
         confidence: The ONNX or transformers classifier that tells easy clips.
         seed: For `random`.
         device: `auto`, `cpu`, `cuda` or `mps`.
+        runtime: `onnx` runs SigLIP on the CPU in 8 bits, and `torch` runs any model. `auto`
+            takes `onnx` for the default model, unless PyTorch has a GPU.
     """
 
     def __init__(
@@ -58,12 +60,14 @@ class Classifier:
         confidence: Name | None = None,
         seed: int = 0,
         device: str = "auto",
+        runtime: str = AUTO,
     ) -> None:
         files = (None if name is None else os.fspath(name) for name in (calibration, confidence))
         self.budget = Budget(keep, os.fspath(scorer), block, adaptive, *files)
         typed = None if labels is None else read_labels(labels)
+        runtime = runtime_for([self.budget.scorer], runtime)
         self.setup = ModelSettings(
-            os.fspath(model), typed, template, frames, parse_views(views), seed, device
+            os.fspath(model), typed, template, frames, parse_views(views), seed, device, runtime
         )
         self.setup.require_labels()
         self._pipeline: Pipeline | None = None
@@ -77,8 +81,6 @@ class Classifier:
 
     def load(self) -> Pipeline:
         if self._pipeline is None:
-            from vidsift.classification.pipeline import Pipeline
-
             self._pipeline = Pipeline(self.setup, self.budget)
         return self._pipeline
 

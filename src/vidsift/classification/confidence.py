@@ -5,22 +5,16 @@ from __future__ import annotations
 import math
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-import torch
-import transformers
-from torch import Tensor
-from torch.nn import functional
-from transformers.models.auto.modeling_auto import MODEL_FOR_VIDEO_CLASSIFICATION_MAPPING_NAMES
 
-from vidsift.classification.model_files import ModelFiles
-from vidsift.errors import ModelError
+from vidsift.errors import ModelError, first_line, needs_extra, require_extra
 from vidsift.models.hub import fetch_classifier, fingerprint
+from vidsift.models.onnx.pictures import shrink
 from vidsift.models.onnx_model import OnnxModel, helper_device
-from vidsift.models.pretrained import load_pretrained, load_processor, model_type
-from vidsift.models.torch_runtime import loading, torch_device
 from vidsift.spacing import even_indices
+from vidsift.tokens.arrays import Floats, softmax
 from vidsift.tokens.cost import charge
 
 _FREE_FRAMES, _FREE_SIDE = 8, 172  # where an ONNX file leaves them open; MoViNet-A0's side
@@ -29,7 +23,7 @@ _FREE_FRAMES, _FREE_SIDE = 8, 172  # where an ONNX file leaves them open; MoViNe
 class ConfidenceModel(Protocol):
     identity: str
 
-    def probabilities(self, clip: Tensor) -> Tensor:
+    def probabilities(self, clip: Floats) -> Floats:
         """`clip` is (frames, 3, height, width) RGB from 0 to 1."""
 
 
@@ -37,18 +31,25 @@ def load_confidence(name: str, device: str) -> ConfidenceModel:
     if name.lower().endswith(".onnx"):
         if not Path(name).is_file():
             raise ModelError(f"{name}: no such file", "unknown_model")
-        return _Onnx(Path(name), device)
-    return _Transformers(fetch_classifier(name), device)
+        return OnnxConfidence(Path(name), device)
+    purpose = "a confidence model that is no ONNX file"
+    require_extra("torch", purpose, "torch", "transformers")  # before a long download
+    with needs_extra("torch", purpose):
+        from vidsift.classification.torch_confidence import TorchConfidence
+
+    return TorchConfidence(fetch_classifier(name), device)
 
 
-class _Onnx:
+class OnnxConfidence:
     def __init__(self, path: Path, device: str) -> None:
         import onnx
 
         self._model, self.identity = OnnxModel(path, helper_device(device)), fingerprint(path)
-        with loading(path):
+        try:
             self._proto = onnx.load(path)
             dimensions = self._proto.graph.input[0].type.tensor_type.shape.dim
+        except Exception as error:  # the errors of onnx and protobuf share no base class
+            raise ModelError(f"cannot load {path}: {first_line(error)}") from None
         sides = [each.dim_value for each in dimensions][1:]
         if len(sides) not in (3, 4) or 3 not in (sides[0], sides[1], sides[-1]):
             raise ModelError(
@@ -59,15 +60,15 @@ class _Onnx:
         self._frames = (frames[0] or _FREE_FRAMES) if frames else None
         self._size = height or _FREE_SIDE, width or _FREE_SIDE
 
-    def probabilities(self, clip: Tensor) -> Tensor:
+    def probabilities(self, clip: Floats) -> Floats:
         frames = clip[even_indices(len(clip), self._frames or 1)]
-        frames = functional.interpolate(frames, self._size, mode="bilinear", antialias=True)
-        batch = (frames if self._frames else frames[0]).movedim(-3, self._colours)[None]
+        frames = shrink(frames, *self._size)
+        batch = np.moveaxis(frames if self._frames else frames[0], -3, self._colours)[None]
         self._shape = batch.shape
-        output = torch.from_numpy(self._model.run(np.ascontiguousarray(batch))).flatten().float()
+        output = self._model.run(np.ascontiguousarray(batch)).ravel().astype(np.float32)
         charge(self._cost)
         is_softmaxed = output.min() >= 0 and abs(output.sum() - 1) < 1e-3
-        return output if is_softmaxed else output.softmax(dim=0)
+        return output if is_softmaxed else np.asarray(softmax(output))
 
     @cached_property
     def _cost(self) -> int:
@@ -93,25 +94,3 @@ class _Onnx:
                     math.prod(second[1:]) if node.op_type == "Conv" else first[-1]
                 )
         return total
-
-
-class _Transformers:
-    def __init__(self, folder: Path, device: str) -> None:
-        self._is_video = model_type(folder) in MODEL_FOR_VIDEO_CLASSIFICATION_MAPPING_NAMES
-        kind = "Video" if self._is_video else "Image"
-        auto_class = getattr(transformers, f"AutoModelFor{kind}Classification")
-        self._model = load_pretrained(auto_class, folder, torch_device(device))
-        by_video = self._is_video and not (folder / "preprocessor_config.json").exists()
-        processor = transformers.AutoVideoProcessor if by_video else transformers.AutoImageProcessor
-        self._processor = load_processor(processor, folder)
-        files = ModelFiles(str(folder), model_type(folder), folder, {})
-        self.identity = " ".join([files.identity, *files.corrections])
-
-    def probabilities(self, clip: Tensor) -> Tensor:
-        count = getattr(self._model.config, "num_frames", len(clip)) if self._is_video else 1
-        frames: Any = (
-            (clip[even_indices(len(clip), count)] * 255).round().byte().permute(0, 2, 3, 1).numpy()
-        )
-        inputs = self._processor(list(frames), return_tensors="pt").to(self._model.device)
-        logits: Tensor = self._model(**inputs).logits[0]
-        return logits.softmax(dim=0)

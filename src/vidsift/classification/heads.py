@@ -2,57 +2,55 @@
 
 from __future__ import annotations
 
-import hashlib
-import io
-import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor
 
+from vidsift.cache import Cache, key_of
 from vidsift.classification.labels import TEMPLATE, ClassFinder, as_prompts
 from vidsift.classification.loaded_model import LoadedModel
 from vidsift.errors import OutputError, UsageError
-from vidsift.models.siglip import Siglip
-from vidsift.system import cache_folder, write_atomically
+from vidsift.system import cache_folder
+from vidsift.tokens.arrays import Array, Floats, best_logit, like, softmax
+from vidsift.tokens.backbones.pretrained import TextTower
 
 
 @dataclass(frozen=True)
 class Head:
-    """Either `texts`, SigLIP's scaled label embeddings, or the `columns` of a fixed head."""
+    """Either `texts`, the labels' scaled embeddings, or the `columns` of a model's own classes."""
 
     labels: tuple[str, ...]
-    texts: NDArray[np.float32] | None = None
+    texts: Floats | None = None
     columns: tuple[int, ...] = ()
 
-    def logits(self, outputs: Tensor) -> Tensor:
+    def logits(self, outputs: Array) -> Array:
+        """An oracle passes tensors, and gets their gradients back."""
         if self.texts is None:
             return outputs[..., list(self.columns)]
-        return outputs @ torch.from_numpy(self.texts).to(outputs).T
+        return outputs @ like(self.texts, outputs).T
 
-    def probabilities(self, outputs: Tensor) -> Tensor:
+    def probabilities(self, outputs: Floats) -> Floats:
         """Average over the views, which are the last dimension but one."""
-        return self.logits(outputs.float()).softmax(dim=-1).mean(dim=-2)
+        mean: Floats = softmax(self.logits(outputs)).mean(axis=-2)
+        return mean
 
-    def best_logit(self, outputs: Tensor) -> Tensor:
-        return self.logits(outputs).amax(dim=-1)
+    def best_logit(self, outputs: Array) -> Array:
+        return best_logit(self.logits(outputs))
 
 
-def text_head(model: LoadedModel, labels: Sequence[str], texts: NDArray[np.float32]) -> Head:
+def text_head(tower: TextTower, labels: Sequence[str], embeddings: Floats) -> Head:
     # SigLIP's bias is the same for every label, so no probability depends on it.
-    return Head(tuple(labels), texts * model.backbone.model.logit_scale.exp().item())
+    return Head(tuple(labels), embeddings * tower.logit_scale)
 
 
 def make_head(model: LoadedModel, labels: Sequence[str] | None, template: str = TEMPLATE) -> Head:
-    classes = model.classes
-    if model.siglip and labels:
+    classes, tower = model.pretrained.classes, model.pretrained.text_tower
+    if tower and labels:
         prompts = as_prompts(labels, template)
-        return text_head(model, labels, _embedded(model.siglip, model.files.identity, prompts))
+        return text_head(tower, labels, _cached_embeddings(tower, model.identity, prompts))
     is_unnamed = all(re.fullmatch(r"LABEL_\d+", name) for name in classes)
     if labels is None or (is_unnamed and len(labels) == len(classes) and labels[0] not in classes):
         return Head(tuple(labels or classes), columns=tuple(range(len(classes))))
@@ -65,14 +63,15 @@ def make_head(model: LoadedModel, labels: Sequence[str] | None, template: str = 
     return Head(tuple(labels), columns=tuple(columns))
 
 
-def _embedded(siglip: Siglip, model: str, prompts: list[str]) -> NDArray[np.float32]:
-    name = hashlib.sha256(json.dumps([model, prompts]).encode()).hexdigest()[:32]
-    path = cache_folder() / "labels-v1" / f"{name}.npy"
-    with suppress(OSError, ValueError, EOFError):
-        stored: NDArray[np.float32] = np.load(path, allow_pickle=False)
+def _cached_embeddings(tower: TextTower, model: str, prompts: list[str]) -> Floats:
+    """A cache that cannot be read or written only makes it slower."""
+    key = key_of(model, prompts)
+    with suppress(OutputError, KeyError, ValueError, EOFError), Cache() as cache:
+        return cache[key]
+    with suppress(OSError, ValueError, EOFError):  # Release 0.1.0 wrote a file for each key.
+        stored: Floats = np.load(cache_folder() / "labels-v1" / f"{key}.npy", allow_pickle=False)
         return stored
-    embeddings = siglip.embed_texts(prompts)
-    np.save(file := io.BytesIO(), embeddings)
-    with suppress(OutputError):  # without a cache it is only slower
-        write_atomically(path, file.getvalue())
+    embeddings = tower.embed(prompts)
+    with suppress(OutputError), Cache() as cache:
+        cache.put({key: embeddings})
     return embeddings

@@ -15,6 +15,7 @@ from vidsift.errors import DatasetError, UsageError, first_line
 LabelInput: TypeAlias = str | os.PathLike[str] | Iterable[str]
 
 TEMPLATE = "This is a photo of {}."
+TOP = 10  # labels in a result, unless the user asks for another number
 MAX_LABELS, MAX_LABEL_LENGTH, MAX_FILE_BYTES = 50_000, 1000, 16 << 20
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from vidsift.models.runtimes import TORCH
+
 if TYPE_CHECKING:
     from PIL import Image
 
@@ -29,6 +31,7 @@ class Classification:
     timings: dict[str, float]  # seconds: decode and classify
     thumbnail: Image.Image = field(repr=False)
     picture: Image.Image | None = field(repr=False)  # with `show`
+    runtime: str = TORCH
 
     def to_dict(self) -> dict[str, Any]:
         """Return the record that `vidsift classify --json` prints."""

@@ -16,21 +16,21 @@ class Sampling:
     rate: float | None = None  # frames a second
 
     def times(
-        self, span: Span, video_rate: float, windows: int
+        self, span: Span, video_rate: float, stretches: int
     ) -> tuple[list[list[float]], str | None]:
-        """Return each window's times, and a warning if the video is shorter than a window."""
+        """Return each stretch's times, and a warning if the video is shorter than a stretch."""
         step = self.stride / video_rate if self.stride else 1 / self.rate if self.rate else None
         if step and (slack := span.length - self.frames * step) >= -1e-6:
-            shares = [0.5] if windows == 1 else [n / (windows - 1) for n in range(windows)]
+            shares = [0.5] if stretches == 1 else [n / (stretches - 1) for n in range(stretches)]
             starts = [span.start + share * max(0.0, slack) + 0.5 / video_rate for share in shares]
             return [[start + i * step for i in range(self.frames)] for start in starts], None
-        slots = span.cut(self.frames * windows)
-        times = [[slot.centre for slot in slots[n::windows]] for n in range(windows)]
+        slots = span.cut(self.frames * stretches)
+        times = [[slot.centre for slot in slots[n::stretches]] for n in range(stretches)]
         if step:
-            window = f"the model's window of {self.frames * step:.2f} s"
+            length = f"the {self.frames * step:.2f} s that the model sees"
             return (
                 times,
-                f"the clip is shorter than {window}, so its frames are spread over all of it",
+                f"the clip is shorter than {length}, so its frames are spread over all of it",
             )
         if span.length * video_rate < self.frames - 0.5:
             return (

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from vidsift.classification.labels import MAX_LABELS, TEMPLATE, read_labels
+from vidsift.classification.labels import MAX_LABELS, TEMPLATE, TOP, read_labels
+from vidsift.classification.views import parse_views
 from vidsift.cli import options
 from vidsift.cli.batch import INPUT_HELP, Batch, input_options, run_options
-from vidsift.cli.help import (
-    MODEL,
-    OUTPUT,
-    PICK,
-    Decorator,
-    command,
-    under,
-)
+from vidsift.cli.help import MODEL, OUTPUT, PICK, Decorator, command, under
 from vidsift.cli.terminal import print_table, printable
 from vidsift.models import SIGLIP_BASE
+from vidsift.models.runtimes import AUTO
 from vidsift.times import parse_stretch
-from vidsift.tokens.names import CLASSIFY_SCORERS, TOP, parse_views
+from vidsift.tokens.names import CLASSIFY_SCORERS, runtime_for
 
 if TYPE_CHECKING:
     from vidsift.classification.model_settings import ModelSettings
@@ -47,7 +44,7 @@ def backbone_options_with(other_models: str) -> Decorator:
 
 backbone_options = backbone_options_with("")
 views_option = under(
-    MODEL, click.option("--views", default="1x1", metavar="TxC", help="Windows in time by crops.")
+    MODEL, click.option("--views", default="1x1", metavar="TxC", help="Stretches in time by crops.")
 )
 block_option = under(
     PICK,
@@ -72,13 +69,25 @@ adaptive_options = under(
 )
 
 
-def take_model_settings(asked: dict[str, Any]) -> ModelSettings:
+def runtime_of(asked: str, output: Path | None, overwrite: bool, scorers: Iterable[str]) -> str:
+    """Unless the user names a runtime, a folder goes on with the one that it was begun on."""
+    from vidsift.corpus.claim import RELEASED_RUNTIME, stored_settings
+
+    stored = stored_settings(output) if output and asked == AUTO and not overwrite else {}
+    asked = runtime_for(scorers, asked)
+    return str(stored.get("runtime", RELEASED_RUNTIME)) if stored and asked == AUTO else asked
+
+
+def take_model_settings(asked: dict[str, Any], runtime: str) -> ModelSettings:
     from vidsift.classification.model_settings import ModelSettings
 
     labels, views = asked.pop("labels"), parse_views(asked.pop("views", "1x1"))
     given = options.take(asked, "model", "template", "frames", "seed", "device")
     return ModelSettings(
-        labels=None if labels is None else read_labels(labels), views=views, **given
+        labels=None if labels is None else read_labels(labels),
+        views=views,
+        runtime=runtime,
+        **given,
     )
 
 
@@ -111,7 +120,7 @@ def classify(
 ) -> int:
     """Classify videos on a fraction of their tokens."""
     batch, stretch = Batch.take(asked), parse_stretch(start, end)
-    asked.pop("runtime")
+    asked["runtime"] = batch.runtime(runtime_for([asked["scorer"]], asked["runtime"]))
     if show:
         batch.need_folder("--show")
 

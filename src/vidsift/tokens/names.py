@@ -1,15 +1,14 @@
-"""The choices and checks that the commands need before PyTorch is imported."""
+"""The choices and checks that the commands need before any model is loaded."""
 
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Real
-from typing import NamedTuple
 
 from vidsift.errors import UsageError
 from vidsift.models.hub import is_hub_id
+from vidsift.models.runtimes import AUTO, ONNX, TORCH
 from vidsift.tokens.frame_rules import FRAME_RULES
 from vidsift.tokens.scorers import TOKEN_SCORERS
 
@@ -17,25 +16,6 @@ DEFAULT, LITE, RESIZE, FEWER_FRAMES, EVS = "default", "lite", "resize", "frames"
 ORACLES = ("grad-cam", "grad-norm")
 ARCHITECTURES = ("mlp", "mlp5", "transformer", "global")
 CLEANINGS = ("edges", "peaks", "sharpen")
-MAX_FRAMES, MAX_VIEWS, TOP = 256, 64, 10
-
-
-class Views(NamedTuple):
-    windows: int = 1  # in time
-    crops: int = 1  # along the picture's longer side
-
-    def __str__(self) -> str:
-        return f"{self.windows}x{self.crops}"
-
-
-def parse_views(text: str) -> Views:
-    found = re.fullmatch(r"(\d{1,3})(?:[xX\N{MULTIPLICATION SIGN}](\d{1,3}))?", str(text).strip())
-    views = Views(int(found[1]), int(found[2] or 1)) if found else Views(0)
-    if not 1 <= views.windows * views.crops <= MAX_VIEWS:
-        raise UsageError(
-            f"views are windows x crops, such as 2x3, up to {MAX_VIEWS} in all: not {text!r}"
-        )
-    return views
 
 
 def summaries(command: str) -> dict[str, str]:
@@ -65,3 +45,13 @@ def check_scorer(name: str, built_in: Sequence[str]) -> None:
         if part not in built_in and not os.path.isdir(part) and not is_hub_id(part):
             choices = f"{', '.join(built_in)}, a trained folder or a hub id"
             raise UsageError(f"unknown scorer {part!r}: choose {choices}")
+
+
+def runtime_for(scorers: Iterable[str], asked: str) -> str:
+    """Return the runtime to ask for, which is PyTorch if one of the scorers needs gradients."""
+    for part in (part for name in scorers for part in scorer_parts(name)):
+        if part in TOKEN_SCORERS and TOKEN_SCORERS[part].needs_gradients:
+            if asked == ONNX:
+                raise UsageError(f"the scorer {part} needs gradients: use --runtime torch")
+            return TORCH if asked == AUTO else asked
+    return asked

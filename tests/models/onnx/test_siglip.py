@@ -10,6 +10,8 @@ from vidsift.errors import UsageError
 from vidsift.models.onnx.pictures import shrink
 from vidsift.models.onnx.siglip import OnnxSiglip
 
+pytestmark = pytest.mark.slow
+
 
 def error(ours, theirs):
     return np.linalg.norm(ours - theirs.numpy()) / theirs.norm().item()

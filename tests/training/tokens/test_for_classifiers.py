@@ -1,3 +1,6 @@
+import io
+import sqlite3
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +11,8 @@ import vidsift
 from vidsift.training.tokens.adaptive import lowest_threshold
 from vidsift.training.tokens.cleaning import oracle_targets
 from vidsift.training.tokens.descent import ScorerTraining
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -54,7 +59,12 @@ def test_each_network_and_each_kind_of_answer(
     gains = {name: training["checks"][name]["gain"]["value"] for name in ("grad-cam", "grad-norm")}
     assert training["recipe"]["oracle"] == max(gains, key=gains.get)
     joined = f"frames+{tmp_path / 'selector'}"
-    assert vidsift.classify(plain, "a,b", model=folders / "siglip", scorer=joined).tokens_kept == 64
+    options = {"model": folders / "siglip", "scorer": joined, "template": "{}"}
+    exact, rounded = (
+        vidsift.classify(plain, "red,blue", **options, runtime=r) for r in ("torch", "onnx")
+    )
+    assert exact.tokens_kept == rounded.tokens_kept == 64
+    assert dict(rounded.labels) == pytest.approx(dict(exact.labels), abs=0.05)
 
 
 def test_an_oracle_that_loses_is_named(train, folders, monkeypatch):
@@ -159,6 +169,7 @@ def test_the_evaluation_agrees_with_classify(cli, folders, labelled, tmp_path):
 
 def test_a_pass_gives_the_same_in_a_worker(cli, folders, dataset, tmp_path):
     call = "evaluate", "tokens", dataset, "--model", folders / "siglip", "--keep", 0.5, "--json"
+    call += "--runtime", "onnx"  # Its worker starts in a fraction of the time.
     results = [
         cli(*call, "--cache", tmp_path / str(n), *options).records[0]
         for n, options in enumerate([(), ("--workers", 1)])
@@ -168,3 +179,15 @@ def test_a_pass_gives_the_same_in_a_worker(cli, folders, dataset, tmp_path):
         for figure in ("top1", "similarity"):
             # Sums round differently with another number of threads.
             assert there[figure] == pytest.approx(here[figure], rel=1e-4, abs=1e-4, nan_ok=True)
+
+
+def test_an_evaluation_shares_no_cached_output_between_runtimes(cli, folders, dataset, tmp_path):
+    call = "evaluate", "tokens", dataset, "--model", folders / "siglip", "--keep", 0.5, "--json"
+    call += "--limit", 4, "--timed", 1, "--cache", tmp_path, "--runtime"
+    exact, rounded = (cli(*call, runtime).records[0] for runtime in ("torch", "onnx"))
+    assert (exact["settings"]["runtime"], rounded["settings"]["runtime"]) == ("torch", "onnx")
+    assert rounded["rows"][0]["gflops"] == exact["rows"][0]["gflops"]
+    with sqlite3.connect(tmp_path / "arrays-v1.sqlite") as database:
+        arrays = [np.load(io.BytesIO(npy)) for (npy,) in database.execute("SELECT npy FROM arrays")]
+    outputs = [array for array in arrays if array.shape == (1, 32)]
+    assert len(outputs) == 2 * len(exact["rows"]) * exact["clips"]

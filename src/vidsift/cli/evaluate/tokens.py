@@ -19,9 +19,7 @@ from vidsift.cli.clips import (
     tell_left_out,
 )
 from vidsift.cli.engine import take_engine
-from vidsift.cli.help import (
-    command,
-)
+from vidsift.cli.help import command
 from vidsift.cli.terminal import print_table, tell
 
 if TYPE_CHECKING:
@@ -43,6 +41,7 @@ _RESULTS, _PLOT = "tokens.json", "tokens.png"
 @classify.block_option
 @classify.adaptive_options
 @options.timed(3, fewest=1)
+@options.runtime
 @clip_options
 def tokens(
     output: Path | None,
@@ -64,7 +63,9 @@ def tokens(
     adaptive = options.take(asked, "adaptive", "calibration", "confidence")
     pairs = options.take_shares(asked)
     budgets = [Budget(*pair, block, **({} if n else adaptive)) for n, pair in enumerate(pairs)]
-    engine, setup = take_engine(asked), classify.take_model_settings(asked)
+    scorers = [budget.scorer for budget in budgets]
+    runtime = classify.runtime_of(asked.pop("runtime"), output, overwrite, scorers)
+    engine, setup = take_engine(asked), classify.take_model_settings(asked, runtime)
     clips, settings = take_clips(asked)
     settings |= setup.settings | {
         "max_captions": max_captions,

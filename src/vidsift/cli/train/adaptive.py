@@ -11,11 +11,7 @@ import click
 from vidsift.cli import classify, options
 from vidsift.cli.clips import clip_options, open_passes, take_clips, tell_left_out
 from vidsift.cli.engine import take_engine
-from vidsift.cli.help import (
-    TRAINING,
-    command,
-    under,
-)
+from vidsift.cli.help import TRAINING, command, under
 from vidsift.cli.terminal import printable, tell
 from vidsift.system import json_bytes
 
@@ -40,6 +36,7 @@ from vidsift.system import json_bytes
 @classify.budget_options
 @classify.confidence_option
 @options.data_terms
+@options.runtime
 @clip_options
 def adaptive(
     output: Path,
@@ -55,7 +52,8 @@ def adaptive(
     from vidsift.classification.budget import Budget
 
     budget = Budget(adaptive=True, **options.take(asked, "keep", "scorer", "block", "confidence"))
-    engine, setup = take_engine(asked), classify.take_model_settings(asked)
+    runtime = classify.runtime_of(asked.pop("runtime"), output, overwrite, [budget.scorer])
+    engine, setup = take_engine(asked), classify.take_model_settings(asked, runtime)
     clips, settings = take_clips(asked)
     settings |= {"command": "train adaptive", "max_loss": max_loss, "max_captions": max_captions}
 

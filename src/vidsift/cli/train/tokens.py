@@ -14,13 +14,10 @@ from vidsift.cli import classify, options
 from vidsift.cli.captioner_options import prompt_option
 from vidsift.cli.clips import clip_options, open_passes, take_clips, tell_left_out
 from vidsift.cli.engine import take_engine
-from vidsift.cli.help import (
-    TRAINING,
-    command,
-    under,
-)
+from vidsift.cli.help import TRAINING, command, under
 from vidsift.cli.terminal import printable, tell
 from vidsift.errors import UsageError
+from vidsift.models.runtimes import TORCH
 from vidsift.tokens.names import ARCHITECTURES, CLEANINGS, ORACLES
 from vidsift.tokens.towers import TOWER_FAMILIES
 from vidsift.training.tokens.recipe import BEST_ORACLE, TOKEN_PRESETS
@@ -90,7 +87,7 @@ def tokens(
     engine, prompt, setup = (
         take_engine(asked),
         asked.pop("prompt"),
-        classify.take_model_settings(asked),
+        classify.take_model_settings(asked, TORCH),
     )
     captioner = _captioner(setup, prompt)
     clips, settings = take_clips(asked)
@@ -116,7 +113,7 @@ def tokens(
     if as_json:
         click.echo(json.dumps(manifest))
         return
-    click.echo(verdict("The selector", manifest["training"]["checks"]["selector"]))
+    click.echo(verdict("The scorer", manifest["training"]["checks"]["selector"]))
     command = "caption VIDEO --keep 0.5" if captioner else "classify VIDEO"
     click.echo(printable(f"Use it with: vidsift {command} --model {setup.model} --scorer {output}"))
 
@@ -124,16 +121,15 @@ def tokens(
 def _captioner(setup: ModelSettings, prompt: str | None) -> Captioner | None:
     """Return None for a classifier."""
     from vidsift.captions.captioner import Captioner
-    from vidsift.classification.model_files import SWIN_NAMES
-    from vidsift.models.hub import read_config
+    from vidsift.classification.model_files import model_type_of
 
-    if setup.model in SWIN_NAMES or read_config(setup.model)["model_type"] not in TOWER_FAMILIES:
+    if model_type_of(setup.model) not in TOWER_FAMILIES:
         if prompt is not None:
             raise UsageError("--prompt needs a captioner as --model")
         return None
     if setup.labels or setup.template != TEMPLATE:
         raise UsageError("a captioner learns from captions: --labels and --template do not apply")
-    return Captioner(setup.model, prompt=prompt, device=setup.device)
+    return Captioner(setup.model, prompt=prompt, device=setup.device, runtime=TORCH)
 
 
 def _source(

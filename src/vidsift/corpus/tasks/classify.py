@@ -12,7 +12,11 @@ from vidsift.corpus.items import Item
 from vidsift.corpus.output import save_video
 from vidsift.corpus.task import Progress, VideoTask
 from vidsift.frames.selection import encode
+from vidsift.models import SIGLIP_BASE
+from vidsift.models.runtimes import ONNX
 from vidsift.storage import Folder
+
+_DEFAULT_ON_ONNX = 600 << 20  # the bytes of one worker, with room for decoding
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,11 @@ class ClassifyTask(VideoTask):
     @property
     def holds_large_model(self) -> bool:
         return True
+
+    @property
+    def worker_memory(self) -> int | None:
+        setup = self.classifier.setup
+        return _DEFAULT_ON_ONNX if (setup.model, setup.runtime) == (SIGLIP_BASE, ONNX) else None
 
     @property
     def grows_with_length(self) -> bool:

@@ -16,7 +16,7 @@ from vidsift.evaluation.frames.ranking import spearman
 from vidsift.evaluation.intervals import Bootstrap, Estimate
 from vidsift.evaluation.passes import Passes
 from vidsift.evaluation.tokens.figures import Figures, Grader, Grades, adaptive_cost, adaptive_runs
-from vidsift.evaluation.tokens.runs import FULL, Cost, Outputs, Run, TokenRuns
+from vidsift.evaluation.tokens.runs import FULL, ClipOutputs, Cost, Run, TokenRuns
 from vidsift.evaluation.tokens.targets import Targets, find_targets
 from vidsift.spacing import spread
 from vidsift.tokens.names import FEWER_FRAMES, RESIZE
@@ -91,7 +91,7 @@ def evaluate_tokens(
     confidence_passes = {
         base: work.confidence_passes[base._replace(is_confidence_pass=True)] for base in adapting
     }
-    rules = {
+    calibrations = {
         base: load_calibration(b.calibration, confidence_passes[base], b.keep)
         for base, b in adapting.items()
     }
@@ -103,13 +103,16 @@ def evaluate_tokens(
     grades = {row: grader.grades(run) for row, run in shown.items()}
     rows = [_row(*row, grades[row], costs[run], grades, bootstrap) for row, run in shown.items()]
     adaptive = []
-    for base, rule in rules.items():
-        look, easy = adaptive_runs(base, [rule.easy_share])
-        confidences, fixed = grader.confidences(look, confidence_passes[base]), grader.grades(base)
-        is_easy = confidences >= rule.threshold
+    for base, calibration in calibrations.items():
+        first_run, easy = adaptive_runs(base, [calibration.easy_share])
+        confidences, fixed = (
+            grader.confidences(first_run, confidence_passes[base]),
+            grader.grades(base),
+        )
+        is_easy = confidences >= calibration.threshold
         mixed = grader.grades(easy).where(is_easy, fixed)
         cost = adaptive_cost(
-            costs, base, rule.easy_share, float(is_easy.mean()), confidence_passes[base]
+            costs, base, calibration.easy_share, float(is_easy.mean()), confidence_passes[base]
         )
         rows.append(_row(f"{base.scorer}, adaptive", base.keep, mixed, cost, grades, bootstrap))
         classes = _by_class(outputs, targets, confidences, grades[ALL, 1.0])
@@ -118,7 +121,7 @@ def evaluate_tokens(
             AdaptiveResult(
                 base.scorer,
                 base.keep,
-                rule.threshold,
+                calibration.threshold,
                 float(is_easy.mean()),
                 percent(mixed.top1 - fixed.top1, bootstrap),
                 1 - sum(cost.gflops.values()) / sum(costs[base].gflops.values()),
@@ -126,7 +129,11 @@ def evaluate_tokens(
                 classes,
             )
         )
-    notes = list(dict.fromkeys(rule.warning for rule in rules.values() if rule.warning))
+    notes = list(
+        dict.fromkeys(
+            calibration.warning for calibration in calibrations.values() if calibration.warning
+        )
+    )
     rows.sort(key=lambda row: -row.keep)
     counts = len(outputs), len(set(origins)), len(targets.heads)
     return TokenEvaluation(targets.kind, *counts, rows, adaptive, notes, problems)
@@ -154,7 +161,7 @@ def _row(
 
 
 def _by_class(
-    outputs: Sequence[Outputs], targets: Targets, confidences: Figures, full: Grades
+    outputs: Sequence[ClipOutputs], targets: Targets, confidences: Figures, full: Grades
 ) -> list[tuple[str, float, float]]:
     if targets.kind != "labels":
         return []

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from vidsift.classification.adaptive import ConfidencePass
-from vidsift.evaluation.tokens.runs import FULL, Cost, Outputs, Run
+from vidsift.evaluation.tokens.runs import FULL, ClipOutputs, Cost, Run
 from vidsift.evaluation.tokens.targets import Targets
+from vidsift.tokens.arrays import Floats, cosine
 
 Figures = NDArray[np.float64]  # (rounds, clips)
 
@@ -31,39 +31,36 @@ class Grades:
 
 
 class Grader:
-    def __init__(self, outputs: Sequence[Outputs], targets: Targets, reference: Run = FULL) -> None:
+    def __init__(
+        self, outputs: Sequence[ClipOutputs], targets: Targets, reference: Run = FULL
+    ) -> None:
         self._outputs, self._targets, self._reference = outputs, targets, reference
 
     def grades(self, run: Run) -> Grades:
         ours, full, rounds = self._stacked(run), self._stacked(self._reference), []
         for number, head in enumerate(self._targets.heads):
             scores = head.probabilities(ours)
-            rank = torch.full((len(scores),), torch.nan)
+            top1 = top5 = np.full(len(scores), np.nan)
             if self._targets.truths:
                 truth = [self._targets.truths[each.clip][number] for each in self._outputs]
-                rank = (scores >= scores[range(len(truth)), truth][:, None]).sum(dim=1).float()
-            logits = (head.logits(each).mean(dim=1) for each in (ours, full))
-            mine, theirs = (each - each.mean(dim=1, keepdim=True) for each in logits)
-            similarity = torch.cosine_similarity(mine, theirs)
-            agrees = scores.argmax(dim=1) == head.probabilities(full).argmax(dim=1)
-            top1, top5 = (torch.where(rank.isnan(), rank, rank <= k) for k in (1, 5))
-            rounds.append(torch.stack([top1, top5, agrees.float(), similarity]))
-        return Grades(*torch.stack(rounds, dim=1).double().numpy())
+                rank = (scores >= scores[range(len(truth)), truth][:, None]).sum(axis=1)
+                top1, top5 = rank <= 1, rank <= 5
+            logits = (head.logits(each).mean(axis=1) for each in (ours, full))
+            similarity = cosine(*(each - each.mean(axis=1, keepdims=True) for each in logits))
+            agrees = scores.argmax(axis=1) == head.probabilities(full).argmax(axis=1)
+            rounds.append([top1, top5, agrees, similarity])
+        return Grades(*np.array(rounds, np.float64).swapaxes(0, 1))
 
-    def confidences(self, look: Run, confidence_pass: ConfidencePass) -> Figures:
-        seen = self._stacked(look)
-        return (
-            torch.stack([confidence_pass.confidence(seen, h) for h in self._targets.heads])
-            .double()
-            .numpy()
-        )
+    def confidences(self, run: Run, confidence_pass: ConfidencePass) -> Figures:
+        outputs, heads = self._stacked(run), self._targets.heads
+        return np.array([confidence_pass.confidence(outputs, head) for head in heads], np.float64)
 
-    def _stacked(self, run: Run) -> torch.Tensor:
-        return torch.from_numpy(np.stack([each.by_run[run] for each in self._outputs]))
+    def _stacked(self, run: Run) -> Floats:
+        return np.stack([each.by_run[run] for each in self._outputs])
 
 
 def adaptive_runs(base: Run, easy_shares: Sequence[float]) -> list[Run]:
-    """Return the confidence_pass's look, then the easy clips' runs."""
+    """Return the confidence pass, then the easy clips' runs."""
     return [
         base._replace(is_confidence_pass=True),
         *(base._replace(keep=base.keep * s) for s in easy_shares),
@@ -78,11 +75,11 @@ def adaptive_cost(
     confidence_pass: ConfidencePass,
 ) -> Cost:
     """Return the mean cost, where `easy_clips` is the share of the clips that are easy."""
-    look, easy = adaptive_runs(base, [easy_share])
+    first_run, easy = adaptive_runs(base, [easy_share])
     mix = [
-        (costs[look], 1.0),
+        (costs[first_run], 1.0),
         (costs[base], 1 - easy_clips),
-        (costs[easy], 0 if confidence_pass.answers(easy_share) else easy_clips),
+        (costs[easy], 0 if confidence_pass.gives_the_answer_for(easy_share) else easy_clips),
     ]
     gflops = {part: sum(c.gflops[part] * share for c, share in mix) for part in costs[base].gflops}
     return Cost(gflops, sum(cost.seconds * share for cost, share in mix))

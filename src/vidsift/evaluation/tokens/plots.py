@@ -20,7 +20,7 @@ def plot_accuracy_against_cost(evaluation: TokenEvaluation) -> bytes:
             (r.gflops["total"], e) for r in rows if (e := r.top1 if has_answers else r.agreement)
         ]
         draw_series(
-            panels[0], name, points, **({"color": INK, "grader": "s"} if name == ALL else {})
+            panels[0], name, points, **({"color": INK, "marker": "s"} if name == ALL else {})
         )
     measure = "Top-1" if has_answers else "Agreement with the full model"
     panels[0].set(xlabel="GFLOPs a clip", ylabel=f"{measure} (%)", xlim=(0, None))
@@ -46,5 +46,5 @@ def _plot_classes(panel: Any, result: AdaptiveResult) -> None:
                 parse_math=False,
             )
     spearman = "undefined" if result.class_spearman is None else f"{result.class_spearman:.2f}"
-    panel.set(xlabel="Mean confidence of the cheap look", ylabel="Top-1 of the full model (%)")
+    panel.set(xlabel="Mean confidence of the cheap pass", ylabel="Top-1 of the full model (%)")
     panel.set_title(f"By class: Spearman {spearman}", fontsize=10)

@@ -12,9 +12,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from vidsift.cache import Cache, key_of
 from vidsift.classification.adaptive import ConfidencePass
@@ -23,9 +21,9 @@ from vidsift.classification.model_settings import ModelSettings
 from vidsift.datasets.records import Clip
 from vidsift.evaluation.footage import Footage
 from vidsift.evaluation.tokens.targets import Targets
-from vidsift.tokens.arrays import as_numpy
+from vidsift.tokens.arrays import Array, as_numpy
 from vidsift.tokens.cost import PARTS, counting
-from vidsift.tokens.frame_cache import FrameCache
+from vidsift.tokens.embedding_cache import EmbeddingCache
 from vidsift.tokens.names import FEWER_FRAMES
 from vidsift.tokens.pruner import Pruner
 from vidsift.video.span import span_of
@@ -35,14 +33,14 @@ class Run(NamedTuple):
     scorer: str
     keep: float
     block: int | None = None
-    is_confidence_pass: bool = False  # the confidence_pass's look at a clip whose budget is `keep`
+    is_confidence_pass: bool = False  # over a clip whose budget is `keep`
 
 
 FULL = Run(FEWER_FRAMES, 1.0)
 
 
 @dataclass(frozen=True)
-class Outputs:
+class ClipOutputs:
     clip: Clip
     origin: str
     by_run: dict[Run, NDArray[np.float32]]
@@ -55,7 +53,7 @@ class Cost:
 
 
 @dataclass(frozen=True)
-class OnClips:
+class ClipWork:
     """Work on a data set's clips with one model, which each process loads for itself."""
 
     setup: ModelSettings
@@ -66,57 +64,57 @@ class OnClips:
         return {name: v for name, v in vars(self).items() if name in self.__dataclass_fields__}
 
     @cached_property
-    def model(self) -> LoadedModel:
+    def loaded(self) -> LoadedModel:
         return self.setup.load()
 
     @cached_property
     def identity(self) -> tuple[object, ...]:
-        model = self.model
-        model = " ".join([model.files.identity, *model.files.corrections])
-        return model, model.sampling.frames, str(self.setup.views)
+        return self.loaded.identity, self.loaded.sampling.frames, str(self.setup.views)
 
     def key(self, footage: Footage, *details: object) -> str:
         return key_of(self.identity, footage.digest, footage.clip.start, footage.clip.end, details)
 
-    def pixels(self, footage: Footage) -> Tensor:
+    def pixels(self, footage: Footage) -> Array:
         span = span_of(footage.video, footage.clip.start or 0, footage.clip.end)
-        return self.model.sample(footage.video, span, self.setup.views).pixels
+        return self.loaded.sample(footage.video, span).pixels
 
 
 @dataclass(frozen=True)
-class TokenRuns(OnClips):
+class TokenRuns(ClipWork):
     runs: Sequence[Run] = field(default=())
     confidence: str | None = None
 
     @cached_property
     def pruners(self) -> dict[Run, Pruner]:
-        made = once(partial(Pruner, self.model.backbone, seed=self.setup.seed))
+        made = once(partial(Pruner, self.loaded.backbone, seed=self.setup.seed))
         return {run: made(run.scorer, run.block) for run in self.runs}
 
     @cached_property
     def confidence_passes(self) -> dict[Run, ConfidencePass]:
-        looks = (run for run in self.runs if run.is_confidence_pass)
+        passes = (run for run in self.runs if run.is_confidence_pass)
         device = self.setup.device
         return {
-            run: ConfidencePass(self.model, self.pruners[run], self.confidence, device)
-            for run in looks
+            run: ConfidencePass(self.loaded, self.pruners[run], self.confidence, device)
+            for run in passes
         }
 
-    def __call__(self, footage: Footage) -> Outputs:
+    def __call__(self, footage: Footage) -> ClipOutputs:
         pixels, by_run = once(partial(self.pixels, footage)), {}
-        self.model.backbone.frame_cache = FrameCache(self.cache, str(self.identity[0]))
+        self.loaded.backbone.frame_cache = EmbeddingCache(self.cache, self.loaded.identity)
         for run, pruner in self.pruners.items():
             answer = self.targets.objective_key(footage.clip) if pruner.sees_answer else None
-            looker = self.confidence_passes[run].identity if run.is_confidence_pass else None
-            key = self.key(footage, "outputs", pruner.identity, run.keep, answer, looker)
+            confidence_model = (
+                self.confidence_passes[run].identity if run.is_confidence_pass else None
+            )
+            key = self.key(footage, "outputs", pruner.identity, run.keep, answer, confidence_model)
             if key not in self.cache:
                 self.cache.put({key: self._run(run, pixels(), footage.clip)})
             by_run[run] = self.cache[key]
-        return Outputs(footage.clip, footage.origin, by_run)
+        return ClipOutputs(footage.clip, footage.origin, by_run)
 
     def costs(self, clips: Sequence[Clip]) -> dict[Run, Cost]:
         """Run each clip afresh, one run at a time, and count and time what happens."""
-        self.model.backbone.frame_cache = None
+        self.loaded.backbone.frame_cache = None
         counts: dict[Run, Counter[str]] = {run: Counter() for run in self.runs}
         seconds: dict[Run, list[float]] = {run: [] for run in self.runs}
         for number, clip in enumerate(clips):
@@ -136,10 +134,10 @@ class TokenRuns(OnClips):
         }
 
     def _run(
-        self, run: Run, pixels: Tensor, clip: Clip, tally: Counter[str] | None = None
+        self, run: Run, pixels: Array, clip: Clip, tally: Counter[str] | None = None
     ) -> NDArray[np.float32]:
-        work = self.confidence_passes[run].look if run.is_confidence_pass else self.pruners[run]
-        with torch.no_grad(), counting() as counted:
+        work = self.confidence_passes[run] if run.is_confidence_pass else self.pruners[run]
+        with self.loaded.backbone.inferring(), counting() as counted:
             outputs = work(pixels, run.keep, partial(self.targets.objective, clip))
         if tally is not None:
             tally.update(counted)

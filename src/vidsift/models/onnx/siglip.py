@@ -19,6 +19,7 @@ from vidsift.models.onnx.session import Session
 from vidsift.models.onnx.store import Converted
 from vidsift.system import core_count
 
+_USUAL_MLP_WIDTH = 3072  # A configuration leaves it out if it has this value.
 _SIDE_BY_SIDE = 4  # Frames that run at once. One frame's products are too small to share out well.
 
 
@@ -32,6 +33,8 @@ class OnnxSiglip:
         self.signature: list[float] = settings["signature"]
         self.depth: int = settings["depth"]
         self.width: int = settings["width"]
+        vision = Published(folder).settings("config.json").get("vision_config", {})
+        self.mlp_width: int = vision.get("intermediate_size", _USUAL_MLP_WIDTH)
         self.patch: int = settings["patch"]  # a patch's side in pixels
         self.side: int = settings["side"]  # a whole picture's
         self.logit_scale: float = settings["logit_scale"]  # the factor, not its logarithm

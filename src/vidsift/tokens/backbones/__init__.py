@@ -1,32 +1,76 @@
-"""One small adapter for each model family. A new one is a file, and a line in `_ADAPTERS`."""
+"""The model families that can be pruned. A new one is a file, and a line in `BACKBONES`.
+
+The file has the adapter, which `wrap` puts on a loaded model, and `load`, which `classify` calls.
+"""
 
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from vidsift.errors import ModelError
+from vidsift.models.runtimes import ONNX
 
 if TYPE_CHECKING:
+    from vidsift.tokens.backbones.pretrained import Pretrained
     from vidsift.tokens.backbones.torch_base import TorchBackbone
 
-_ADAPTERS = {
-    "SiglipModel": ("siglip_torch", "TorchSiglipFrames"),
-    "VideoMAEForVideoClassification": ("videomae", "VideoMae"),
-    "VivitForVideoClassification": ("vivit", "Vivit"),
-    "SwinTransformer3d": ("swin", "Swin"),
+
+class Entry(NamedTuple):
+    module: str
+    adapter: str  # its class in that module
+    model_class: str  # the class of PyTorch model that it adapts
+    summary: str
+    onnx_module: str | None = None  # with a `load` function for ONNX Runtime
+    reads_texts: bool = False  # It has a text tower in place of classes of its own.
+    names: tuple[str, ...] = ()  # of weights that are neither a folder nor on the hub
+    corrections: tuple[str, ...] = ()  # Results that were stored without these are made again.
+
+
+# The key is the `model_type` in a model's configuration.
+BACKBONES = {
+    "siglip": Entry(
+        "siglip_torch",
+        "TorchSiglipFrames",
+        "SiglipModel",
+        "SigLIP and SigLIP 2, frame by frame, with any labels",
+        onnx_module="siglip_onnx",
+        reads_texts=True,
+    ),
+    "videomae": Entry("videomae", "VideoMae", "VideoMAEForVideoClassification", "VideoMAE"),
+    "vivit": Entry(
+        "vivit", "Vivit", "VivitForVideoClassification", "ViViT", corrections=("centred-once",)
+    ),
+    "swin3d": Entry(
+        "swin",
+        "Swin",
+        "SwinTransformer3d",
+        "Video Swin",
+        names=("swin3d_t", "swin3d_s", "swin3d_b"),
+    ),
 }
 
 
+def load_backbone(family: str, source: Path | str, runtime: str, device: str) -> Pretrained:
+    """`source` is the model's folder, or one of the family's `names`."""
+    entry = BACKBONES[family]
+    module = entry.onnx_module if runtime == ONNX else entry.module
+    pretrained: Pretrained = import_module(f"{__name__}.{module}").load(source, device)
+    return pretrained
+
+
 def adapt(model: object) -> TorchBackbone:
+    by_class = {entry.model_class: entry for entry in BACKBONES.values()}
     for kind in type(model).__mro__:
-        if kind.__name__ in _ADAPTERS:
-            module, name = _ADAPTERS[kind.__name__]
-            backbone: TorchBackbone = getattr(import_module(f"{__name__}.{module}"), name)(model)
+        if entry := by_class.get(kind.__name__):
+            adapter = getattr(import_module(f"{__name__}.{entry.module}"), entry.adapter)
+            backbone: TorchBackbone = adapter(model)
             return backbone
     raise unsupported(type(model).__name__)
 
 
 def unsupported(name: str) -> ModelError:
-    cause = f"tokens cannot be dropped from {name}: vidsift knows {', '.join(_ADAPTERS)}"
+    known = ", ".join(entry.model_class for entry in BACKBONES.values())
+    cause = f"tokens cannot be dropped from {name}: vidsift knows {known}"
     return ModelError(cause, "unsupported_model")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,7 @@ from vidsift.tokens.arrays import Array, Floats
 from vidsift.tokens.sequence import Grid, Tokens
 
 if TYPE_CHECKING:
-    from vidsift.tokens.frame_cache import FrameCache
+    from vidsift.tokens.embedding_cache import EmbeddingCache
 
 
 class Backbone(ABC):
@@ -31,7 +32,7 @@ class Backbone(ABC):
     shipped_scorer = SHIPPED.with_name("tokens")
     default_scorer = "motion"
     default_frame_rule: str | None = None  # with one, the default scorer only trims a remainder
-    frame_cache: FrameCache | None = None  # of use to a model that embeds each frame alone
+    frame_cache: EmbeddingCache | None = None  # of use to a model that embeds each frame alone
 
     @property
     @abstractmethod
@@ -63,8 +64,9 @@ class Backbone(ABC):
     def resized(self, pixels: Array, height: int, width: int) -> Array:
         return shrink(pixels, height, width)
 
-    def require_gradients(self, purpose: str) -> None:
-        raise UsageError(f"{purpose} needs the model's gradients: use --runtime torch")
+    def inferring(self) -> AbstractContextManager[None]:
+        """Return the context in which the model runs for its answers alone."""
+        return nullcontext()
 
     def grid_of(self, pixels: Array) -> Grid:
         if pixels.ndim != 5 or 0 in pixels.shape:

@@ -14,8 +14,10 @@ import numpy as np
 
 from vidsift.tokens.arrays import Array, Floats, Integers, as_numpy, library_of, like
 from vidsift.tokens.backbones.base import Backbone
-from vidsift.tokens.frame_cache import FrameCache
+from vidsift.tokens.embedding_cache import EmbeddingCache
 from vidsift.tokens.sequence import Tokens
+
+FRAMES = 8  # of a view, unless the user asks for another number
 
 
 class SiglipFrames(Backbone):
@@ -49,7 +51,7 @@ class SiglipFrames(Backbone):
         embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)  # they were rounded
         return _mean(tokens, like(embeddings, tokens.values))
 
-    def _cached_embeddings(self, cache: FrameCache, tokens: Tokens, first: int) -> Floats:
+    def _cached_embeddings(self, cache: EmbeddingCache, tokens: Tokens, first: int) -> Floats:
         frames = _by_frame(tokens, tokens.values)
 
         def embed(indices: list[int]) -> Floats:
@@ -58,7 +60,7 @@ class SiglipFrames(Backbone):
 
         pixels = as_numpy(tokens.pixels)[_counts(tokens) > 0]
         places = _by_frame(tokens, tokens.places % tokens.grid.area)
-        keys = [cache.key(*frame, first) for frame in zip(pixels, places, strict=True)]
+        keys = [cache.frame_key(*frame, first) for frame in zip(pixels, places, strict=True)]
         return cache.embeddings(keys, embed)
 
 

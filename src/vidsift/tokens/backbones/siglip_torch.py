@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,8 +13,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from vidsift.errors import UsageError
-from vidsift.tokens.backbones.siglip import SiglipFrames
-from vidsift.tokens.backbones.torch_base import TorchBackbone, WatchedLayer, rescaled
+from vidsift.models.siglip import Siglip
+from vidsift.tokens.backbones.pretrained import Pretrained, TextTower
+from vidsift.tokens.backbones.processors import by_image_processor
+from vidsift.tokens.backbones.siglip import FRAMES, SiglipFrames
+from vidsift.tokens.backbones.torch_base import TorchBackbone, WatchedLayer, pair, rescaled
 from vidsift.tokens.sequence import Grid, Tokens
 
 _TEXT_INPUTS = ("input_ids", "attention_mask")
@@ -98,3 +103,16 @@ class TorchSiglipFrames(SiglipFrames, TorchBackbone):
             raise UsageError("the oracle needs input_ids, to know the model's prediction")
         logits: Tensor = returned.logits_per_image
         return logits
+
+
+def load(folder: Path, device: str) -> Pretrained:
+    siglip = Siglip(folder, device)
+    config = siglip.model.config.vision_config
+    return Pretrained(
+        TorchSiglipFrames(siglip.model),
+        partial(by_image_processor, siglip.image_processor),
+        pair(config.image_size),
+        FRAMES,
+        takes_crops=False,
+        text_tower=TextTower(siglip.embed_texts, config.hidden_size, siglip.logit_scale),
+    )

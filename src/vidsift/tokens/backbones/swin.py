@@ -7,12 +7,16 @@ never meets a gap, and every stage shrinks by the same share.
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from vidsift.errors import UsageError
+from vidsift.models.swin import load_swin
+from vidsift.models.torch_runtime import torch_device
+from vidsift.tokens.backbones.pretrained import Pretrained
 from vidsift.tokens.backbones.swin_attention import ShiftedAttention
 from vidsift.tokens.backbones.torch_base import TorchBackbone, WatchedLayer
 from vidsift.tokens.sequence import Grid, Tokens
@@ -93,3 +97,15 @@ def _coordinates(tokens: Tokens, side: int) -> Tensor:
         clip, step, row * side + inside[:, None], column * side + inside
     )
     return torch.stack(parts, dim=-1).flatten(0, 3)
+
+
+def load(source: Path | str, device: str) -> Pretrained:
+    swin = load_swin(source)
+    return Pretrained(
+        Swin(swin.model.to(torch_device(device))),
+        swin.prepare,
+        (swin.crop, swin.crop),
+        swin.frames,
+        rate=swin.rate,
+        classes=swin.classes,
+    )

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -10,12 +13,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vidsift.errors import UsageError
+from vidsift.errors import AnswerError, UsageError
+from vidsift.models.torch_runtime import is_out_of_memory
 from vidsift.tokens.arrays import Floats
 from vidsift.tokens.backbones.base import Backbone
 from vidsift.tokens.sequence import Grid, Tokens
 
 _SAMPLED_WEIGHTS = 24
+_RUNNING = threading.Lock()  # Classifiers share a model, and an oracle hooks into it.
 
 
 class WatchedLayer(NamedTuple):
@@ -49,8 +54,16 @@ class TorchBackbone(Backbone):
         )
         return frames.view(*pixels.shape[:3], height, width).to(pixels.dtype)
 
-    def require_gradients(self, purpose: str) -> None:
-        """PyTorch has them."""
+    @contextmanager
+    def inferring(self) -> Iterator[None]:
+        try:
+            with _RUNNING, torch.no_grad():
+                yield
+        except (RuntimeError, MemoryError) as error:
+            if is_out_of_memory(error):
+                cause = "the model ran out of memory: use fewer views"
+                raise AnswerError(cause, "out_of_memory") from None
+            raise
 
     def pixels_of(self, *inputs: Any, **named: Any) -> Tensor:
         """Take the arguments of the model's own call."""

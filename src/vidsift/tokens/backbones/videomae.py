@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
+from vidsift.tokens.backbones.pretrained import Pretrained
+from vidsift.tokens.backbones.processors import load_video_classifier
 from vidsift.tokens.backbones.torch_base import PlainTransformer, WatchedLayer, pair
 from vidsift.tokens.sequence import Grid, Tokens
 
@@ -48,3 +51,7 @@ class VideoMae(PlainTransformer):
             self.layers[-1].output.dense.weight,
             self.model.classifier.weight,
         ]
+
+
+def load(folder: Path, device: str) -> Pretrained:
+    return load_video_classifier(VideoMae, folder, device, stride=4)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
+from vidsift.tokens.backbones.pretrained import Pretrained
+from vidsift.tokens.backbones.processors import load_video_classifier
 from vidsift.tokens.backbones.torch_base import PlainTransformer, WatchedLayer, pair
 from vidsift.tokens.sequence import Grid, Tokens
 
@@ -39,3 +42,7 @@ class Vivit(PlainTransformer):
     def telling_weights(self) -> list[Tensor]:
         projection = self.model.vivit.embeddings.patch_embeddings.projection
         return [projection.weight, self.layers[-1].mlp.fc2.weight, self.model.classifier.weight]
+
+
+def load(folder: Path, device: str) -> Pretrained:
+    return load_video_classifier(Vivit, folder, device, stride=2)

@@ -31,7 +31,5 @@ TOKEN_SCORERS = {
 def load_scorer(name: str, backbone: Backbone, seed: int) -> TokenScorer:
     """Any name that is not listed is a trained folder or a hub id."""
     entry = TOKEN_SCORERS.get(name, TOKEN_SCORERS["lite"])
-    if entry.needs_gradients:
-        backbone.require_gradients(f"the scorer {name}")
     scorer: TokenScorer = import_module(f"{__name__}.{entry.module}").load(name, backbone, seed)
     return scorer

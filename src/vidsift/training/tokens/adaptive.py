@@ -51,15 +51,15 @@ def calibrate(
     model = setup.load()
     targets, dataset = find_targets(dataset, setup, model, passes.cache, max_captions)
     base = Run(budget.scorer, budget.keep, budget.block)
-    look, *easy_runs = adaptive_runs(base, EASY_SHARES)
+    first_run, *easy_runs = adaptive_runs(base, EASY_SHARES)
     work = TokenRuns(
-        setup, targets.first_round(), passes.cache, [base, look, *easy_runs], budget.confidence
+        setup, targets.first_round(), passes.cache, [base, first_run, *easy_runs], budget.confidence
     )
-    confidence_pass = work.confidence_passes[look]
+    confidence_pass = work.confidence_passes[first_run]
     outputs, problems = passes.over(dataset, work, "classifying", needs=None)
     costs, grader = work.costs([outputs[0].clip]), Grader(outputs, targets, reference=base)
     confidences, bootstrap = (
-        grader.confidences(look, confidence_pass),
+        grader.confidences(first_run, confidence_pass),
         Bootstrap([o.origin for o in outputs], setup.seed),
     )
 

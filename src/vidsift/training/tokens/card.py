@@ -1,4 +1,4 @@
-"""A token selector's model card."""
+"""A token scorer's model card."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ library_name: vidsift
 tags: [video, token-selection]
 ---
 
-# A token selector for vidsift
+# A token scorer for vidsift
 
 It scores a clip's tokens before block {scorer["block"]} of one backbone, and refuses any other.
 Use it with `vidsift {command} --model MODEL --scorer FOLDER`.

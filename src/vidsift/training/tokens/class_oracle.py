@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from torch import Tensor
 
 from vidsift.cache import key_of
 from vidsift.evaluation.footage import Footage
-from vidsift.evaluation.tokens.runs import OnClips
+from vidsift.evaluation.tokens.runs import ClipWork
 from vidsift.tokens.arrays import as_numpy
 from vidsift.tokens.backbones.torch_base import TorchBackbone
 from vidsift.tokens.names import ORACLES
@@ -22,7 +23,7 @@ from vidsift.training.tokens.examples import TokenExample
 
 
 @dataclass(frozen=True)
-class ClassOracle(OnClips):
+class ClassOracle(ClipWork):
     @property
     def model(self) -> str:
         return self.setup.model
@@ -33,7 +34,7 @@ class ClassOracle(OnClips):
 
     @property
     def frames(self) -> int:
-        return self.model.sampling.frames
+        return self.loaded.sampling.frames
 
     @property
     def seed(self) -> int:
@@ -41,7 +42,7 @@ class ClassOracle(OnClips):
 
     @property
     def backbone(self) -> TorchBackbone:
-        return self.model.backbone
+        return cast(TorchBackbone, self.loaded.backbone)  # training runs on PyTorch
 
     def __call__(self, footage: Footage) -> TokenExample:
         clip, backbone = footage.clip, self.backbone
@@ -56,7 +57,7 @@ class ClassOracle(OnClips):
 
     def pixels_of(self, example: TokenExample) -> Tensor:
         with Footage(example.clip, self.cache) as footage:
-            return self.pixels(footage)
+            return cast(Tensor, self.pixels(footage))
 
     def mark(self, example: TokenExample, pruner: Pruner, keep: float) -> tuple[float, float]:
         def run() -> NDArray[np.float32]:

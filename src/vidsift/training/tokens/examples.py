@@ -1,4 +1,4 @@
-"""Training examples for a token selector: a clip's oracle maps, and its tokens on demand."""
+"""Training examples for a token scorer: a clip's oracle maps, and its tokens on demand."""
 
 from __future__ import annotations
 

@@ -37,4 +37,4 @@ def _new_layer(shape: tuple[int, ...]) -> nn.Module:
     if len(shape) == 1:
         return nn.LayerNorm(shape[0])
     outputs, inputs, *kernel = shape
-    return nn.Conv3d(inputs, outputs, kernel[0]) if kernel else nn.Linear(inputs, outputs)
+    return nn.Conv3d(inputs, outputs, 3, padding=1) if kernel else nn.Linear(inputs, outputs)

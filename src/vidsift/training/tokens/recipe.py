@@ -1,4 +1,4 @@
-"""How a token selector is trained."""
+"""How a token scorer is trained."""
 
 from __future__ import annotations
 

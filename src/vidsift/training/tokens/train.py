@@ -1,4 +1,4 @@
-"""Train a token selector for one backbone, and write the folder that `--scorer` takes."""
+"""Train a token scorer for one backbone, and write the folder that `--scorer` takes."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def train_tokens(
     data_terms: str | None = None,
     tell: Callable[[str], None] = lambda _: None,
 ) -> tuple[dict[str, Any], list[Problem]]:
-    """Return the selector's manifest, and why any rows were left out. `claim` holds `folder`."""
+    """Return the scorer's manifest, and why any rows were left out. `claim` holds `folder`."""
     whole_number("block", recipe.block, source.backbone.depth - 1, lowest=0)
     examples, problems = passes.over(dataset, source, "oracle maps", needs=None)
     training, validation = split_by_video(examples, recipe.validation, source.seed)

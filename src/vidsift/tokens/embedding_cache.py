@@ -1,4 +1,4 @@
-"""Stored embeddings of single frames, since the rows of an evaluation share many frames."""
+"""Stored embeddings of single frames or texts, since the rows of an evaluation share many."""
 
 from __future__ import annotations
 
@@ -13,17 +13,17 @@ from vidsift.tokens.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)
-class FrameCache:
+class EmbeddingCache:
     cache: Cache
     model: str  # its identity, which includes its runtime
 
-    def key(self, pixels: Floats, places: Integers, block: int) -> str:
+    def frame_key(self, pixels: Floats, places: Integers, block: int) -> str:
         """Name a frame of which only the tokens at `places` entered `block`."""
         content = hashlib.sha256(pixels.tobytes() + places.tobytes()).hexdigest()[:32]
         return key_of(self.model, f"{block} {content}")
 
     def embeddings(self, keys: Sequence[str], embed: Callable[[list[int]], Floats]) -> Floats:
-        """`embed` gets the indices of the frames that are not stored yet."""
+        """`embed` gets the indices of the keys that are not stored yet."""
         if missing := {key: index for index, key in enumerate(keys) if key not in self.cache}:
             found = embed(list(missing.values())).astype(np.float16)
             self.cache.put(dict(zip(missing, found, strict=True)))
