@@ -248,3 +248,13 @@ def test_true_frames_whose_spans_tile_the_stretch(plain, k, first, length, candi
 def test_a_wrong_call_for_auto_is_refused_before_the_file_is_opened(options):
     with pytest.raises(vidsift.UsageError):
         vidsift.select("missing.mp4", **options)
+
+
+@settings(max_examples=8)
+@given(st.lists(st.integers(4, 11), min_size=3, max_size=4))
+def test_a_slide_that_turns_between_two_close_candidates_is_no_moving_face(
+    tmp_path_factory, seconds
+):
+    path = tmp_path_factory.mktemp("short") / "slides.mp4"
+    place_at = scenery.show(path, [page(n, n + 9) for n in range(len(seconds))], seconds)
+    assert list(map(place_at, vidsift.select(path, "auto").times)) == list(range(len(seconds)))

@@ -43,13 +43,26 @@ def is_same_picture(first: Thumbnail, second: Thumbnail) -> bool:
     return not marks_in(changed_closely(first, second)).any()
 
 
-class Motion:
-    """Where each view of a video moves, learnt from pairs of frames about a second apart."""
+def moved_between(
+    before: Thumbnail | None, first: Thumbnail, second: Thumbnail, after: Thumbnail | None
+) -> Mask:
+    """Return the cells that move from `first` to `second`, which are about a second apart.
 
-    def __init__(self, pairs: Sequence[tuple[Thumbnail, Thumbnail]]) -> None:
-        shape = len(pairs), CELLS, CELLS
-        self._views = np.array([first.cells for first, _ in pairs], np.int16).reshape(shape)
-        changes = np.array([changed_closely(*pair) for pair in pairs], bool).reshape(shape)
+    A slide may turn just then. Unlike a face, its cells are still both before and after.
+    """
+    changed = changed_closely(first, second)
+    if before is None or after is None or not changed.any():
+        return changed
+    return changed & _grown(changed_closely(before, first) | changed_closely(second, after), 1)
+
+
+class Motion:
+    """Where each view of a video moves, learnt from some of its frames and what moved in each."""
+
+    def __init__(self, seen: Sequence[tuple[Thumbnail, Mask]]) -> None:
+        shape = len(seen), CELLS, CELLS
+        self._views = np.array([thumbnail.cells for thumbnail, _ in seen], np.int16).reshape(shape)
+        changes = np.array([moved for _, moved in seen], bool).reshape(shape)
         changes[changes.sum(axis=(1, 2)) <= _CURSOR_CELLS] = False
         self._is_busy = changes.mean(axis=(1, 2)) > _BUSY_SHARE
         self._moving = _grown(changes, 1)

@@ -17,6 +17,8 @@ from vidsift.models import SHIPPED
 CUT = 0.45  # further apart than the frames of one shot
 ENTRANCE = 0.22  # somebody has come into a picture that stood still
 
+LATER_SECONDS = 0.8  # long enough for a speaker to move, and seldom for a slide to change
+
 _COLOUR_SHARE = 0.25
 
 

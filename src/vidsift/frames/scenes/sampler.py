@@ -10,15 +10,13 @@ from functools import partial
 from vidsift.frames.blank import sketch_of
 from vidsift.frames.pool import Candidate, Pool, Progress
 from vidsift.frames.scenes.marks import is_same_picture
-from vidsift.frames.scenes.sample import Sample, appearance_of
+from vidsift.frames.scenes.sample import LATER_SECONDS, Sample, appearance_of
 from vidsift.frames.scenes.thumbnail import Thumbnail, thumbnail_of
 from vidsift.frames.scenes.transitions import is_blank
 from vidsift.models.encoder import Encoder
 from vidsift.video.picture import Picture
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
-
-LATER_SECONDS = 0.8  # long enough for a speaker to move, and seldom for a slide to change
 
 _JUST = 0.001  # seconds
 

@@ -17,8 +17,8 @@ from vidsift.frames.scenes.effort import Effort
 from vidsift.frames.scenes.grouping import HELD_SECONDS
 from vidsift.frames.scenes.hints import Hints, hints_in
 from vidsift.frames.scenes.marks import Motion, is_same_picture
-from vidsift.frames.scenes.sample import CUT, Sample, distance
-from vidsift.frames.scenes.sampler import LATER_SECONDS, Sampler
+from vidsift.frames.scenes.sample import CUT, LATER_SECONDS, Sample, distance
+from vidsift.frames.scenes.sampler import Sampler
 from vidsift.frames.scenes.states import motion_of
 from vidsift.frames.scenes.thumbnail import is_same_view
 from vidsift.frames.scenes.transitions import is_blank

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.frames.scenes.marks import Motion, marks_in
-from vidsift.frames.scenes.sample import Sample
+from vidsift.frames.scenes.marks import Motion, marks_in, moved_between
+from vidsift.frames.scenes.sample import LATER_SECONDS, Sample
 from vidsift.frames.scenes.thumbnail import Thumbnail, changed_cells, changed_closely, is_same_view
 
 
@@ -24,7 +25,14 @@ class States:
 
 
 def motion_of(samples: Sequence[Sample]) -> Motion:
-    return Motion([(each.thumbnail, each.later) for each in samples if each.later])
+    times, seen = [each.time for each in samples], []
+    thumbnails = [None, *(each.thumbnail for each in samples), None]
+    for number, each in enumerate(samples):
+        if each.later:
+            before = thumbnails[number]
+            after = thumbnails[bisect_right(times, each.time + 1.5 * LATER_SECONDS) + 1]
+            seen.append((each.thumbnail, moved_between(before, each.thumbnail, each.later, after)))
+    return Motion(seen)
 
 
 def compare_states(samples: Sequence[Sample], motion: Motion) -> States:
