@@ -36,5 +36,5 @@ demo/bikes.mp4: | .venv/base
 	touch $@
 
 .venv/dev: .venv/base
-	$(BIN)/pip install -q --no-compile -e ".[torch,eval,ray,search,mcp,dev]"
+	$(BIN)/pip install -q --no-compile -e ".[torch,eval,ray,search,mcp,qwen,dev]"
 	touch $@

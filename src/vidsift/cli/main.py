@@ -26,6 +26,7 @@ FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
             "caption": "caption",
             "classify": "classify",
             "report": "report",
+            "mcp": "mcp",
             "models": "models",
         },
         "Research commands": {"data": "data", "train": "train", "evaluate": "evaluate"},

@@ -1,0 +1,218 @@
+"""The server as a process of its own, called by the SDK's client."""
+
+import base64
+import io
+import itertools
+import os
+import re
+import shutil
+import sys
+import threading
+from contextlib import contextmanager
+from functools import partial
+from types import SimpleNamespace
+
+import anyio
+import pytest
+import scenery
+import stamped
+from anyio.from_thread import start_blocking_portal
+from file_server import file_server
+from mcp import Client, StdioServerParameters
+from PIL import Image
+
+import vidsift
+from vidsift.integrations.mcp import Tools
+from vidsift.system import core_count
+
+
+@contextmanager
+def connected(root, *flags):
+    arguments = ["-m", "vidsift", "mcp", "--root", str(root), *flags]
+    server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+    with (
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(Client(server)) as client,
+    ):
+
+        def call(tool, progress=None, **arguments):
+            return portal.call(
+                partial(client.call_tool, tool, arguments, progress_callback=progress)
+            )
+
+        call.tools = portal.call(client.list_tools).tools
+        yield call
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory, plain):
+    root = tmp_path_factory.mktemp("root")
+    shutil.copy(plain, root / "a.mp4")
+    scenery.show(root / "slides.mp4", [scenery.page(n, n + 9) for n in range(3)], [20, 5, 20])
+    stamped.write(
+        root / "large.mp4", numbers=range(20), picture=lambda n: stamped.draw(n).resize((1280, 720))
+    )
+    (root / "inside.mp4").symlink_to("a.mp4")
+    (root / "link.mp4").symlink_to(plain)
+    (root / "folder").symlink_to(plain.parent)
+    (root / "list.mp4").write_text(f"ffconcat version 1.0\nfile '{plain}'\n")
+    (root / "list.m3u8").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\n{plain}\n")
+    os.mkfifo(root / "pipe.mp4")
+    return root
+
+
+@pytest.fixture(scope="module")
+def call(root):
+    with connected(root) as call:
+        yield call
+
+
+def frames_in(reply):
+    """Return each picture with the time in the text before it."""
+    assert not reply.is_error, reply.content[0].text
+    return [
+        (
+            float(re.search(r"[\d.]+", before.text)[0]),
+            Image.open(io.BytesIO(base64.b64decode(part.data))),
+        )
+        for before, part in itertools.pairwise(reply.content)
+        if part.type == "image"
+    ]
+
+
+def numbers_in(reply):
+    frames = frames_in(reply)
+    numbers = [stamped.number_of(image) for _, image in frames]
+    assert [time for time, _ in frames] == pytest.approx([n / stamped.RATE for n in numbers])
+    return numbers
+
+
+def test_the_tools_say_how_to_use_them(call):
+    tools = {tool.name: tool for tool in call.tools}
+    assert list(tools) == ["select_frames", "search_video", "get_frames"]
+    assert "widely" in tools["select_frames"].description
+    assert "Zoom in" in tools["get_frames"].description
+    assert tools["select_frames"].input_schema["required"] == ["video"]
+
+
+def test_each_frame_follows_its_true_time(call, root):
+    assert len(set(numbers_in(call("select_frames", video="inside.mp4", k=3)))) == 3
+    assert numbers_in(call("get_frames", video=str(root / "a.mp4"), times=[4, "0:01.25"])) == [
+        12,
+        40,
+    ]
+    assert numbers_in(call("get_frames", video="a.mp4", start=2, end=3, count=2)) == [22, 27]
+
+
+def test_auto_finds_each_slide_and_reports_progress(call):
+    reports = []
+
+    async def note(done, total, message):
+        reports.append(done)
+
+    times = [t for t, _ in frames_in(call("select_frames", note, video="slides.mp4", k="auto"))]
+    assert [(time >= 20) + (time >= 25) for time in times] == [0, 1, 2]
+    assert reports
+    assert reports == sorted(set(reports))
+
+
+def test_replies_are_small_unless_more_is_asked_for(call):
+    assert [i.size for _, i in frames_in(call("select_frames", video="large.mp4", k=2))] == [
+        (512, 288)
+    ] * 2
+    reply = call("get_frames", video="large.mp4", start=0, count=20, max_side=1280, grid=True)
+    ((_, grid),) = frames_in(reply)
+    assert max(grid.size) <= 1536
+    assert reply.content[0].text.count("Frame at") == 20
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "cause"),
+    [
+        *(
+            (tool, {"video": video} | more, cause)
+            for tool, more in [
+                ("select_frames", {}),
+                ("get_frames", {"times": [1]}),
+                ("search_video", {"query": "a"}),
+            ]
+            for video, cause in [
+                ("link.mp4", "outside"),
+                ("folder/plain.mp4", "outside"),
+                ("../a.mp4", "outside"),
+                ("pipe.mp4", "no file"),
+            ]
+        ),
+        ("select_frames", {"video": "list.mp4"}, "playlist"),
+        ("select_frames", {"video": "list.m3u8"}, "playlist"),
+        ("select_frames", {"video": "a\0.mp4"}, "no usable path"),
+        ("select_frames", {"video": "gone.mp4"}, "no file gone.mp4"),
+        ("select_frames", {"video": "a.mp4", "k": 33}, "32"),
+        ("select_frames", {"video": "a.mp4", "start": "soon"}, "not a time"),
+        ("get_frames", {"video": "a.mp4"}, "either times"),
+        ("get_frames", {"video": "a.mp4", "times": [7]}, "past the video's end"),
+        (
+            "get_frames",
+            {"video": "large.mp4", "start": 0, "count": 20, "max_side": 1280},
+            "megapixels",
+        ),
+    ],
+)
+def test_a_bad_call_names_its_cause_and_the_server_lives_on(call, tool, arguments, cause):
+    reply = call(tool, **arguments)
+    assert reply.is_error
+    assert cause in reply.content[0].text
+    assert numbers_in(call("get_frames", video="a.mp4", times=[0])) == [0]
+
+
+@pytest.mark.slow
+def test_a_search_gives_the_moment_first(call, root):
+    scenery.show(
+        root / "mixed.mp4", [scenery.photo(0), scenery.page(1, 2), scenery.photo(3)], [9, 4, 9]
+    )
+    reply = call("search_video", video="mixed.mp4", query="a white slide with text", top=2)
+    assert 9 <= frames_in(reply)[0][0] < 13
+    assert "score" in reply.content[0].text
+
+
+def test_a_url_is_fetched_only_with_the_flag(call, root, plain):
+    with file_server(plain.read_bytes()) as server:
+        reply = call("get_frames", video=f"{server.url}/a.mp4", times=[1])
+        assert "--allow-urls" in reply.content[0].text
+        assert server.requests == []
+        with connected(root, "--allow-urls") as allowed:
+            assert numbers_in(allowed("get_frames", video=f"{server.url}/a.mp4", times=[1])) == [10]
+            assert allowed("get_frames", video=f"file://{plain}", times=[1]).is_error
+
+
+def test_a_cancelled_call_stops_working(root):
+    selector, began, cancelled, ended = vidsift.Selector(), *(threading.Event() for _ in range(3))
+    embedded, encoder, select = [], selector.scorer.encoder, selector.select
+
+    def embed(picture):
+        began.set()
+        cancelled.wait(30)
+        embedded.append(picture.time)
+        return encoder.embed(picture)
+
+    def select_and_tell(*arguments, **options):
+        try:
+            return select(*arguments, **options | {"candidates": 60})
+        finally:
+            ended.set()
+
+    selector.scorer.encoder, selector.select = SimpleNamespace(embed=embed), select_and_tell
+
+    async def cancel_midway():
+        async with Client(Tools(root, selector).server()) as client:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(client.call_tool, "select_frames", {"video": "a.mp4"})
+                await anyio.to_thread.run_sync(began.wait, 30)
+                tasks.cancel_scope.cancel()
+            reply = await client.call_tool("get_frames", {"video": "a.mp4", "times": [1]})
+            cancelled.set()
+            await anyio.to_thread.run_sync(ended.wait, 30)
+            return reply
+
+    assert numbers_in(anyio.run(cancel_midway)) == [10]
+    assert 0 < len(embedded) <= core_count()
