@@ -43,12 +43,13 @@ class Llama:
         values = graph.input("values")
         for number in range(layers):
             values = graph.node("Add", values, self._attention(values, number))
+            if number == layers - 1:  # no token looks at another from here on
+                values = graph.node("Gather", values, graph.input("wanted", np.int64))
             values = graph.node("Add", values, self._feed_forward(values, number))
-        wanted = graph.node("Gather", values, graph.input("wanted", np.int64))
         head = self._published.tensor("lm_head.weight")
         # What all words have in common changes no probability, and would use up the 8 bits.
         head = head - head.mean(axis=0)
-        graph.save(product(graph, self._norm(wanted, "norm"), head, rotation=_ROTATION))
+        graph.save(product(graph, self._norm(values, "norm"), head, rotation=_ROTATION))
         cache = [layers, self._shared_heads, self._head_width]
         return {"cache": cache, "context": self._context, "vocabulary": len(head)}
 
