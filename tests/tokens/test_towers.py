@@ -11,7 +11,7 @@ from PIL import Image
 
 from vidsift.captions.local.likelihood import likelihood, token_values
 from vidsift.captions.local.prompts import as_batch, cut_prompt
-from vidsift.captions.local.torch_model import LoadedModel
+from vidsift.captions.local.torch_network import TorchNetwork
 from vidsift.captions.presets import choose_preset
 from vidsift.captions.pruning import UNPRUNED
 from vidsift.tokens.pruner import Pruner
@@ -27,9 +27,9 @@ def noise(count, size=(290, 200), seed=0):
 
 @pytest.fixture
 def load(checkpoints, monkeypatch):
-    monkeypatch.setattr("vidsift.captions.local.torch_model.fast_dtype", lambda _: torch.float32)
+    monkeypatch.setattr("vidsift.captions.local.torch_network.fast_dtype", lambda _: torch.float32)
     with torch.no_grad():
-        yield lambda name: LoadedModel(checkpoints / name, choose_preset(name), "cpu")
+        yield lambda name: TorchNetwork(checkpoints / name, choose_preset(name), "cpu")
 
 
 def prompt_of(loaded, images, scorer="frames", keep=1):

@@ -34,7 +34,7 @@ class Question(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Seen:
+class KeptTokens:
     """The image tokens that a pruned prompt held."""
 
     tokens_kept: int
@@ -47,7 +47,7 @@ class Seen:
 class Answer:
     text: str
     was_cut: bool = False  # by the token limit
-    seen: Seen | None = None
+    seen: KeptTokens | None = None
 
 
 class Model(Protocol):

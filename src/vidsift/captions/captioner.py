@@ -20,12 +20,12 @@ from vidsift.captions.answer import (
     or_error,
     ranking_of,
 )
+from vidsift.captions.by_window import WindowCaptioner
 from vidsift.captions.endpoint.settings import Endpoint
 from vidsift.captions.local.model import LocalModel, require_prunable
 from vidsift.captions.presets import Preset, choose_preset, for_question
 from vidsift.captions.pruning import Pruning
 from vidsift.captions.results import Caption, Captions
-from vidsift.captions.series import Series
 from vidsift.captions.windows import parse_window, windows_of
 from vidsift.errors import UsageError, VidsiftError
 from vidsift.frames.request import Request, make_request
@@ -188,8 +188,8 @@ class Captioner:
         length, (selector, request) = parse_window(every), _frames_asked(selector, k, options)
         with Video(video) as opened:
             windows = windows_of(opened, span_of(opened, request.start, request.end), length)
-            series = Series(self.caption_of, self.model.concurrency, selector, request)
-            return series.caption(opened, windows, each, progress)
+            by_window = WindowCaptioner(self.caption_of, self.model.concurrency, selector, request)
+            return by_window.caption(opened, windows, each, progress)
 
     def ask(self, selection: Selection, question: str) -> Caption:
         """Return the whole answer to a question about frames, each of which follows its time.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from vidsift.captions.answer import Seen
+from vidsift.captions.answer import KeptTokens
 from vidsift.captions.subtitles import Cue, to_srt, to_vtt
 from vidsift.errors import UsageError, VidsiftError
 from vidsift.frames.frame import Frame
@@ -25,7 +25,7 @@ class Caption:
     prompt: str
     timings: dict[str, float]  # seconds: load, select and caption
     warnings: tuple[str, ...]
-    seen: Seen | None = None  # with `keep` below 1
+    seen: KeptTokens | None = None  # with `keep` below 1
     runtime: str | None = None  # `onnx` or `torch`, and None behind a server
 
     @property

@@ -30,7 +30,7 @@ PAPER = {
 
 @pytest.mark.parametrize("name", PAPER)
 def test_a_preset_answers_as_the_supplements_protocol_does(checkpoints, plain, name, monkeypatch):
-    monkeypatch.setattr("vidsift.captions.local.torch_model.fast_dtype", lambda _: torch.float32)
+    monkeypatch.setattr("vidsift.captions.local.torch_network.fast_dtype", lambda _: torch.float32)
     ours = vidsift.caption(plain, model=checkpoints / name, selector="uniform", device="cpu")
     prompt, limit = PAPER[name]
     processor = transformers.AutoProcessor.from_pretrained(checkpoints / name)
@@ -119,7 +119,7 @@ def test_without_memory_the_pixel_cap_falls_once(checkpoints, monkeypatch):
 
 @pytest.mark.parametrize("name", ["SmolVLM2-2.2B-Instruct", "Qwen2.5-VL-3B-Instruct"])
 def test_a_batch_answers_as_single_calls_do(checkpoints, plain, name, monkeypatch):
-    monkeypatch.setattr("vidsift.captions.local.torch_model.fast_dtype", lambda _: torch.float32)
+    monkeypatch.setattr("vidsift.captions.local.torch_network.fast_dtype", lambda _: torch.float32)
     captioner, stored = (
         vidsift.Captioner(checkpoints / name, preset="generic", max_tokens=8, device="cpu"),
         {},
@@ -143,7 +143,7 @@ def test_the_default_model_writes_one_short_sentence_and_loads_once(dataset):
     assert (first.text.count("."), first.text[-1], first.warnings) == (1, ".", ())
     assert 3 <= len(first.text.split()) <= 25
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("vidsift.captions.local.torch_model.load_pretrained", None)
+        patch.setattr("vidsift.captions.local.torch_network.load_pretrained", None)
         assert vidsift.caption(dataset.with_name("0.mp4"), k=1).text == first.text
 
 

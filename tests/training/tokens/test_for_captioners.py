@@ -91,5 +91,5 @@ def test_pruned_rows_stand_beside_whole_frames_of_equal_cost(
         (alone,) = cli("caption", clip["video"], *model, *pruning, "--json").records
         assert alone["caption"] == each["caption"]
 
-    monkeypatch.setattr("vidsift.captions.local.torch_model.load_pretrained", None)
+    monkeypatch.setattr("vidsift.captions.local.torch_network.load_pretrained", None)
     assert "quality against cost" in cli(*call).out

@@ -21,7 +21,7 @@ from vidsift.tokens.towers import require_tower
 
 if TYPE_CHECKING:
     from vidsift.captions.local.onnx_network import OnnxNetwork
-    from vidsift.captions.local.torch_model import LoadedModel
+    from vidsift.captions.local.torch_network import TorchNetwork
 
 _PURPOSE = "a local captioner"
 # The libraries, the decoder, the frame selector and a prompt.
@@ -75,7 +75,7 @@ class LocalModel:
         self.identity = fingerprint(self._folder)
         # Converting now shows one progress bar, before any worker starts.
         self._converted = Converted(self._folder) if self.runtime == ONNX else None
-        self._loaded: LoadedModel | OnnxNetwork | None = None
+        self._loaded: TorchNetwork | OnnxNetwork | None = None
         self._loading = threading.Lock()
 
     @cached_property
@@ -110,17 +110,17 @@ class LocalModel:
         together = self.loaded().answer(batch, preset, remember)
         return together or [or_error(self.ask, each, preset, remember) for each in batch]
 
-    def loaded(self) -> LoadedModel | OnnxNetwork:
+    def loaded(self) -> TorchNetwork | OnnxNetwork:
         with self._loading:
             self._loaded = self._loaded or self._load()
             return self._loaded
 
-    def _load(self) -> LoadedModel | OnnxNetwork:
+    def _load(self) -> TorchNetwork | OnnxNetwork:
         if self.runtime == ONNX:
             from vidsift.captions.local.onnx_network import OnnxNetwork
 
             return OnnxNetwork(self._folder)
         with needs_extra("torch", _PURPOSE):
-            from vidsift.captions.local.torch_model import LoadedModel
+            from vidsift.captions.local.torch_network import TorchNetwork
 
-            return LoadedModel(self._folder, self._preset, self.device)
+            return TorchNetwork(self._folder, self._preset, self.device)

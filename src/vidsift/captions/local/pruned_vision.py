@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vidsift.captions.answer import Ranking, Remember, Seen
+from vidsift.captions.answer import KeptTokens, Ranking, Remember
 from vidsift.captions.local.prompts import Prompt, cut_prompt
 from vidsift.captions.pruning import Pruning
 from vidsift.tokens.names import FEWER_FRAMES
@@ -37,7 +37,7 @@ class Sight:
         keep: float,
         remember: Remember | None = None,
         ranking: Ranking = (),
-    ) -> tuple[Prompt, Seen]:
+    ) -> tuple[Prompt, KeptTokens]:
         """`inputs` are the processor's for one prompt."""
         tower = self.tower
         pixels = tower.pixels_in(inputs, frames)
@@ -45,7 +45,9 @@ class Sight:
             chosen = pruner.choose(pixels, keep, ranking=ranking)
             tokens = tower.run(chosen, pruner.block, tower.depth)
         whole = tower.grid_of(pixels)
-        seen = Seen(tokens.places.size, len(pixels) * whole.size, pruner.name, tokens.mask()[-1])
+        seen = KeptTokens(
+            tokens.places.size, len(pixels) * whole.size, pruner.name, tokens.mask()[-1]
+        )
         return cut_prompt(tower, inputs["input_ids"][0], whole, tokens), seen
 
     def _recall(self, remember: Remember, pixels: Tensor, see: Callable[[], Tensor]) -> Tensor:

@@ -162,12 +162,12 @@ def _evaluate(
     passes: Passes,
 ) -> CaptionEvaluation:
     from vidsift.evaluation.captions.evaluate import score_captions
-    from vidsift.evaluation.captions.runs import Captioning, plan_settings
+    from vidsift.evaluation.captions.runs import Captioning, rows_to_compare
     from vidsift.evaluation.frames.evaluate import UNIFORM
     from vidsift.frames.selector import Selector
 
     named = {selector.name: selector for selector in comparison.selectors}
-    settings = plan_settings(
+    settings = rows_to_compare(
         list(named), comparison.ks, prunings, comparison.with_oracle, reference
     )
     teacher = comparison.load_teacher(passes.cache) if comparison.with_oracle else None

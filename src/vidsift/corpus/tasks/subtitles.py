@@ -10,9 +10,9 @@ from typing import Any
 from PIL import Image
 
 from vidsift.captions import subtitles
+from vidsift.captions.by_window import WindowCaptioner
 from vidsift.captions.captioner import Captioner
 from vidsift.captions.results import Caption, Captions
-from vidsift.captions.series import Series
 from vidsift.captions.windows import Every, windows_of
 from vidsift.corpus.done import Done, Record
 from vidsift.corpus.items import Item
@@ -52,9 +52,11 @@ def caption_windows(
         windows = [(window["start"], window["end"]) for window in earlier.record[_MISSING]]
     else:
         windows = windows_of(video, span, every)
-    series = Series(captioner.caption_of, captioner.model.concurrency, frames.selector, request)
+    by_window = WindowCaptioner(
+        captioner.caption_of, captioner.model.concurrency, frames.selector, request
+    )
     try:
-        captions = series.caption(video, windows, put_away, progress)
+        captions = by_window.caption(video, windows, put_away, progress)
     except (AnswerError, VideoError):
         if earlier:  # what was stored still stands
             return Done(item.key, earlier.record, earlier.curve)

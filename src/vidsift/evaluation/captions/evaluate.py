@@ -16,7 +16,7 @@ from vidsift.evaluation.captions.metrics import (
     regroup,
     tokenised,
 )
-from vidsift.evaluation.captions.runs import CaptionedClip, Setting
+from vidsift.evaluation.captions.runs import CaptionedClip, RowSettings
 from vidsift.evaluation.frames.evaluate import ORACLE, UNIFORM
 from vidsift.evaluation.intervals import Bootstrap, Estimate
 
@@ -70,7 +70,7 @@ class CaptionEvaluation:
                 "start": each.clip.start,
                 "end": each.clip.end,
             }
-            | {"captions": list(map(asdict, each.attempts))}
+            | {"captions": list(map(asdict, each.captions))}
             for model, clips in self.captioned.items()
             for each in clips
         ]
@@ -86,7 +86,7 @@ class CaptionEvaluation:
 
 def score_captions(
     captioned: dict[str, list[CaptionedClip]],
-    settings: Sequence[Setting],
+    settings: Sequence[RowSettings],
     problems: Iterable[Problem],
     seed: int = 0,
     reference: int | None = None,
@@ -100,13 +100,13 @@ def score_captions(
     }
     clips = next(iter(captioned.values()))
     by_row = {
-        (model, setting): [each.attempts[number] for each in some]
+        (model, setting): [each.captions[number] for each in some]
         for model, some in captioned.items()
         for number, setting in enumerate(settings)
     }
 
     groups: list[Sequence[str]] = [each.clip.captions for each in clips]
-    groups += [[attempt.caption for attempt in attempts] for attempts in by_row.values()]
+    groups += [[each.caption for each in captions] for captions in by_row.values()]
     flat, with_java = tokenised([text for group in groups for text in group])
     groups = list(regroup(flat, groups))
     references, said = groups[: len(clips)], dict(zip(by_row, groups[len(clips) :], strict=True))
@@ -118,23 +118,23 @@ def score_captions(
     with open_metrics(with_java) as metrics:
         drawn = {row: {n: figures(m, said[row]) for n, m in metrics.items()} for row in by_row}
     rows = []
-    for (model, setting), attempts in by_row.items():
+    for (model, setting), captions in by_row.items():
         name, k, pruning = setting
-        ours, uniform = drawn[model, setting], drawn[model, Setting(UNIFORM, k)]
-        selecting = _median(attempt.select_seconds for attempt in attempts)
-        timed = by_row[model, Setting(UNIFORM, k)] if name == ORACLE else attempts
-        captioning = _median(attempt.caption_seconds for attempt in timed)
+        ours, uniform = drawn[model, setting], drawn[model, RowSettings(UNIFORM, k)]
+        selecting = _median(each.select_seconds for each in captions)
+        timed = by_row[model, RowSettings(UNIFORM, k)] if name == ORACLE else captions
+        captioning = _median(each.caption_seconds for each in timed)
         scores = {metric: bootstrap.estimate(values) for metric, values in ours.items()}
         gains = {metric: bootstrap.estimate(ours[metric] - uniform[metric]) for metric in ours}
         share = selecting / captioning if selecting and captioning else None
-        cider, whole = ours["cider"], drawn[model, Setting(name, k)]["cider"]
-        aim = drawn[model, Setting(UNIFORM, reference)]["cider"] if reference else None
+        cider, whole = ours["cider"], drawn[model, RowSettings(name, k)]["cider"]
+        aim = drawn[model, RowSettings(UNIFORM, reference)]["cider"] if reference else None
         rows.append(
             Row(
                 *(model, name, k, scores, gains, selecting, captioning, share),
                 keep=pruning.keep,
-                scorer=attempts[0].scorer,
-                token_share=fmean(attempt.token_share for attempt in attempts),
+                scorer=captions[0].scorer,
+                token_share=fmean(each.token_share for each in captions),
                 seconds=_median(each.seconds.get(setting) for each in captioned[model]),
                 cider_kept=bootstrap.estimate(cider / whole)
                 if pruning.drops and whole.all()

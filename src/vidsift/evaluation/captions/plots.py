@@ -57,22 +57,22 @@ def draw_examples(evaluation: CaptionEvaluation, count: int, cache: Cache) -> by
     """
     clips = spread(next(iter(evaluation.captioned.values())), count)
     k = min(row.k for row in evaluation.rows)
-    columns = sum(attempt.k == k and not attempt.scorer for attempt in clips[0].attempts)
+    columns = sum(said.k == k and not said.scorer for said in clips[0].captions)
     figure = new_figure(max(6, 3 * columns), 2.9 * len(clips))
     strips: Any = figure.subfigures(len(clips), 1, squeeze=False)[:, 0]
     for each, strip in zip(clips, strips, strict=True):
-        attempts = [attempt for attempt in each.attempts if attempt.k == k and not attempt.scorer]
+        captions = [said for said in each.captions if said.k == k and not said.scorer]
         with Footage(each.clip, cache) as footage:
-            for attempt, panel in zip(
-                attempts, strip.subplots(1, columns, squeeze=False)[0], strict=True
+            for said, panel in zip(
+                captions, strip.subplots(1, columns, squeeze=False)[0], strict=True
             ):
-                images = footage.video.map_again(attempt.times, lambda picture: picture.image(480))
+                images = footage.video.map_again(said.times, lambda picture: picture.image(480))
                 panel.imshow(
                     np.hstack([np.asarray(image.resize(images[0].size)) for image in images])
                 )
                 panel.set(xticks=[], yticks=[], frame_on=False)
-                panel.set_title(attempt.selector[-32:], fontsize=9, color=GREY, parse_math=False)
-                panel.set_xlabel(_wrapped(attempt.caption, 40), fontsize=9, parse_math=False)
+                panel.set_title(said.selector[-32:], fontsize=9, color=GREY, parse_math=False)
+                panel.set_xlabel(_wrapped(said.caption, 40), fontsize=9, parse_math=False)
         human = _wrapped(f"Human: {each.clip.captions[0]}", 36 * max(2, columns))
         strip.supxlabel(human, fontsize=9, fontweight="bold", parse_math=False)
     return png(figure)

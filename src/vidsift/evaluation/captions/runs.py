@@ -29,25 +29,25 @@ from vidsift.frames.selector import Selector
 from vidsift.system import core_count
 
 
-class Setting(NamedTuple):
+class RowSettings(NamedTuple):
     selector: str
     k: int
     pruning: Pruning = UNPRUNED
 
 
-class _Ask(NamedTuple):
+class _ModelInput(NamedTuple):
     times: Times
     pruning: Pruning
     ranking: Ranking
 
     @classmethod
-    def of(cls, picks: Picks, pruning: Pruning) -> _Ask:
+    def of(cls, picks: Picks, pruning: Pruning) -> _ModelInput:
         """Unpruned, equal frames get equal captions however they rank."""
         return cls(picks.times, pruning, picks.ranking if pruning.drops else ())
 
 
 @dataclass(frozen=True)
-class Attempt:
+class RowCaption:
     selector: str
     k: int
     times: Times
@@ -63,23 +63,25 @@ class Attempt:
 class CaptionedClip:
     clip: Clip
     origin: str
-    attempts: list[Attempt]  # in the order of the settings
-    seconds: dict[Setting, float] = field(default_factory=dict)  # to select and caption, if timed
+    captions: list[RowCaption]  # in the order of the settings
+    seconds: dict[RowSettings, float] = field(
+        default_factory=dict
+    )  # to select and caption, if timed
 
 
-def plan_settings(
+def rows_to_compare(
     selectors: Sequence[str],
     budgets: Sequence[int],
     prunings: Sequence[Pruning],
     with_oracle: bool,
     reference: int | None,
-) -> list[Setting]:
+) -> list[RowSettings]:
     """Each pruned setting brings along the number of whole frames that costs as much."""
     fewer = {round(k * pruning.keep) for k in budgets for pruning in prunings} - {0}
     names = dict.fromkeys([UNIFORM, *selectors, *[ORACLE] * with_oracle])
-    settings = [Setting(name, k) for k in sorted({*budgets, *fewer}) for name in names]
-    settings += [Setting(name, k, p) for k in budgets for name in selectors for p in prunings]
-    settings += [Setting(UNIFORM, reference)] if reference else []
+    settings = [RowSettings(name, k) for k in sorted({*budgets, *fewer}) for name in names]
+    settings += [RowSettings(name, k, p) for k in budgets for name in selectors for p in prunings]
+    settings += [RowSettings(UNIFORM, reference)] if reference else []
     return sorted(dict.fromkeys(settings), key=lambda setting: setting.k)
 
 
@@ -87,7 +89,7 @@ def plan_settings(
 class Captioning:
     captioner: Captioner
     selectors: dict[str, Selector]
-    settings: Sequence[Setting]
+    settings: Sequence[RowSettings]
     teacher: Teacher | None
     cache: Cache
     grid: Grid
@@ -98,20 +100,20 @@ class Captioning:
 
     def __call__(self, footage: Footage) -> CaptionedClip:
         picks = {pick: self._pick(*pick, footage) for pick in {each[:2] for each in self.settings}}
-        asks = {each: _Ask.of(picks[each[:2]], each.pruning) for each in self.settings}
-        timed = self._timings(footage, asks) if footage.clip in self.timed else {}
-        self._caption_together(footage, list(dict.fromkeys(asks.values())))
-        attempts = []
-        for setting, (times, pruning, _) in asks.items():
-            text, _, *share = json.loads(self.cache[self._key(footage, asks[setting])].item())
+        inputs = {each: _ModelInput.of(picks[each[:2]], each.pruning) for each in self.settings}
+        timed = self._timings(footage, inputs) if footage.clip in self.timed else {}
+        self._caption_together(footage, list(dict.fromkeys(inputs.values())))
+        captions = []
+        for setting, (times, pruning, _) in inputs.items():
+            text, _, *share = json.loads(self.cache[self._key(footage, inputs[setting])].item())
             seconds = picks[setting[:2]].seconds, timed.get(setting, (None, None))[1]
-            attempt = Attempt(setting.selector, setting.k, times, text, *seconds)
+            caption = RowCaption(setting.selector, setting.k, times, text, *seconds)
             if pruning.drops:
                 keep, scorer = pruning.keep, pruning.scorer
-                attempt = replace(attempt, keep=keep, scorer=scorer, token_share=share[0])
-            attempts.append(attempt)
+                caption = replace(caption, keep=keep, scorer=scorer, token_share=share[0])
+            captions.append(caption)
         totals = {setting: sum(seconds) for setting, seconds in timed.items()}
-        return CaptionedClip(footage.clip, footage.origin, attempts, totals)
+        return CaptionedClip(footage.clip, footage.origin, captions, totals)
 
     def _pick(self, name: str, k: int, footage: Footage) -> Picks:
         if name == ORACLE and self.teacher:
@@ -123,63 +125,67 @@ class Captioning:
             self.selectors[name], k, self.candidates, footage, self.cache, self.pick
         )
 
-    def _key(self, footage: Footage, ask: _Ask) -> str:
-        settings = self.captioner.cache_settings | ask.pruning.settings
+    def _key(self, footage: Footage, given: _ModelInput) -> str:
+        settings = self.captioner.cache_settings | given.pruning.settings
         settings |= dict.fromkeys(self.captioner.model.corrections, True)
-        settings |= {"ranking": ask.ranking} if ask.ranking else {}
-        return key_of("caption", settings, footage.digest, ask.times)
+        settings |= {"ranking": given.ranking} if given.ranking else {}
+        return key_of("caption", settings, footage.digest, given.times)
 
-    def _store(self, footage: Footage, ask: _Ask, answer: Answer) -> None:
+    def _store(self, footage: Footage, given: _ModelInput, answer: Answer) -> None:
         share = [answer.seen.tokens_kept / answer.seen.tokens] if answer.seen else []
         stored = json.dumps([answer.text, None, *share]).encode()  # seconds once stood second
-        self.cache.remember(self._key(footage, ask), lambda: np.array(stored))
+        self.cache.remember(self._key(footage, given), lambda: np.array(stored))
 
-    def _caption_together(self, footage: Footage, asks: list[_Ask]) -> None:
-        missing = [ask for ask in asks if self._key(footage, ask) not in self.cache]
+    def _caption_together(self, footage: Footage, inputs: list[_ModelInput]) -> None:
+        missing = [given for given in inputs if self._key(footage, given) not in self.cache]
         images, failures = _images(footage, missing), []
-        for _, group in groupby(missing, lambda ask: len(ask.times)):
+        for _, group in groupby(missing, lambda given: len(given.times)):
             alike = list(group)
-            questions = [Question(images[ask.times], ask.pruning, ask.ranking) for ask in alike]
+            questions = [
+                Question(images[given.times], given.pruning, given.ranking) for given in alike
+            ]
             answers = self.captioner.describe_all(questions, self.cache.remember_named)
-            for ask, answer in zip(alike, answers, strict=True):
+            for given, answer in zip(alike, answers, strict=True):
                 if isinstance(answer, VidsiftError):  # the clip's other answers are still of use
                     failures.append(answer)
                 else:
-                    self._store(footage, ask, answer)
+                    self._store(footage, given, answer)
         if failures:
             raise failures[0]
 
     def _timings(
-        self, footage: Footage, asks: dict[Setting, _Ask]
-    ) -> dict[Setting, tuple[float, float]]:
+        self, footage: Footage, inputs: dict[RowSettings, _ModelInput]
+    ) -> dict[RowSettings, tuple[float, float]]:
         """Return the seconds to select and to caption. They compare only if they were taken side
         by side, so they are cached as one entry, for one machine."""
-        settings = [each for each in asks if each.selector != ORACLE]
+        settings = [each for each in inputs if each.selector != ORACLE]
         machine = platform.node(), core_count(), self.device, os.environ.get("VIDSIFT_DTYPE")
-        rows = [(each.selector, self._key(footage, asks[each])) for each in settings]
+        rows = [(each.selector, self._key(footage, inputs[each])) for each in settings]
         key = key_of("caption seconds", __version__, machine, rows, *pick_in_key(self.pick))
         if key not in self.cache:
-            seconds = self._time(footage, {each: asks[each] for each in settings})
+            seconds = self._time(footage, {each: inputs[each] for each in settings})
             self.cache.put({key: np.array(seconds)})
         return dict(zip(settings, map(tuple, self.cache[key].tolist()), strict=True))
 
-    def _time(self, footage: Footage, asks: dict[Setting, _Ask]) -> list[tuple[float, float]]:
+    def _time(
+        self, footage: Footage, inputs: dict[RowSettings, _ModelInput]
+    ) -> list[tuple[float, float]]:
         """Whole frames cost the same whoever picked them, so only uniform's are captioned."""
-        images, captioning, seconds = _images(footage, asks.values()), {}, []
-        for (name, k, pruning), ask in asks.items():
+        images, captioning, seconds = _images(footage, inputs.values()), {}, []
+        for (name, k, pruning), given in inputs.items():
             if pruning.drops or name == UNIFORM:
                 (captioner := self.captioner.pruned(pruning)).load()
                 began = time.perf_counter()
-                answer = captioner.describe(images[ask.times], ranking=ask.ranking)
+                answer = captioner.describe(images[given.times], ranking=given.ranking)
                 captioning[k, pruning] = time.perf_counter() - began
-                self._store(footage, ask, answer)
+                self._store(footage, given, answer)
             picks = fresh_picks(self.selectors[name], k, self.candidates, footage.clip, self.pick)
             seconds.append((picks.seconds or 0, captioning[k, pruning]))
         return seconds
 
 
-def _images(footage: Footage, asks: Collection[_Ask]) -> dict[Times, Frames]:
-    wanted = sorted({time for ask in asks for time in ask.times})
+def _images(footage: Footage, inputs: Collection[_ModelInput]) -> dict[Times, Frames]:
+    wanted = sorted({time for given in inputs for time in given.times})
     decoded = footage.video.map_again(wanted, lambda picture: picture.image()) if wanted else []
     by_time = dict(zip(wanted, decoded, strict=True))
-    return {ask.times: [by_time[time] for time in ask.times] for ask in asks}
+    return {given.times: [by_time[time] for time in given.times] for given in inputs}

@@ -29,7 +29,7 @@ from vidsift.tokens.towers.torch_base import TorchTower
 from vidsift.training.tokens.examples import TokenExample
 
 if TYPE_CHECKING:
-    from vidsift.captions.local.torch_model import LoadedModel
+    from vidsift.captions.local.torch_network import TorchNetwork
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,8 @@ class CaptionOracle:
         return log_probability, top1
 
     @property
-    def _loaded(self) -> LoadedModel:
-        return cast("LoadedModel", cast(LocalModel, self.captioner.model).loaded())
+    def _loaded(self) -> TorchNetwork:
+        return cast("TorchNetwork", cast(LocalModel, self.captioner.model).loaded())
 
     @property
     def _remember(self) -> Remember | None:

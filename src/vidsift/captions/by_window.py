@@ -20,7 +20,7 @@ _GAPS = ("empty_answer", "damaged", "no_frames")  # asking again would not mend 
 
 
 @dataclass(frozen=True)
-class Series:
+class WindowCaptioner:
     caption_of: Callable[[Selection, int | None, float], Caption]  # as in `Captioner`
     concurrency: int
     selector: Selector

@@ -33,7 +33,7 @@ from vidsift.tokens.towers import adapt_tower
 _TILING = ("smolvlm", "idefics3")
 
 
-class LoadedModel:
+class TorchNetwork:
     def __init__(self, folder: Path, preset: Preset, device: str) -> None:
         self._kind, self._preset = model_type(folder), preset
         if self._kind not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
