@@ -90,4 +90,5 @@ def checkpoints(tmp_path_factory):
     qwen(root / "Qwen3.5-without-recurrence", "Qwen3_5", "full_attention")
     smolvlm(root / "SmolVLM2-2.2B-Instruct")
     smolvlm(root / "SmolVLM-256M-Instruct", "Idefics3", groups=4)
+    smolvlm(root / "SmolVLM2-small", groups=4)  # ONNX Runtime can run this one too
     return root

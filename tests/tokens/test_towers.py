@@ -9,11 +9,13 @@ import pytest
 import torch
 from PIL import Image
 
+from vidsift.captions.answer import Question
 from vidsift.captions.local.likelihood import likelihood, token_values
-from vidsift.captions.local.prompts import as_batch, cut_prompt
-from vidsift.captions.local.torch_network import TorchNetwork
+from vidsift.captions.local.model import LocalModel
+from vidsift.captions.local.prompts import cut_prompt
+from vidsift.captions.local.torch_batch import as_batch
 from vidsift.captions.presets import choose_preset
-from vidsift.captions.pruning import UNPRUNED
+from vidsift.captions.pruning import Pruning
 from vidsift.tokens.pruner import Pruner
 
 SMOL, QWEN25, QWEN35 = "SmolVLM2-2.2B-Instruct", "Qwen2.5-VL-3B-Instruct", "Qwen3.5-4B"
@@ -29,12 +31,22 @@ def noise(count, size=(290, 200), seed=0):
 def load(checkpoints, monkeypatch):
     monkeypatch.setattr("vidsift.captions.local.torch_network.fast_dtype", lambda _: torch.float32)
     with torch.no_grad():
-        yield lambda name: TorchNetwork(checkpoints / name, choose_preset(name), "cpu")
+        yield lambda name: Loaded(checkpoints / name)
+
+
+class Loaded:
+    def __init__(self, folder):
+        self.preset = choose_preset(folder.name)
+        self.model = LocalModel(str(folder), self.preset, "cpu", "torch")
+        self.tower = self.model.network.tower
+
+    def inputs_for_tower(self, images):
+        return self.model.network.inputs([Question(images)], self.preset)
 
 
 def prompt_of(loaded, images, scorer="frames", keep=1):
-    inputs, pruner = loaded.inputs_for_tower(images), Pruner(loaded.sight.tower, scorer)
-    return loaded.sight.prompt(inputs, len(images), pruner, keep)[0]
+    question, pruner = Question(images, Pruning(keep)), Pruner(loaded.tower, scorer)
+    return loaded.model.prompt(question, loaded.preset, pruner=pruner)[0]
 
 
 def written(tower, inputs, steps=8):
@@ -73,7 +85,7 @@ def with_holes(tower, inputs, mask):
 @pytest.mark.parametrize("name", EVERY)
 def test_with_every_group_the_adapter_writes_what_transformers_writes(load, name):
     loaded, images = load(name), noise(3)
-    tower = loaded.sight.tower
+    tower = loaded.tower
     ours = written(tower, as_batch(tower, [prompt_of(loaded, images)], 0))
     assert_same_answer(ours, written(tower, loaded.inputs_for_tower(images)))
 
@@ -82,12 +94,12 @@ def test_with_every_group_the_adapter_writes_what_transformers_writes(load, name
 @pytest.mark.parametrize(("seed", "share"), [(0, 0.5), (1, 0.15), (2, 0.9)])
 def test_kept_groups_keep_their_positions_and_windows(load, name, seed, share, monkeypatch):
     loaded = load(name)
-    tower, inputs = loaded.sight.tower, loaded.inputs_for_tower(noise(2, seed=seed))
+    tower, inputs = loaded.tower, loaded.inputs_for_tower(noise(2, seed=seed))
     whole = tower.embed(tower.pixels_in(inputs, 2))
     scores = torch.rand(whole.places.shape, generator=torch.Generator().manual_seed(seed))
     scores[0, [1, -2]] = 2  # neither frame leaves the prompt
     kept = whole.best(scores.numpy(), max(2, round(share * whole.count)))
-    prompt = cut_prompt(tower, inputs["input_ids"][0], whole.grid, tower.run(kept, 0, 1))
+    prompt = cut_prompt(tower, inputs["input_ids"][0].numpy(), whole.grid, tower.run(kept, 0, 1))
     assert len(prompt.ids) == inputs["input_ids"].numel() - int((~kept.mask()).sum())
     ours = written(tower, as_batch(tower, [prompt], 0))
 
@@ -100,7 +112,7 @@ def test_kept_groups_keep_their_positions_and_windows(load, name, seed, share, m
 @pytest.mark.parametrize("name", EVERY)
 def test_neither_the_tower_nor_the_language_model_runs_on_dropped_groups(load, name):
     loaded, rows = load(name), {}
-    tower = loaded.sight.tower
+    tower = loaded.tower
     for path, module in tower.model.named_modules():
         if path.endswith(("layers.0.mlp", "blocks.0.mlp")):
             part = "tower" if "vis" in path else "language"
@@ -112,7 +124,7 @@ def test_neither_the_tower_nor_the_language_model_runs_on_dropped_groups(load, n
         rows.clear()
         prompt = prompt_of(loaded, noise(2), scorer, keep)
         written(tower, as_batch(tower, [prompt], 0), steps=1)
-        return sum(rows["tower"]), sum(rows["language"]), len(prompt.seen)
+        return sum(rows["tower"]), sum(rows["language"]), len(prompt.image_values)
 
     patches, length, groups = work("random", 1)
     assert work("random", 0.75) == (patches * 0.75, length - groups / 4, groups * 0.75)
@@ -129,7 +141,7 @@ def test_a_frame_that_is_dropped_whole_is_as_if_never_picked(load, name):
 @pytest.mark.parametrize("name", [QWEN25, QWEN35])
 def test_qwen_gets_a_smaller_picture_as_its_processor_would_give_it(load, name):
     loaded = load(name)
-    side = loaded.sight.tower.cell[1]
+    side = loaded.tower.cell[1]
     large, small = ([Image.new("RGB", (3 * n * side, 2 * n * side), "teal")] * 2 for n in (4, 2))
     ours = prompt_of(loaded, large, "resize", 0.25)
     torch.testing.assert_close(ours, prompt_of(loaded, small), atol=1e-4, rtol=1e-4)
@@ -138,7 +150,7 @@ def test_qwen_gets_a_smaller_picture_as_its_processor_would_give_it(load, name):
 def test_smolvlm_spreads_a_smaller_picture_over_the_whole_ones_positions(load):
     loaded = load("SmolVLM-256M-Instruct")
     whole, small = (prompt_of(loaded, noise(1), "resize", keep) for keep in (1, 0.25))
-    places = [p.positions[0, p.ids == loaded.sight.tower.image_token] for p in (whole, small)]
+    places = [p.positions[0, p.ids == loaded.tower.image_token] for p in (whole, small)]
     assert places[1].tolist() == places[0][[5, 7, 13, 15]].tolist()
     assert small.positions[0, -1] == whole.positions[0, -1]
 
@@ -146,7 +158,7 @@ def test_smolvlm_spreads_a_smaller_picture_over_the_whole_ones_positions(load):
 @pytest.mark.parametrize("name", EVERY)
 def test_prompts_of_unequal_length_share_a_batch(load, name):
     loaded = load(name)
-    tower = loaded.sight.tower
+    tower = loaded.tower
     prompts = [prompt_of(loaded, noise(2), "random", keep) for keep in (0.3, 1, 0.6)]
     alone = zip(*(written(tower, as_batch(tower, [each], 6)) for each in prompts), strict=True)
     assert_same_answer(written(tower, as_batch(tower, prompts, 6)), list(map(torch.cat, alone)))
@@ -155,7 +167,7 @@ def test_prompts_of_unequal_length_share_a_batch(load, name):
 @pytest.mark.parametrize("name", EVERY)
 def test_the_likelihood_is_transformers_loss_and_the_oracle_its_slope(load, name):
     loaded, images = load(name), noise(2)
-    tower, inputs = loaded.sight.tower, loaded.inputs_for_tower(images)
+    tower, inputs = loaded.tower, loaded.inputs_for_tower(images)
     answers = [torch.tensor(ids) for ids in ([20, 31, 12], [40], [15, 15, 33, 9])]
     losses = []
     for answer in answers:
@@ -167,16 +179,17 @@ def test_the_likelihood_is_transformers_loss_and_the_oracle_its_slope(load, name
         }
         labels = torch.cat([torch.full_like(inputs["input_ids"], -100), answer[None]], dim=1)
         losses.append(tower.model(**given, labels=labels).loss * len(answer))
-    prompt, _ = loaded.sight.prompt(inputs, 2, loaded.sight.pruner(UNPRUNED), 1)
+    prompt = prompt_of(loaded, images)
     assert likelihood(tower, prompt, answers).log_probability == pytest.approx(
         -float(sum(losses)) / 8, 1e-3
     )
 
     values = token_values(tower, prompt, answers)
-    best, step = values["grad-cam"].abs().argmax(), torch.zeros_like(prompt.seen)
-    step[best] = 0.001 * (prompt.seen[best] - prompt.seen.mean(dim=0))
+    best, step = values["grad-cam"].abs().argmax(), torch.zeros_like(prompt.image_values)
+    step[best] = 0.001 * (prompt.image_values[best] - prompt.image_values.mean(dim=0))
     up, down = (
-        likelihood(tower, prompt._replace(seen=prompt.seen + s), answers)[0] for s in (step, -step)
+        likelihood(tower, prompt._replace(image_values=prompt.image_values + s), answers)[0]
+        for s in (step, -step)
     )
     assert values["grad-cam"][best] == pytest.approx(float(up - down) / 0.002, 0.05)
     assert (values["grad-norm"] >= values["grad-cam"].abs()).all()

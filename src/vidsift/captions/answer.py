@@ -32,6 +32,11 @@ class Question(NamedTuple):
     ranking: Ranking = ()
     labels: tuple[str, ...] = ()  # a text to stand before each picture, or none at all
 
+    @property
+    def texts_before(self) -> tuple[str, ...]:
+        """The labels, or an empty text for each picture."""
+        return self.labels or ("",) * len(self.images)
+
 
 @dataclass(frozen=True)
 class KeptTokens:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
 from typing import Any, overload
@@ -22,7 +23,8 @@ from vidsift.captions.answer import (
 )
 from vidsift.captions.by_window import WindowCaptioner
 from vidsift.captions.endpoint.settings import Endpoint
-from vidsift.captions.local.model import LocalModel, require_prunable
+from vidsift.captions.local.files import require_prunable
+from vidsift.captions.local.model import LocalModel
 from vidsift.captions.presets import Preset, choose_preset, for_question
 from vidsift.captions.pruning import Pruning
 from vidsift.captions.results import Caption, Captions
@@ -36,7 +38,7 @@ from vidsift.models import SMOLVLM_SMALL
 from vidsift.models.hub import local_state
 from vidsift.models.onnx.store import RECIPE
 from vidsift.models.onnx_model import helper_device
-from vidsift.models.runtimes import AUTO, TORCH, check_runtime
+from vidsift.models.runtimes import AUTO, ONNX, TORCH, check_runtime
 from vidsift.system import check_device
 from vidsift.times import format_time
 from vidsift.tokens.names import DEFAULT
@@ -164,9 +166,12 @@ class Captioner:
         progress: Callable[[int, int], None] | None = None,
     ) -> Caption:
         """Like `caption`, on a video that is open already."""
-        began = time.perf_counter()
-        selection = selector.select_from(video, request, progress)
-        return self.caption_of(selection, request.max_side, time.perf_counter() - began)
+        with ThreadPoolExecutor(1) as background:
+            if self.model.runtime == ONNX:  # Importing PyTorch would hold up the decoding.
+                background.submit(self.load)  # A failure comes again when the model is asked.
+            began = time.perf_counter()
+            selection = selector.select_from(video, request, progress)
+            return self.caption_of(selection, request.max_side, time.perf_counter() - began)
 
     def caption_windows(
         self,

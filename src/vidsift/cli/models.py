@@ -7,12 +7,13 @@ import json
 import click
 
 from vidsift.cli import options
-from vidsift.cli.help import (
-    command,
-)
-from vidsift.cli.terminal import print_table
+from vidsift.cli.help import MODEL, command, under
+from vidsift.cli.terminal import print_table, tell
 from vidsift.frames.scorers import BUILT_IN
 from vidsift.models import SHIPPED, SIGLIP_BASE, SMOLVLM_SMALL
+from vidsift.models.hub import downloaded_bytes
+from vidsift.models.onnx.store import cached_models, fetch_model, is_converted, remove_model
+from vidsift.tokens.names import summaries
 
 _CAPTIONERS = (
     ("caption --model", "download", "licence"),
@@ -22,25 +23,91 @@ _CAPTIONERS = (
 _BACKBONES = (
     ("classify --model", "download", "licence"),
     (f"{SIGLIP_BASE} (default)", "1.5 GB", "Apache-2.0"),
-    ("a VideoMAE or ViViT checkpoint, swin3d_t, swin3d_s, swin3d_b", "", "its own"),
+    ("a VideoMAE or ViViT model, swin3d_t, swin3d_s, swin3d_b", "", "its own"),
 )
-_TOKEN_SCORERS = (
-    ("--scorer", "keeps"),
-    ("default", "caption: best, or resize to keep two; classify: distinct on SigLIP, else motion"),
-    ("lite", "the best tokens by an MLP for each default model (shipped, 3.8 MB, Apache-2.0)"),
-    ("best", "caption: the selector's best whole frames, repeats last"),
-    ("distinct, frames", "whole frames: those that stand for the rest, or evenly spaced ones"),
-    ("resize", "all of a smaller picture"),
-    ("motion, random", "the tokens that change most, or any"),
-    ("evs", "caption: the tokens that change most after the vision tower; it saves little"),
-    ("oracle", "classify: the best tokens by the full model's gradient; it saves nothing"),
-)
+_DEFAULT_MODELS = {"caption": [SMOLVLM_SMALL], "classify": [SIGLIP_BASE], "search": [SIGLIP_BASE]}
+_DEFAULT_MODELS["all"] = [SMOLVLM_SMALL, SIGLIP_BASE]
+_NAMES_HELP = f"A hub id, a folder, or a command's default model: {', '.join(_DEFAULT_MODELS)}."
 
 
-@command("models", "models --json")
+@command("models", "models --fetch all", epilog=f"NAME: {_NAMES_HELP}")
+@under(
+    MODEL,
+    click.option("--cached", is_flag=True, help="List only the models that are on this machine."),
+    click.option(
+        "--fetch", multiple=True, metavar="NAME", help="Download and convert it, for use offline."
+    ),
+    click.option("--remove", multiple=True, metavar="NAME", help="Remove its 8-bit copy."),
+)
 @options.as_json
-def models(as_json: bool) -> None:
-    """List the models, with size and licence. --json lists the frame selectors."""
+def models(cached: bool, fetch: tuple[str, ...], remove: tuple[str, ...], as_json: bool) -> None:
+    """List, fetch and remove models. --json alone lists the frame selectors."""
+    for name in _expanded(remove):
+        _remove(name)
+    for name in _expanded(fetch):
+        fetch_model(name)
+    if cached or fetch or remove:
+        _print_cached(as_json)
+        return
+    _print_selectors(as_json)
+    if not as_json:
+        for table in (_CAPTIONERS, _BACKBONES, _token_scorers()):
+            click.echo()
+            print_table(table)
+        click.echo()
+        _print_cached(as_json)
+
+
+def _expanded(names: tuple[str, ...]) -> list[str]:
+    return list(dict.fromkeys(each for name in names for each in _DEFAULT_MODELS.get(name, [name])))
+
+
+def _remove(name: str) -> None:
+    if removed := remove_model(name):
+        tell(f"removed {_megabytes(sum(each.bytes for each in removed))}: the 8-bit copy of {name}")
+    else:
+        tell(f"note: {name} has no 8-bit copy here")
+    if size := downloaded_bytes(name):
+        tell(
+            f"note: its download ({_megabytes(size)}) stays in the Hugging Face cache, which other "
+            f"programs share: `hf cache rm model/{name}` removes that"
+        )
+
+
+def _print_cached(as_json: bool) -> None:
+    copies = cached_models()
+    rows = [["on this machine", "download", "8-bit copy", "ready"]]
+    for name in dict.fromkeys([*_DEFAULT_MODELS["all"], *(each.name for each in copies)]):
+        own, download = [each for each in copies if each.name == name], downloaded_bytes(name)
+        if not (own or download):
+            continue
+        size, is_ready = sum(each.bytes for each in own), is_converted(name)
+        if as_json:
+            sizes = {"download_mb": round(download / 1e6), "converted_mb": round(size / 1e6)}
+            click.echo(json.dumps({"name": name} | sizes | {"ready": is_ready}))
+        rows.append([name, _megabytes(download), _megabytes(size), "yes" if is_ready else "no"])
+    if as_json:
+        return
+    if rows[1:]:
+        print_table(rows, right=(1, 2))
+    else:
+        click.echo("No model is on this machine yet: see --fetch.")
+
+
+def _megabytes(size: int) -> str:
+    return f"{size / 1e6:,.0f} MB" if size else "-"
+
+
+def _token_scorers() -> list[list[str]]:
+    by_command = {command: summaries(command) for command in ("caption", "classify")}
+    rows = [["--scorer", "for", "keeps"]]
+    for name, summary in (by_command["caption"] | by_command["classify"]).items():
+        commands = [command for command, names in by_command.items() if name in names]
+        rows.append([name, "both" if commands[1:] else commands[0], summary])
+    return rows
+
+
+def _print_selectors(as_json: bool) -> None:
     rows = [["selector", "size", "weights", "licence", "picks"]]
     for name, entry in BUILT_IN.items():
         shipped_mb = sum((SHIPPED / file).stat().st_size for file in entry.shipped) / 1e6
@@ -53,6 +120,3 @@ def models(as_json: bool) -> None:
         rows.append([name, f"{size_mb:g} MB", where, entry.licence, entry.summary])
     if not as_json:
         print_table(rows, right=(1,))
-        for table in (_CAPTIONERS, _BACKBONES, _TOKEN_SCORERS):
-            click.echo()
-            print_table(table)

@@ -94,6 +94,19 @@ def fetch_transformers_model(name: str) -> Path:
     return fetch(name, TRANSFORMERS_FILES, required=required)
 
 
+def local_copy(name: str) -> Path | None:
+    """Return the folder of a transformers model if it is on this machine, and download nothing."""
+    if Path(name).is_dir():
+        return Path(name)
+    return _cached(name, TRANSFORMERS_FILES, ["*.safetensors"]) if is_hub_id(name) else None
+
+
+def downloaded_bytes(name: str) -> int:
+    """Return the size of a transformers model in the hub's cache, or 0 if it is not there."""
+    folder = None if Path(name).is_dir() else local_copy(name)
+    return sum(path.stat().st_size for path in folder.iterdir() if path.is_file()) if folder else 0
+
+
 def fetch_classifier(name: str) -> Path:
     """Take `pytorch_model.bin` only from a publisher who offers no safetensors, as for ViViT."""
     with_pickles = *TRANSFORMERS_FILES, _PICKLED_WEIGHTS

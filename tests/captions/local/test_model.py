@@ -12,6 +12,8 @@ import vidsift
 from vidsift.captions.answer import Answer
 from vidsift.captions.presets import PRESETS, choose_preset
 
+pytestmark = pytest.mark.slow
+
 SHORT = (
     "Generate one short sentence (under 12 words) describing what is happening, "
     "like 'a man is playing guitar' or 'a woman is cooking'."
@@ -62,7 +64,7 @@ def test_a_full_answer_was_cut_unless_it_ends_in_a_stop_or_padding(
 
     monkeypatch.setattr(transformers.Qwen2_5_VLForConditionalGeneration, "generate", generate)
     captioner = vidsift.Captioner(checkpoints / "Qwen2.5-VL-3B-Instruct", max_tokens=2)
-    captioner.model.loaded()._model.generation_config.eos_token_id = stops
+    captioner.model.network._model.generation_config.eos_token_id = stops
     assert captioner.describe([Image.new("RGB", (64, 64))]).was_cut == was_cut
 
 
@@ -77,7 +79,7 @@ def test_qwen_as_published_stops_at_the_end_of_its_turn(checkpoints, tmp_path):
     captioner = vidsift.Captioner(folder, max_tokens=4)
 
     script = iter(tokenizer.convert_tokens_to_ids(["r", "<|im_end|>", "w", "w"]))
-    captioner.model.loaded()._model.lm_head.register_forward_hook(
+    captioner.model.network._model.lm_head.register_forward_hook(
         lambda _, __, logits: torch.zeros_like(logits).index_fill(-1, torch.tensor(next(script)), 9)
     )
     assert captioner.describe([Image.new("RGB", (64, 64))]) == Answer("r")
@@ -85,7 +87,7 @@ def test_qwen_as_published_stops_at_the_end_of_its_turn(checkpoints, tmp_path):
 
 
 def test_a_model_that_always_stopped_keeps_its_stored_results():
-    assert vidsift.Captioner().model.corrections == ()
+    assert vidsift.Captioner(runtime="torch").model.corrections == ()
 
 
 @pytest.mark.parametrize(
@@ -117,13 +119,18 @@ def test_without_memory_the_pixel_cap_falls_once(checkpoints, monkeypatch):
     assert 0.85 * 200_704 < second <= 200_704
 
 
-@pytest.mark.parametrize("name", ["SmolVLM2-2.2B-Instruct", "Qwen2.5-VL-3B-Instruct"])
-def test_a_batch_answers_as_single_calls_do(checkpoints, plain, name, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "runtime"),
+    [
+        ("SmolVLM2-2.2B-Instruct", "torch"),
+        ("Qwen2.5-VL-3B-Instruct", "torch"),
+        ("SmolVLM2-small", "onnx"),
+    ],
+)
+def test_a_batch_answers_as_single_calls_do(checkpoints, plain, name, runtime, monkeypatch):
     monkeypatch.setattr("vidsift.captions.local.torch_network.fast_dtype", lambda _: torch.float32)
-    captioner, stored = (
-        vidsift.Captioner(checkpoints / name, preset="generic", max_tokens=8, device="cpu"),
-        {},
-    )
+    options = {"preset": "generic", "max_tokens": 8, "device": "cpu", "runtime": runtime}
+    captioner, stored = vidsift.Captioner(checkpoints / name, **options), {}
     a, b, c = vidsift.select(plain, 3, selector="uniform").images
     batch = captioner.describe_all(
         [[a, b], [b, c]], lambda key, make: stored.setdefault(key, make())
@@ -139,12 +146,13 @@ def test_a_model_that_cannot_caption_is_one_line(cli, plain, teacher, hub, model
 
 
 def test_the_default_model_writes_one_short_sentence_and_loads_once(dataset):
-    first = vidsift.caption(dataset.with_name("0.mp4"), k=1)
+    first = vidsift.caption(dataset.with_name("0.mp4"), k=1, device="cpu")
+    assert first.runtime == "onnx"
     assert (first.text.count("."), first.text[-1], first.warnings) == (1, ".", ())
     assert 3 <= len(first.text.split()) <= 25
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("vidsift.captions.local.torch_network.load_pretrained", None)
-        assert vidsift.caption(dataset.with_name("0.mp4"), k=1).text == first.text
+        patch.setattr("vidsift.captions.local.model.LocalModel._new_network", None)
+        assert vidsift.caption(dataset.with_name("0.mp4"), k=1, device="cpu").text == first.text
 
 
 @pytest.mark.parametrize(
@@ -154,6 +162,8 @@ def test_the_default_model_writes_one_short_sentence_and_loads_once(dataset):
         (("--device", "cpu"), 2, 1),
         (("--device", "cpu", "--workers", 1), 8, 1),
         (("--device", "cuda"), 8, 1),
+        (("--runtime", "onnx"), 2, 2),
+        (("--runtime", "onnx"), 0.8, 1),
     ],
 )
 def test_a_small_captioner_on_the_cpu_gets_more_workers(
@@ -168,7 +178,7 @@ def test_a_small_captioner_on_the_cpu_gets_more_workers(
     monkeypatch.setenv("VIDSIFT_THREADS", "2")
     monkeypatch.setattr("vidsift.corpus.capacity.spare_memory", lambda: gigabytes * 10**9)
     monkeypatch.setattr("vidsift.corpus.engine._run_in_pool", pool)
-    cli("caption", videos, "--model", checkpoints / "SmolVLM-256M-Instruct", *options)
+    cli("caption", videos, "--model", checkpoints / "SmolVLM2-small", *options)
     assert pools == [(workers, 2 // workers)]
 
 

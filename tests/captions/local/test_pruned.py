@@ -16,13 +16,23 @@ from vidsift.tokens.picture import draw_kept
 from vidsift.tokens.plans import whole_frames_first
 from vidsift.tokens.sequence import Grid
 
-SMALL, QWEN25, QWEN35 = "SmolVLM-256M-Instruct", "Qwen2.5-VL-3B-Instruct", "Qwen3.5-4B"
+pytestmark = pytest.mark.slow
+
+SMALL, QWEN25, QWEN35 = "SmolVLM2-small", "Qwen2.5-VL-3B-Instruct", "Qwen3.5-4B"
+FAMILIES = "SmolVLM-256M-Instruct", "SmolVLM2-2.2B-Instruct", QWEN25, QWEN35
 
 
 @pytest.fixture
-def small(checkpoints):
+def small(checkpoints, runtime):
     """It has 16 tokens a frame."""
-    return "--model", checkpoints / SMALL, "--max-tokens", 3
+    return "--model", checkpoints / SMALL, "--max-tokens", 3, "--runtime", runtime
+
+
+@pytest.fixture(params=[(SMALL, "onnx"), *((name, "torch") for name in FAMILIES)], ids="-".join)
+def family(request, checkpoints):
+    """Makes a captioner of each family, on each runtime that it has."""
+    name, runtime = request.param
+    return partial(vidsift.Captioner, checkpoints / name, runtime=runtime)
 
 
 def scene(seed):
@@ -30,9 +40,8 @@ def scene(seed):
     return Image.fromarray(blocks).resize((256, 256), Image.Resampling.NEAREST)
 
 
-@pytest.mark.parametrize("name", [SMALL, "SmolVLM2-2.2B-Instruct", QWEN25, QWEN35])
-def test_every_scorer_keeps_about_its_share_on_every_family(checkpoints, name):
-    captioner = vidsift.Captioner(checkpoints / name, max_tokens=2)
+def test_every_scorer_keeps_about_its_share_on_every_family(family):
+    captioner = family(max_tokens=2)
     for scorer in {*CAPTION_SCORERS, "frames+random", "resize+motion"} - {"lite"}:
         seen = captioner.pruned(Pruning(0.5, scorer)).describe(list(map(scene, range(4)))).seen
         assert seen.tokens_kept / seen.tokens == pytest.approx(0.5, abs=0.07), scorer
@@ -126,7 +135,7 @@ def test_the_environment_may_name_the_precision(checkpoints, monkeypatch, name):
             captioner.load()
     else:
         assert captioner.describe([scene(0), scene(1)]).text
-        assert captioner.model.loaded().sight.tower.model.dtype == getattr(torch, name)
+        assert captioner.model.network.tower.model.dtype == getattr(torch, name)
 
 
 def frames_kept(captioner, seeds, **options):
@@ -134,9 +143,8 @@ def frames_kept(captioner, seeds, **options):
     return mask.mean(axis=(1, 2)).tolist()
 
 
-@pytest.mark.parametrize("name", [SMALL, "SmolVLM2-2.2B-Instruct", QWEN25, QWEN35])
-def test_the_default_shrinks_pictures_to_keep_a_second_frame_unless_it_repeats(checkpoints, name):
-    half = vidsift.Captioner(checkpoints / name, max_tokens=4, keep=0.5)
+def test_the_default_shrinks_pictures_to_keep_a_second_frame_unless_it_repeats(family):
+    half = family(max_tokens=4, keep=0.5)
     new, still = (half.describe([scene(0), scene(n)], ranking=(1, 0)).seen for n in (1, 0))
     assert new.mask.all()
     assert still.mask.mean(axis=(1, 2)).tolist() == [0, 1]
@@ -159,9 +167,8 @@ def test_any_default_plan_stays_near_its_share_and_keeps_its_pictures_large():
         assert plan.grid.area / grid.area > {1: 0, 2: 0.45}.get(plan.grid.steps, 0.7)
 
 
-@pytest.mark.parametrize("name", [SMALL, "SmolVLM2-2.2B-Instruct", QWEN25, QWEN35])
-def test_the_default_keeps_the_best_frames_and_pays_for_no_repeat(checkpoints, name):
-    captioner = vidsift.Captioner(checkpoints / name, max_tokens=1, keep=0.5)
+def test_the_default_keeps_the_best_frames_and_pays_for_no_repeat(family):
+    captioner = family(max_tokens=1, keep=0.5)
     assert frames_kept(captioner, [0, 1, 2, 3], ranking=(3, 0, 1, 2)) == [1, 0, 0, 1]
     assert frames_kept(captioner, [0, 1, 2, 0], ranking=(3, 0, 1, 2)) == [0, 1, 0, 1]
     assert frames_kept(captioner, [0, 0, 0, 0], ranking=(3, 0, 1, 2)) == [1, 0, 0, 1]
@@ -177,8 +184,8 @@ def test_without_a_learned_scorer_the_default_still_meets_the_share(checkpoints,
     assert seen.tokens_kept / seen.tokens == pytest.approx(keep, abs=0.04)
 
 
-def test_the_selectors_scores_decide_which_frame_stays(checkpoints, dataset):
-    captioner = vidsift.Captioner(checkpoints / SMALL, max_tokens=1, keep=0.25)
+def test_the_selectors_scores_decide_which_frame_stays(checkpoints, dataset, runtime):
+    captioner = vidsift.Captioner(checkpoints / SMALL, runtime=runtime, max_tokens=1, keep=0.25)
     results = [
         captioner.caption(
             dataset.with_name("0.mp4"), selector=vidsift.Selector("random", seed=seed)
@@ -197,12 +204,10 @@ def test_the_picture_whitens_the_dropped_tokens():
     assert red.sum() == red[:, :180].sum() == 168 * 100
 
 
-def test_the_shipped_scorer_pays_only_for_what_is_new_in_a_later_frame():
-    captioner = vidsift.Captioner(keep=0.5, scorer="lite", runtime="torch")
-    loaded, later = captioner.model.loaded(), scene(0)
+def test_the_shipped_scorer_pays_only_for_what_is_new_in_a_later_frame(runtime):
+    captioner, later = vidsift.Captioner(keep=0.5, scorer="lite", runtime=runtime), scene(0)
     later.paste(scene(1).crop((0, 0, 128, 128)))
-    tower = loaded.sight.tower
-    pixels = tower.pixels_in(loaded.inputs_for_tower([scene(0), later]), 2)
-    mask = loaded.sight.pruner(captioner.pruning).choose(pixels, 0.5).mask()[0]
+    pixels = captioner.model.network.pixels([scene(0), later], captioner.preset)
+    mask = captioner.model.pruner(captioner.pruning).choose(pixels, 0.5).mask()[0]
     assert mask.sum() == 64
     assert mask[1].sum() == mask[1, :4, :4].sum() > 4

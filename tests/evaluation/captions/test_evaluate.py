@@ -11,7 +11,10 @@ from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
+import vidsift
 from vidsift.evaluation.captions.metrics import open_metrics, regroup, tokenised
+
+pytestmark = pytest.mark.slow
 
 SAID = ["A man's dog runs in the park.", "a cat sleeps on a sofa", "Two cars, racing!"]
 HUMAN = [
@@ -76,3 +79,24 @@ def test_equal_picks_are_captioned_once_and_an_empty_answer_is_not_kept(
     requests = len(server.requests)
     assert cli(*call[:-2], "--prompt", "Who?", "-k", 1, "--limit", 1, "--no-oracle").status == 0
     assert len(server.requests) > requests
+
+
+def test_the_picker_enters_the_settings_and_the_cache(cli, server, dataset, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    call = "evaluate", "captions", dataset, *server.options, "--no-oracle", "--limit", 2, "-k", 2
+    call += "--timed", 1, "--cache", tmp_path / "cache", "--json"
+    picked = {}
+    for pick in ("stratified", "cover", "topk"):
+        (result,) = cli(*call, "--pick", pick).records
+        assert result["settings"]["pick"] == pick
+        for clip in result["captions"]:
+            (ours,) = (each for each in clip["captions"] if each["selector"] == "default")
+            assert ours["times"] == vidsift.select(clip["video"], 2, pick=pick).times
+            picked.setdefault(pick, []).append(ours["times"])
+    assert picked["stratified"] != picked["cover"]
+
+    requests = len(server.requests)
+    assert cli(*call, "--pick", "cover", "-o", tmp_path / "out").status == 0
+    assert len(server.requests) == requests
+    refused = cli(*call, "-o", tmp_path / "out")
+    assert (refused.status, "pick was cover" in refused.err) == (2, True)

@@ -63,7 +63,7 @@ def smolvlm(tmp_path_factory):
     config.text_config.max_position_embeddings = 700
     config.vision_config.update(TOWER | {"num_hidden_layers": 2, "image_size": 128})
     torch.manual_seed(0)
-    model = unsettled(transformers.SmolVLMForConditionalGeneration(config))
+    model = unsettled(transformers.SmolVLMForConditionalGeneration(config).float())
     model.save_pretrained(folder)
     processor = transformers.AutoProcessor.from_pretrained(real, image_seq_len=4)
     processor.image_processor.max_image_size = {"longest_edge": 128}

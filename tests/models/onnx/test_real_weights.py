@@ -42,7 +42,7 @@ def test_siglip_stays_close_to_float32(circle):
 def test_smolvlm_names_what_it_sees(circle):
     model = OnnxSmolVlm(fetch_transformers_model(SMOLVLM_SMALL))
     seen = model.see(model.embed_groups(model.prepare(circle)[None])[0])
-    prompt = model.prompt(model.prompt_ids([""], "What colour is the circle?"), seen)
+    prompt = model.embed_prompt(model.prompt_ids([""], "What colour is the circle?"), seen)
     (written,) = model.language.generate([prompt], 20)
     assert "red" in model.decode(written.ids).lower()
     assert written.ids[-1] in model.language.end_ids

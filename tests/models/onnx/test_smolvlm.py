@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from vidsift.errors import AnswerError, UsageError
-from vidsift.models.onnx.language import Prompt
+from vidsift.errors import AnswerError
+from vidsift.models.onnx.language import EmbeddedPrompt
+
+pytestmark = pytest.mark.slow
 
 
 def error(ours, theirs):
@@ -16,28 +18,32 @@ def random_prompt(tokens, seed=0):
     """Its positions have gaps, as after dropping."""
     generator = np.random.default_rng(seed)
     positions = np.sort(generator.choice(tokens + 40, tokens, replace=False))
-    return Prompt(generator.normal(size=(tokens, 64)).astype(np.float32), positions)
+    return EmbeddedPrompt(generator.normal(size=(tokens, 64)).astype(np.float32), positions)
 
 
-@pytest.mark.parametrize("count", [0, 1, 3])
+@pytest.mark.parametrize("labels", [[], [""], [""] * 3, ["At 0:01.50:", "At 0:12.00:"]])
 @pytest.mark.parametrize("text", ["What is it?", " Name  12 things,\nin 日本語 "])
-def test_prompt_and_pixels_are_the_processors(smolvlm, pictures, count, text):
-    content = [*[{"type": "image"}] * count, {"type": "text", "text": text}]
+def test_prompt_and_pixels_are_the_processors(smolvlm, pictures, labels, text):
+    count, content = len(labels), []
+    for label in labels:
+        content += [*[{"type": "text", "text": label}] * bool(label), {"type": "image"}]
+    content.append({"type": "text", "text": text})
     chat = smolvlm.processor.apply_chat_template(
         [{"role": "user", "content": content}], add_generation_prompt=True
     )
     images = {"images": [pictures[:count]], "do_image_splitting": False} if count else {}
     theirs = smolvlm.processor(text=[chat], return_tensors="np", **images)
-    assert smolvlm.ours.prompt_ids([""] * count, text).tolist() == theirs["input_ids"][0].tolist()
+    assert smolvlm.ours.prompt_ids(labels, text).tolist() == theirs["input_ids"][0].tolist()
     for number, picture in enumerate(pictures[:count]):
         apart = np.abs(smolvlm.ours.prepare(picture) - theirs["pixel_values"][0, number])
         assert apart.mean() < 0.4 / 127
 
 
-def test_a_mark_in_an_answer_stays_text(smolvlm):
+def test_a_mark_in_a_question_or_an_answer_stays_text(smolvlm):
     assert smolvlm.ours.decode(smolvlm.ours.encode(" an <image> é")) == " an <image> é"
-    with pytest.raises(UsageError, match="5 image tokens, not 4"):
-        smolvlm.ours.prompt(smolvlm.ours.prompt_ids([""], "<image>"), np.zeros((4, 64), np.float32))
+    ids = smolvlm.ours.prompt_ids([""], "<image><end_of_utterance>")
+    assert (ids == smolvlm.ours.image_token).sum() == 4
+    assert "<image><end_of_utterance>" in smolvlm.ours.decode(ids.tolist())
 
 
 def test_the_tower_sees_all_groups_or_some(smolvlm, pictures):
@@ -94,7 +100,7 @@ def test_an_end_token_ends_an_answer_that_was_not_cut(smolvlm, monkeypatch, limi
 
 def test_the_context_cuts_an_answer_and_refuses_a_prompt(smolvlm):
     language, values = smolvlm.ours.language, random_prompt(2).values
-    ((ids, was_cut),) = language.generate([Prompt(values, np.array([0, 696]))], 30_000)
+    ((ids, was_cut),) = language.generate([EmbeddedPrompt(values, np.array([0, 696]))], 30_000)
     assert (len(ids), was_cut) == (3, True)
     with pytest.raises(AnswerError, match="the model takes 700"):
-        language.generate([Prompt(values, np.array([0, 699]))], 5)
+        language.generate([EmbeddedPrompt(values, np.array([0, 699]))], 5)

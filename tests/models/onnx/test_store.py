@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import os
 import shutil
 import subprocess
@@ -13,6 +14,8 @@ from vidsift.errors import ModelError, OutputError
 from vidsift.models.onnx.siglip import OnnxSiglip
 from vidsift.models.onnx.smolvlm import OnnxSmolVlm
 from vidsift.models.onnx.store import cached_models, fetch_model, remove_model
+
+pytestmark = pytest.mark.slow
 
 PIXELS = np.ones((1, 3, 40, 40), np.float32)
 WORKER = """
@@ -38,6 +41,38 @@ def test_workers_that_start_at_once_convert_once_and_without_pytorch(source):
     command = [sys.executable, "-c", WORKER, source]
     workers = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]
     assert sorted(worker.communicate()[0] for worker in workers) == ["\n", "\n", "onnx\n"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
+def test_a_loaded_model_works_in_a_forked_process(smolvlm, pictures, monkeypatch):
+    monkeypatch.setenv("VIDSIFT_THREADS", "2")
+    model = OnnxSmolVlm(smolvlm.folder)
+    (groups,) = model.embed_groups(model.prepare(pictures[0])[None])
+    before, session = model.see(groups), model._tower.load()
+
+    def in_child():
+        assert (model.see(groups) == before).all()
+        assert model._tower.load() is not session
+
+    child = multiprocessing.get_context("fork").Process(target=in_child, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+def test_the_command_fetches_lists_and_removes(cli, source, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    assert "No model is on this machine" in cli("models").out
+    (record,) = cli("models", "--fetch", source, "--json").records
+    assert (record["name"], record["ready"]) == (str(source), True)
+    assert cli("models").out.splitlines()[-1].split()[::4] == [str(source), "yes"]
+    os.utime(source / "model.safetensors", (0, 0))
+    assert cli("models", "--cached", "--json").records == [record | {"ready": False}]
+    assert all("summary" in each for each in cli("models", "--json").records)
+    assert "removed" in cli("models", "--remove", source).err
+    assert (cached_models(), (source / "model.safetensors").exists()) == ([], True)
+    wrong = cli("models", "--fetch", "nonsense")
+    assert (wrong.status, len(wrong.err.splitlines())) == (1, 1)
 
 
 def test_a_hub_model_is_fetched_offline_listed_and_removed(source, tmp_path, monkeypatch):
@@ -106,7 +141,7 @@ def test_sharded_weights_in_half_precision_convert_too(source):
         ("tokenizer.json", "{}", "no tokenizer.json of the kind"),
         ("processor_config.json", "{}", "lacks 'image_mean'"),
         ("config.json", json.dumps({"model_type": "clip"}), "holds a clip model"),
-        ("config.json", json.dumps({"model_type": "siglip"}), "cannot convert"),
+        ("config.json", json.dumps({"model_type": "siglip"}), "lacks the weights"),
     ],
 )
 def test_a_failed_conversion_names_its_cause_and_leaves_nothing(source, name, content, cause):

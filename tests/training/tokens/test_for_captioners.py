@@ -6,9 +6,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import vidsift
 from vidsift.training.tokens.caption_oracle import CaptionOracle
 
+pytestmark = pytest.mark.slow
+
 SMALL, QWEN25, QWEN35 = "SmolVLM-256M-Instruct", "Qwen2.5-VL-3B-Instruct", "Qwen3.5-4B"
+ON_BOTH = "SmolVLM2-small"
 QUICK = "--epochs", 2, "--limit", 4, "--check-clips", 1, "--json"
 
 
@@ -30,6 +34,17 @@ def test_a_trained_scorer_prunes_its_own_captioner_only(
     assert (other.status, "made for" in other.err) == (2, True)
 
 
+def test_a_trained_scorer_keeps_the_same_tokens_on_either_runtime(
+    cli, checkpoints, dataset, plain, tmp_path
+):
+    model, folder = checkpoints / ON_BOTH, tmp_path / "scorer"
+    assert cli("train", "tokens", dataset, "--model", model, *QUICK, "-o", folder).status == 0
+    options = {"model": model, "keep": 0.5, "scorer": folder, "max_tokens": 1}
+    onnx, torch = (vidsift.caption(plain, runtime=r, **options).seen for r in ("onnx", "torch"))
+    assert (onnx.tokens_kept, torch.tokens_kept) == (16, 16)
+    assert (onnx.mask & torch.mask).sum() >= 15
+
+
 def test_a_clip_without_captions_learns_from_the_models_own(
     cli, checkpoints, dataset, tmp_path, monkeypatch
 ):
@@ -43,7 +58,8 @@ def test_a_clip_without_captions_learns_from_the_models_own(
     model = "--model", checkpoints / QWEN25
     call = "train", "tokens", tmp_path / "clips.jsonl", *model, *QUICK, "--cache", tmp_path / "c"
     assert cli(*call, "-o", tmp_path / "scorer").status == 0
-    own = [[record["caption"]] for record in cli("caption", *videos[1:], *model, "--json").records]
+    captioned = cli("caption", *videos[1:], *model, "--pick", "stratified", "--json")
+    own = [[record["caption"]] for record in captioned.records]
     assert targets == [["A red wall."], *own]
 
 
@@ -59,16 +75,18 @@ def test_a_clip_whose_captions_give_no_token_is_left_out(cli, checkpoints, datas
     assert run.records[0]["training"]["left_out"] == {"no_caption": 1}
 
 
+@pytest.mark.parametrize("runtime", ["onnx", "torch"])
 def test_pruned_rows_stand_beside_whole_frames_of_equal_cost(
-    cli, checkpoints, dataset, tmp_path, monkeypatch
+    cli, checkpoints, dataset, tmp_path, monkeypatch, runtime
 ):
     monkeypatch.setenv("PATH", "")
-    model = "--model", checkpoints / SMALL, "--max-tokens", 4
+    model = "--model", checkpoints / ON_BOTH, "--max-tokens", 4, "--runtime", runtime
     call = "evaluate", "captions", dataset, *model, "--limit", 3, "--no-oracle", "--timed", 1
     call += "-k", 2, "--keep", "1,0.5,0.25", "--reference", 3, "--cache", tmp_path / "cache"
     run = cli(*call, "-o", tmp_path / "out", "--json")
     assert run.status == 0, run.err
     (result,) = run.records
+    assert result["settings"]["runtime"] == runtime
     rows = {(r["selector"], r["k"], r["keep"], r["scorer"]): r for r in result["rows"]}
     scorers = "default", "random", "evs", "resize"
     assert set(rows) == {
@@ -87,9 +105,9 @@ def test_pruned_rows_stand_beside_whole_frames_of_equal_cost(
 
     clip = result["captions"][1]
     for each in (each for each in clip["captions"] if each["keep"] == 0.5):
-        pruning = "--keep", 0.5, "--scorer", each["scorer"]
+        pruning = "--keep", 0.5, "--scorer", each["scorer"], "--pick", "stratified"
         (alone,) = cli("caption", clip["video"], *model, *pruning, "--json").records
         assert alone["caption"] == each["caption"]
 
-    monkeypatch.setattr("vidsift.captions.local.torch_network.load_pretrained", None)
+    monkeypatch.setattr("vidsift.captions.local.model.LocalModel._new_network", None)
     assert "quality against cost" in cli(*call).out

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from vidsift.captions.local.prompts import Prompt, as_batch
+from vidsift.captions.local.prompts import Prompt
+from vidsift.captions.local.torch_batch import as_batch
 from vidsift.tokens.towers.torch_base import TorchTower
 
 
@@ -35,10 +37,10 @@ def token_values(tower: TorchTower, prompt: Prompt, answers: Sequence[Tensor]) -
     to first order, and the gradient's norm as a bound on that.
     """
     with torch.enable_grad():
-        seen = prompt.seen.detach().clone().requires_grad_()
-        value = likelihood(tower, prompt._replace(seen=seen), answers).log_probability
-        gradient = torch.autograd.grad(value, seen)[0].float()
-    unusual = (prompt.seen - prompt.seen.mean(dim=0)).float()
+        values = prompt.image_values.detach().clone().requires_grad_()
+        value = likelihood(tower, prompt._replace(image_values=values), answers).log_probability
+        gradient = torch.autograd.grad(value, values)[0].float()
+    unusual = (prompt.image_values - prompt.image_values.mean(dim=0)).float()
     return {
         "grad-cam": (gradient * unusual).sum(dim=1),
         "grad-norm": gradient.norm(dim=1) * unusual.norm(dim=1),
@@ -47,13 +49,14 @@ def token_values(tower: TorchTower, prompt: Prompt, answers: Sequence[Tensor]) -
 
 def _logits(tower: TorchTower, prompt: Prompt, answers: Sequence[Tensor]) -> Tensor:
     """Append the answers one after another, each blind to the others and placed as if alone."""
-    device, length = prompt.ids.device, len(prompt.ids)
+    device, length = tower.device, len(prompt.ids)
     steps = torch.cat([torch.arange(len(answer), device=device) for answer in answers])
-    positions = torch.cat([prompt.positions, prompt.positions[:, -1:] + 1 + steps], dim=1)
-    ids = torch.cat([prompt.ids, *answers])
-    inputs = as_batch(tower, [Prompt(ids, positions, prompt.seen)], pad=0)
+    following = prompt.positions[:, -1:] + 1 + steps.cpu().numpy()
+    positions = np.concatenate([prompt.positions, following], axis=1)
+    ids = np.concatenate([prompt.ids, *(answer.cpu().numpy() for answer in answers)])
+    inputs = as_batch(tower, [Prompt(ids, positions, prompt.image_values)], pad=0)
     if answers[1:]:
-        owners = torch.cat([prompt.ids.new_zeros(length), (steps == 0).cumsum(dim=0)])
+        owners = torch.cat([steps.new_zeros(length), (steps == 0).cumsum(dim=0)])
         visible = ((owners == 0) | (owners == owners[:, None])).tril()
         inputs["attention_mask"] = visible[None, None]
     before = torch.where(

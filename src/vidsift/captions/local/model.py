@@ -1,105 +1,76 @@
-"""A local model by its name, on either runtime. Its weights load when it is first asked."""
+"""A local captioner on either runtime: choose the tokens, run the tower, write the answer."""
 
 from __future__ import annotations
 
-import json
+import hashlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
+from functools import cached_property, lru_cache, partial
 
-from vidsift.captions.answer import Answer, Question, Remember, or_error
+from vidsift.captions.answer import Answer, KeptTokens, Question, Remember, or_error
+from vidsift.captions.local import files
+from vidsift.captions.local.network import Network
+from vidsift.captions.local.prompts import Prompt, cut_prompt, frames_left
 from vidsift.captions.presets import Preset
 from vidsift.captions.pruning import UNPRUNED, Pruning
-from vidsift.errors import AnswerError, UsageError, VidsiftError, needs_extra
-from vidsift.models.hub import fetch_transformers_model, fingerprint, read_config
-from vidsift.models.onnx.store import Converted, require_family
-from vidsift.models.runtimes import AUTO, ONNX, TORCH, choose_runtime
-from vidsift.tokens.towers import require_tower
+from vidsift.errors import AnswerError, VidsiftError, needs_extra
+from vidsift.models.hub import fetch_transformers_model, fingerprint
+from vidsift.models.onnx.store import Converted
+from vidsift.models.runtimes import ONNX
+from vidsift.tokens.arrays import Array, as_numpy, like
+from vidsift.tokens.names import FEWER_FRAMES
+from vidsift.tokens.pruner import Pruner
 
-if TYPE_CHECKING:
-    from vidsift.captions.local.onnx_network import OnnxNetwork
-    from vidsift.captions.local.torch_network import TorchNetwork
-
-_PURPOSE = "a local captioner"
-# The libraries, the decoder, the frame selector and a prompt.
-_ONNX_BESIDES_WEIGHTS, _TORCH_BESIDES_WEIGHTS = 400 * 2**20, 2**30
-
-
-def require_prunable(name: str, pruning: Pruning) -> None:
-    if pruning.drops:
-        require_tower(name, read_config(name)["model_type"])
-
-
-def _stops_at_the_tokenizers_end(folder: Path) -> bool:
-    """Tell from the files alone, and say no where they do not tell."""
-    names = "generation_config.json", "tokenizer_config.json", "tokenizer.json"
-    try:
-        generation, named, tokenizer = (json.loads((folder / name).read_bytes()) for name in names)
-        stops, end = generation["eos_token_id"], named["eos_token"]
-        ids = {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
-        end_id = ids[end if isinstance(end, str) else end["content"]]
-    except (OSError, ValueError, LookupError, TypeError):
-        return False
-    return end_id in (stops if isinstance(stops, list) else [stops])
-
-
-def _runtime_for(name: str, preset: Preset, device: str, asked: str) -> str:
-    needs_processor = preset.tiles or bool(preset.max_pixels)
-    if needs_processor and asked == ONNX:
-        raise UsageError(
-            "--runtime onnx shows the model each frame whole, and this preset tiles or sizes it: "
-            "use --preset generic, or --runtime torch"
-        )
-    return choose_runtime(
-        TORCH if needs_processor and asked == AUTO else asked, name, device, _PURPOSE
-    )
+_MOST_PRUNERS = 16
 
 
 class LocalModel:
+    """Making one downloads and converts the model. Its weights load when it is first asked."""
+
     max_side: int | None = None
     concurrency = 1
 
     def __init__(
-        self, name: str, preset: Preset, device: str, runtime: str, pruning: Pruning
+        self, name: str, preset: Preset, device: str, runtime: str, pruning: Pruning = UNPRUNED
     ) -> None:
-        self._name, self._preset, self.device = name, preset, device
+        self._name, self.device = name, device
         # What cannot work is refused before a long download.
-        self.runtime: str | None = _runtime_for(name, preset, device, runtime)
+        self.runtime: str | None = files.runtime_for(name, preset, device, runtime)
         self.check(pruning)
+        self.folder = fetch_transformers_model(name)
+        self.identity = fingerprint(self.folder)
         if self.runtime == ONNX:
-            require_family(name, "smolvlm")
-        self._folder = fetch_transformers_model(name)
-        self.identity = fingerprint(self._folder)
-        # Converting now shows one progress bar, before any worker starts.
-        self._converted = Converted(self._folder) if self.runtime == ONNX else None
-        self._loaded: TorchNetwork | OnnxNetwork | None = None
+            Converted(self.folder)  # Converting now shows one progress bar, before workers start.
+        self._network: Network | None = None
         self._loading = threading.Lock()
+        self._cached_pruner = lru_cache(_MOST_PRUNERS)(self._new_pruner)
 
     @cached_property
     def corrections(self) -> Sequence[str]:
-        return () if _stops_at_the_tokenizers_end(self._folder) else ("end-token",)
+        return () if files.stops_at_the_tokenizers_end(self.folder) else ("end-token",)
 
-    def process_memory(self) -> int:
-        """Estimate the bytes that a process needs to caption with this model on the CPU."""
-        if self._converted:
-            return self._converted.bytes + _ONNX_BESIDES_WEIGHTS
-        stored = sum(file.stat().st_size for file in self._folder.glob("*.safetensors"))
-        return 2 * stored + _TORCH_BESIDES_WEIGHTS  # 16-bit weights may be run in 32 bits
+    @property
+    def network(self) -> Network:
+        with self._loading:
+            self._network = self._network or self._new_network()
+            return self._network
 
     def check(self, pruning: Pruning) -> None:
-        require_prunable(self._name, pruning)
+        files.require_prunable(self._name, pruning)
 
     def load(self, pruning: Pruning = UNPRUNED) -> None:
-        self.loaded().prepare(pruning)
+        _ = self.pruner(pruning) if pruning.drops else self.network
+
+    def pruner(self, pruning: Pruning) -> Pruner:
+        pruning = pruning if pruning.drops else Pruning(scorer=FEWER_FRAMES)  # It needs no weights.
+        return self._cached_pruner(pruning.scorer, pruning.seed, pruning.files)
 
     def ask(self, question: Question, preset: Preset, remember: Remember | None = None) -> Answer:
         """Where the preset has several limits on the pixels, try each until one fits the memory."""
         for first in range(len(preset.max_pixels) or 1):
             limited = replace(preset, max_pixels=preset.max_pixels[first:])
-            if answers := self.loaded().answer([question], limited, remember):
+            if answers := self._if_memory_allows([question], limited, remember):
                 return answers[0]
         raise AnswerError("the model ran out of memory: lower -k or --max-side", "out_of_memory")
 
@@ -107,20 +78,74 @@ class LocalModel:
         self, batch: Sequence[Question], preset: Preset, remember: Remember | None
     ) -> Sequence[Answer | VidsiftError]:
         """Writing waits for the memory, so several answers take little longer than one."""
-        together = self.loaded().answer(batch, preset, remember)
+        try:
+            together = self._if_memory_allows(batch, preset, remember)
+        except AnswerError:
+            together = None
         return together or [or_error(self.ask, each, preset, remember) for each in batch]
 
-    def loaded(self) -> TorchNetwork | OnnxNetwork:
-        with self._loading:
-            self._loaded = self._loaded or self._load()
-            return self._loaded
+    def prompt(
+        self,
+        question: Question,
+        preset: Preset,
+        remember: Remember | None = None,
+        pruner: Pruner | None = None,
+    ) -> tuple[Prompt, KeptTokens]:
+        """Return the prompt with the tokens that stay. `pruner` replaces the question's scorer."""
+        network, pruner = self.network, pruner or self.pruner(question.pruning)
+        tower, pixels = network.tower, network.pixels(question.images, preset)
+        key = network.memory_key(preset)
+        with tower.remembering(partial(_recall, remember, key) if remember and key else None):
+            chosen = pruner.choose(pixels, question.pruning.keep, ranking=question.ranking)
+            labels = tuple(question.texts_before[frame] for frame in frames_left(chosen))
+            ids = network.prompt_ids(labels, question.images[0].size, preset)
+            tokens = tower.run(chosen, pruner.block, tower.depth)
+        whole = tower.grid_of(pixels)
+        counts = tokens.places.size, len(pixels) * whole.size
+        kept = KeptTokens(*counts, pruner.name, tokens.mask()[-1])
+        return cut_prompt(tower, ids, whole, tokens), kept
 
-    def _load(self) -> TorchNetwork | OnnxNetwork:
+    def _if_memory_allows(
+        self, batch: Sequence[Question], preset: Preset, remember: Remember | None
+    ) -> list[Answer] | None:
+        try:
+            with self.network.running():
+                return self._answer(batch, preset, remember)
+        except AnswerError as error:
+            if error.kind != "out_of_memory":
+                raise
+        return None
+
+    def _answer(
+        self, batch: Sequence[Question], preset: Preset, remember: Remember | None
+    ) -> list[Answer]:
+        network = self.network
+        remembers = remember and network.memory_key(preset)
+        if not (remembers or any(each.pruning.drops for each in batch)):
+            return network.answer_unpruned(batch, preset)
+        built = [self.prompt(each, preset, remember) for each in batch]
+        answers = network.write([prompt for prompt, _ in built], preset)
+        return [
+            replace(answer, seen=kept) if question.pruning.drops else answer
+            for question, answer, (_, kept) in zip(batch, answers, built, strict=True)
+        ]
+
+    def _new_pruner(self, scorer: str, seed: int, _file_states: object) -> Pruner:
+        """The states are part of the cache's key, so a scorer that was trained anew is reread."""
+        return Pruner(self.network.tower, scorer, seed=seed)
+
+    def _new_network(self) -> Network:
         if self.runtime == ONNX:
             from vidsift.captions.local.onnx_network import OnnxNetwork
 
-            return OnnxNetwork(self._folder)
-        with needs_extra("torch", _PURPOSE):
+            return OnnxNetwork(self.folder)
+        with needs_extra("torch", files.PURPOSE):
             from vidsift.captions.local.torch_network import TorchNetwork
 
-            return TorchNetwork(self._folder, self._preset, self.device)
+            return TorchNetwork(self.folder, self.device)
+
+
+def _recall(remember: Remember, tower: str, pixels: Array, see: Callable[[], Array]) -> Array:
+    content = hashlib.sha256(as_numpy(pixels).tobytes()).hexdigest()[:32]
+    key = f"tower {tower} {pixels.dtype} {content}"
+    return like(remember(key, lambda: as_numpy(see())), pixels)

@@ -1,24 +1,23 @@
-"""An image-text model of transformers, run in this process."""
+"""Any image-text model of transformers, on PyTorch."""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import replace
-from functools import cached_property
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from PIL import Image
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
-from vidsift.captions.answer import Answer, Frames, Question, Remember, first_sentence
-from vidsift.captions.local.prompts import as_batch
-from vidsift.captions.local.pruned_vision import Sight
+from vidsift.captions.answer import Answer, Frames, Question, first_sentence
+from vidsift.captions.local.prompts import Prompt
+from vidsift.captions.local.torch_batch import as_batch
 from vidsift.captions.presets import Preset
-from vidsift.captions.pruning import Pruning
 from vidsift.errors import AnswerError, ModelError, VidsiftError, first_line
 from vidsift.models.hub import fingerprint
 from vidsift.models.pretrained import (
@@ -28,94 +27,81 @@ from vidsift.models.pretrained import (
     quiet_transformers,
 )
 from vidsift.models.torch_runtime import fast_dtype, is_out_of_memory, torch_device
+from vidsift.tokens.arrays import Integers
 from vidsift.tokens.towers import adapt_tower
+from vidsift.tokens.towers.torch_base import TorchTower
 
 _TILING = ("smolvlm", "idefics3")
+_MOST_PROMPTS = 64
 
 
 class TorchNetwork:
-    def __init__(self, folder: Path, preset: Preset, device: str) -> None:
-        self._kind, self._preset = model_type(folder), preset
+    def __init__(self, folder: Path, device: str) -> None:
+        self._folder, self._kind = folder, model_type(folder)
         if self._kind not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
             raise ModelError(f"{folder} holds a {self._kind} model, which writes no captions")
         self._device = torch_device(device)
-        self._folder, dtype = folder, fast_dtype(self._device)
         self._model = load_pretrained(
-            transformers.AutoModelForImageTextToText, folder, self._device, dtype
+            transformers.AutoModelForImageTextToText, folder, self._device, fast_dtype(self._device)
         ).requires_grad_(False)
         self._processor = load_processor(transformers.AutoProcessor, folder)
-        self._running = threading.Lock()
+        self._identity, self._running = fingerprint(folder), threading.Lock()
+        self._known_ids = lru_cache(_MOST_PROMPTS)(self._ids_for_blank_pictures)
+        self._ran_out_of_memory = False
 
     @cached_property
-    def sight(self) -> Sight:
-        return Sight(adapt_tower(self._model), fingerprint(self._folder))
+    def tower(self) -> TorchTower:
+        return adapt_tower(self._model)
 
-    def prepare(self, pruning: Pruning) -> None:
-        if pruning.drops:
-            self.sight.pruner(pruning)
-
-    def inputs_for_tower(
-        self, images: Frames, preset: Preset | None = None, labels: tuple[str, ...] = ()
-    ) -> Any:
-        """A budget is shared place by place, so a frame of another size takes the first one's."""
-        alike = [image.resize(images[0].size) for image in images]
-        return self._inputs([Question(alike, labels=labels)], preset or self._preset)
-
-    def answer_ids(self, text: str) -> torch.Tensor:
-        """Return the tokens of a caption as the model would write it after the prompt."""
-        space = "" if self._text([""], self._preset.prompt)[-1:].isspace() else " "
-        ids = self._processor.tokenizer(
-            space + text, add_special_tokens=False, split_special_tokens=True
-        )["input_ids"]
-        return torch.tensor(ids[: self._preset.max_tokens], device=self._device)
-
-    def worth_remembering(self, remember: Remember | None) -> Remember | None:
-        """Elsewhere the tower is quick, or its output too large to be worth a disk."""
-        is_small = self._kind == "smolvlm" and not self._preset.tiles
-        return remember if is_small and self._device.type == "cpu" else None
+    def memory_key(self, preset: Preset) -> str | None:
+        """Elsewhere the tower is quick, or its output too large."""
+        is_small = self._kind == "smolvlm" and not preset.tiles
+        return self._identity if is_small and self._device.type == "cpu" else None
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self, *, gradients: bool = False) -> Iterator[None]:
         """Hold the model, and turn its failures into one line."""
         try:
-            with self._running, quiet_transformers():
+            with self._running, quiet_transformers(), torch.inference_mode(not gradients):
+                if self._ran_out_of_memory:  # The failed call's tensors have been let go by now.
+                    torch.cuda.empty_cache()
+                    self._ran_out_of_memory = False
                 yield
         except VidsiftError:
             raise
         except (RuntimeError, MemoryError, ValueError, TypeError, IndexError) as error:
             if is_out_of_memory(error):
-                raise _no_memory() from None
+                self._ran_out_of_memory = True
+                raise AnswerError("the model ran out of memory", "out_of_memory") from None
             raise ModelError(f"cannot run {self._folder}: {first_line(error)}") from None
 
-    def answer(
-        self, batch: Sequence[Question], preset: Preset, remember: Remember | None
-    ) -> list[Answer] | None:
-        """Return None if the memory runs out."""
-        with suppress(AnswerError), self.running(), torch.inference_mode():
-            return self._answer(batch, preset, self.worth_remembering(remember))
-        torch.cuda.empty_cache()  # only here are the failed attempt's tensors let go
-        return None
+    def answer_unpruned(self, batch: Sequence[Question], preset: Preset) -> list[Answer]:
+        return self._generate(self.inputs(batch, preset), preset)
 
-    def _answer(
-        self, batch: Sequence[Question], preset: Preset, remember: Remember | None
-    ) -> list[Answer]:
-        if not remember and not any(each.pruning.drops for each in batch):
-            return self._generate(self._inputs(batch, preset), preset)
-        prompts, seen, inputs = [], [], {}
-        for images, pruning, ranking, labels in batch:
-            if (same := tuple(map(id, images))) not in inputs:
-                inputs[same] = self.inputs_for_tower(images, preset, labels)
-            pruner = self.sight.pruner(pruning)
-            prompt, each = self.sight.prompt(
-                inputs[same], len(images), pruner, pruning.keep, remember, ranking
-            )
-            prompts.append(prompt)
-            seen.append(each if pruning.drops else None)
+    def pixels(self, images: Frames, preset: Preset) -> torch.Tensor:
+        """A budget is shared place by place, so a frame of another size takes the first one's."""
+        alike = [image.resize(images[0].size) for image in images]
+        return self.tower.pixels_in(self.inputs([Question(alike)], preset), len(images))
+
+    def prompt_ids(
+        self, labels: tuple[str, ...], size: tuple[int, int], preset: Preset
+    ) -> Integers:
+        return self._known_ids(labels, size, preset)
+
+    def write(self, prompts: Sequence[Prompt], preset: Preset) -> list[Answer]:
         pad = self._processor.tokenizer.pad_token_id or 0
-        answers = self._generate(as_batch(self.sight.tower, prompts, pad), preset)
-        return [replace(answer, seen=each) for answer, each in zip(answers, seen, strict=True)]
+        return self._generate(as_batch(self.tower, prompts, pad), preset)
 
-    def _inputs(self, batch: Sequence[Question], preset: Preset) -> Any:
+    def answer_ids(self, text: str, preset: Preset) -> torch.Tensor:
+        """Return the tokens of a caption as the model would write it after the prompt."""
+        space = "" if self._text([""], preset.prompt)[-1:].isspace() else " "
+        ids = self._processor.tokenizer(
+            space + text, add_special_tokens=False, split_special_tokens=True
+        )["input_ids"]
+        return torch.tensor(ids[: preset.max_tokens], device=self._device)
+
+    def inputs(self, batch: Sequence[Question], preset: Preset) -> Any:
+        """Return what the publisher's processor makes of the questions."""
         processor, max_pixels = self._processor, next(iter(preset.max_pixels), None)
         options: dict[str, Any] = {"padding": True, "padding_side": "left"} if batch[1:] else {}
         if self._kind in _TILING and not preset.tiles:
@@ -123,9 +109,7 @@ class TorchNetwork:
         if max_pixels:
             fewest = min(max_pixels, processor.image_processor.size["shortest_edge"])
             options["size"] = {"shortest_edge": fewest, "longest_edge": max_pixels}
-        texts = [
-            self._text(each.labels or [""] * len(each.images), preset.prompt) for each in batch
-        ]
+        texts = [self._text(each.texts_before, preset.prompt) for each in batch]
         first = processor.tokenizer.bos_token
         inputs = processor(
             text=texts,
@@ -135,6 +119,13 @@ class TorchNetwork:
             **options,
         )
         return inputs.to(self._device, dtype=self._model.dtype)
+
+    def _ids_for_blank_pictures(
+        self, labels: tuple[str, ...], size: tuple[int, int], preset: Preset
+    ) -> Integers:
+        question = Question([Image.new("RGB", size)] * len(labels), labels=labels)
+        ids: Integers = self.inputs([question], preset)["input_ids"][0].cpu().numpy()
+        return ids
 
     def _text(self, labels: Sequence[str], prompt: str) -> str:
         """`labels` has an entry for each picture, which is empty where no text stands before it."""
@@ -190,7 +181,3 @@ class TorchNetwork:
             self._processor.tokenizer.eos_token_id,
         )
         return [token for token in dict.fromkeys(stops) if token is not None]
-
-
-def _no_memory() -> AnswerError:
-    return AnswerError("the model ran out of memory: lower -k or --max-side", "out_of_memory")

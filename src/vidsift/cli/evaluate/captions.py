@@ -97,7 +97,7 @@ def captions(
     weighs_cost = bool(prunings or reference)
 
     from vidsift.captions.captioner import Captioner
-    from vidsift.captions.local.model import require_prunable
+    from vidsift.captions.local.files import require_prunable
     from vidsift.corpus.claim import stored_settings
     from vidsift.evaluation.captions.evaluate import FORMAT, FORMAT_VERSION
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from vidsift.captions.captioner import Captioner
+from vidsift.captions.local.files import process_memory
 from vidsift.captions.local.model import LocalModel
 from vidsift.captions.windows import Every
 from vidsift.corpus.done import Done
@@ -37,7 +38,7 @@ class CaptionTask(VideoTask):
         if not isinstance(model, LocalModel) or self.frames.holds_large_model:
             return None
         is_on_cpu = model.runtime == ONNX or not may_use_gpu(model.device)
-        return model.process_memory() if is_on_cpu else None
+        return process_memory(model.folder, model.runtime) if is_on_cpu else None
 
     @property
     def grows_with_length(self) -> bool:

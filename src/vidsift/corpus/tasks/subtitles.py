@@ -101,5 +101,6 @@ def _all_frames(
     for entry in stored:
         if data := folder.read(entry["path"]):
             image = shrunk(Image.open(io.BytesIO(data)).convert("RGB"), SHEET_SIDE)
-            frames.append(Frame(image, entry["time"], entry["score"], tuple(entry["spans"])))
+            spans = tuple((start, end) for start, end in entry["spans"])
+            frames.append(Frame(image, entry["time"], entry["score"], spans, entry.get("index")))
     return tuple(sorted(frames, key=lambda frame: frame.time))

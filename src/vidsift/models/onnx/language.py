@@ -17,9 +17,13 @@ from vidsift.models.onnx.store import Converted
 _CHUNK = 512  # A long prompt is read in parts, as attention's memory grows with a part's length.
 
 
-class Prompt(NamedTuple):
+class EmbeddedPrompt(NamedTuple):
     values: Floats  # (tokens, width)
     positions: Integers  # (tokens,); they skip the places of tokens that were dropped
+
+    @property
+    def extent(self) -> int:
+        return max(len(self.values), int(self.positions.max()) + 1)
 
 
 class Written(NamedTuple):
@@ -41,14 +45,14 @@ class LanguageModel:
 
     def generate(
         self,
-        prompts: Sequence[Prompt],
+        prompts: Sequence[EmbeddedPrompt],
         max_tokens: int,
         stop: Callable[[list[int]], bool] | None = None,
     ) -> list[Written]:
         """Answer all prompts together. `stop` sees one answer's ids after each new token."""
         if not prompts:
             return []
-        limits = [min(max_tokens, self._room_after(prompt, 1)) for prompt in prompts]
+        limits = [min(max_tokens, self.room_after(prompt.extent)) for prompt in prompts]
         lengths = np.array([len(prompt.values) for prompt in prompts])
         starts = np.array([prompt.positions[-1] for prompt in prompts])
         cache = self._new_cache(len(prompts), int((lengths + limits).max()))
@@ -83,21 +87,21 @@ class LanguageModel:
             for ids, limit in zip(answers, limits, strict=True)
         ]
 
-    def logits(self, prompt: Prompt, answer: Sequence[int]) -> Floats:
+    def logits(self, prompt: EmbeddedPrompt, answer: Sequence[int]) -> Floats:
         """Return (answer, vocabulary): the logits for each token, given those before it.
 
         A row differs from the float model's by a constant, on which no probability depends.
         """
-        self._room_after(prompt, len(answer))
+        self.room_after(prompt.extent, len(answer))
         following = prompt.positions[-1] + 1 + np.arange(len(answer))
-        whole = Prompt(
+        whole = EmbeddedPrompt(
             np.concatenate([prompt.values, self.embed(answer)])[:-1],
             np.concatenate([prompt.positions, following])[:-1],
         )
         return self._read(whole, self._new_cache(1, len(whole.values)), len(answer))
 
-    def _room_after(self, prompt: Prompt, needed: int) -> int:
-        used = max(len(prompt.values), int(prompt.positions.max()) + 1)
+    def room_after(self, used: int, needed: int = 1) -> int:
+        """Return how many tokens may follow a prompt of `used`, and refuse one that is too long."""
         if used + needed > self.context:
             cause = f"the prompt has {used} tokens, and the model takes {self.context}: lower -k"
             raise AnswerError(cause)
@@ -118,7 +122,7 @@ class LanguageModel:
             binding.bind_output(f"present{number}", *buffer)
         return binding
 
-    def _read(self, prompt: Prompt, cache: Floats, wanted: int) -> Floats:
+    def _read(self, prompt: EmbeddedPrompt, cache: Floats, wanted: int) -> Floats:
         """Fill one row of the cache, and return the logits after the last `wanted` tokens."""
         binding, total, found = self._bind(cache), len(prompt.values), []
         for first in range(0, total, _CHUNK):

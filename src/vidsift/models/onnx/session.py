@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,9 @@ from vidsift.models.onnx import Floats
 from vidsift.models.onnx.store import Converted
 from vidsift.models.onnx_model import import_runtime
 
+# Sessions whose threads stayed behind in a fork. Freeing one would wait for them for ever.
+_inherited: list[Any] = []
+
 
 class Session:
     """Any number of threads may run it at once."""
@@ -22,9 +26,10 @@ class Session:
     def __init__(self, converted: Converted, graph: str, threads: int) -> None:
         self._converted, self._graph, self._threads = converted, graph, threads
         self._session: Any = None
-        self._loading = threading.Lock()
+        self._loading, self._process = threading.Lock(), os.getpid()
 
     def load(self) -> Any:
+        self._notice_fork()
         with self._loading, self.reporting():
             if self._session is None:
                 self._session = self._open()
@@ -32,6 +37,7 @@ class Session:
 
     def unload(self) -> None:
         """Give the memory back. A later call loads the graph again."""
+        self._notice_fork()
         with self._loading:
             self._session = None
 
@@ -56,6 +62,14 @@ class Session:
             if isinstance(error, MemoryError) or "bad_alloc" in cause or "to allocate" in cause:
                 raise AnswerError("the model ran out of memory", "out_of_memory") from None
             raise ModelError(f"cannot run {self._converted.source}: {cause}") from None
+
+    def _notice_fork(self) -> None:
+        """A forked process, such as a data loader's worker, has none of its parent's threads."""
+        if self._process != os.getpid():
+            self._loading, self._process = threading.Lock(), os.getpid()
+            if self._threads > 1:
+                _inherited.append(self._session)
+                self._session = None
 
     def _open(self) -> Any:
         onnxruntime = import_runtime()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
@@ -12,15 +13,14 @@ from tokenizers import Tokenizer
 
 from vidsift.errors import UsageError
 from vidsift.models.onnx import Floats, Integers
-from vidsift.models.onnx.language import LanguageModel, Prompt
+from vidsift.models.onnx.language import EmbeddedPrompt, LanguageModel
 from vidsift.models.onnx.patches import PatchEmbedding
 from vidsift.models.onnx.pictures import prepared
 from vidsift.models.onnx.session import Session
 from vidsift.models.onnx.store import Converted
 from vidsift.system import core_count
 
-_PICTURE = "<fake_token_around_image><global-img>{}<fake_token_around_image>"
-_CHAT = "<|im_start|>User:{}<end_of_utterance>\nAssistant:"
+_AROUND_PICTURE = "<fake_token_around_image>"
 
 
 class OnnxSmolVlm:
@@ -41,8 +41,11 @@ class OnnxSmolVlm:
 
     def load(self) -> None:
         """Load ahead, for example while a video is being decoded."""
-        self._tower.load()
-        self.language.session.load()
+        with ThreadPoolExecutor(1) as background:
+            language = background.submit(self.language.session.load)
+            self._tower.load()
+            _ = self._tokenizer
+            language.result()
 
     def prepare(self, image: Image.Image) -> Floats:
         """Return (3, side, side) pixels.
@@ -70,37 +73,36 @@ class OnnxSmolVlm:
 
         `labels` has the text that stands before each picture, which may be empty.
         """
-        picture = _PICTURE.format("<image>" * (self.side // (self.patch * self.merge)) ** 2)
-        content = picture.join([*labels, text])
-        space = "" if labels and not labels[0] else " "
-        return np.array(self.encode(_CHAT.format(space + content), special=True), np.int64)
+        mark = self._tokenizer.token_to_id
+        groups, around = (self.side // (self.patch * self.merge)) ** 2, mark(_AROUND_PICTURE)
+        picture = [around, mark("<global-img>"), *[self.image_token] * groups, around]
+        first, *others = *labels, text
+        ids = [mark("<|im_start|>"), *self.encode(f"User: {first}" if first else "User:")]
+        for following in others:
+            ids += [*picture, *self.encode(following)]
+        return np.array([*ids, mark("<end_of_utterance>"), *self.encode("\nAssistant:")], np.int64)
 
-    def prompt(self, ids: Integers, seen: Floats, positions: Integers | None = None) -> Prompt:
+    def embed_prompt(
+        self, ids: Integers, image_values: Floats, positions: Integers | None = None
+    ) -> EmbeddedPrompt:
         """Put the rows that `see` returned in the places of the image tokens, in order."""
-        values, is_image = self.language.embed(ids), ids == self.image_token
-        if is_image.sum() != len(seen):
-            raise UsageError(f"the prompt has {is_image.sum()} image tokens, not {len(seen)}")
-        values[is_image] = seen
-        return Prompt(values, np.arange(len(ids)) if positions is None else positions)
+        values = self.language.embed(ids)
+        values[ids == self.image_token] = image_values.reshape(-1, values.shape[1])
+        return EmbeddedPrompt(values, np.arange(len(ids)) if positions is None else positions)
 
-    def encode(self, text: str, *, special: bool = False) -> list[int]:
-        """Without `special`, a mark such as `<image>` is spelled out like any other text."""
+    def encode(self, text: str) -> list[int]:
+        """A mark such as `<image>` is spelled out like any other text."""
         try:
             text.encode()
         except UnicodeError:
             raise UsageError("a text holds bytes that are not valid Unicode") from None
-        tokenizer = self._tokenizer if special else self._plain_tokenizer
-        return list(tokenizer.encode(text, add_special_tokens=False).ids)
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(ids), skip_special_tokens=True))
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
-        return Tokenizer.from_file(str(self._converted.file("tokenizer.json")))
-
-    @cached_property
-    def _plain_tokenizer(self) -> Tokenizer:
         tokenizer = Tokenizer.from_file(str(self._converted.file("tokenizer.json")))
         tokenizer.encode_special_tokens = True
         return tokenizer

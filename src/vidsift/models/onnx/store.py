@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from vidsift.errors import ModelError, output_error
-from vidsift.models.hub import fetch_transformers_model, fingerprint, read_config
+from vidsift.models.hub import fetch_transformers_model, fingerprint, local_copy, read_config
 from vidsift.system import cache_folder, write_json
 
 RECIPE = 1  # raise it whenever the converted files change
@@ -44,7 +44,7 @@ class Converted:
 
     def __init__(self, source: Path, family: str | None = None) -> None:
         require_family(str(source), family)
-        self.source, self.identity = source, f"{fingerprint(source)}-r{RECIPE}"
+        self.source, self.identity = source, _identity_of(source)
         self.folder = _root() / self.identity
         self._manifest = _read_manifest(self.folder) or self._convert()
 
@@ -88,7 +88,8 @@ class Converted:
 def fetch_model(name: str) -> CachedModel:
     """Download and convert a model ahead of its use, and mend a damaged copy."""
     if (found := read_config(name)["model_type"]) not in FAMILIES:
-        raise ModelError(f"{name} is a {found} model, which runs on PyTorch only")
+        cause = f"{name} is a {found} model, which runs on PyTorch and is not converted"
+        raise ModelError(f"{cause}: fetch it with `hf download`", "unsupported_model")
     converted = Converted(fetch_transformers_model(name))
     converted.file("")
     return _described(converted.folder)
@@ -99,14 +100,24 @@ def cached_models() -> list[CachedModel]:
     return sorted(map(_described, folders), key=lambda model: (model.name, model.folder))
 
 
+def is_converted(name: str) -> bool:
+    """Tell whether the model would start without a download or a conversion."""
+    source = local_copy(name)
+    return bool(source and _read_manifest(_root() / _identity_of(source)))
+
+
 def remove_model(name: str) -> list[CachedModel]:
     """Remove and return every conversion of a model. The hub's own cache is left alone."""
-    names = {name, _name_of(Path(name))} if Path(name).is_dir() else {name}
+    names = name, _name_of(Path(name))
     removed = [model for model in cached_models() if model.name in names]
     for model in removed:
         with _locked(model.folder):
             shutil.rmtree(model.folder)
     return removed
+
+
+def _identity_of(source: Path) -> str:
+    return f"{fingerprint(source)}-r{RECIPE}"
 
 
 def _root() -> Path:

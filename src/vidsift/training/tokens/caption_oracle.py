@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, cast
+from typing import cast
 
 import numpy as np
 import torch
@@ -12,13 +12,14 @@ from torch import Tensor
 
 from vidsift import __version__
 from vidsift.cache import Cache, key_of
-from vidsift.captions.answer import Frames, Remember
+from vidsift.captions.answer import Frames, KeptTokens, Question
 from vidsift.captions.captioner import Captioner
 from vidsift.captions.local.likelihood import likelihood, token_values
 from vidsift.captions.local.model import LocalModel
 from vidsift.captions.local.prompts import Prompt
-from vidsift.captions.pruning import UNPRUNED
-from vidsift.errors import AnswerError
+from vidsift.captions.local.torch_network import TorchNetwork
+from vidsift.captions.pruning import Pruning
+from vidsift.errors import AnswerError, UsageError
 from vidsift.evaluation.footage import Footage
 from vidsift.evaluation.picks import Times, cached_picks
 from vidsift.frames.selector import Selector
@@ -27,9 +28,6 @@ from vidsift.tokens.names import ORACLES
 from vidsift.tokens.pruner import Pruner
 from vidsift.tokens.towers.torch_base import TorchTower
 from vidsift.training.tokens.examples import TokenExample
-
-if TYPE_CHECKING:
-    from vidsift.captions.local.torch_network import TorchNetwork
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class CaptionOracle:
 
     @property
     def backbone(self) -> TorchTower:
-        return self._loaded.sight.tower
+        return self._network.tower
 
     def __call__(self, footage: Footage) -> TokenExample:
         human = spread(footage.clip.captions, self.max_captions or len(footage.clip.captions))
@@ -59,20 +57,19 @@ class CaptionOracle:
         if key not in self.cache:
             images = self._images(footage)
             captions = list(map(_as_a_sentence, human)) or [self._own_caption(images)]
-            with self._loaded.running():
+            with self._network.running(gradients=True):
                 maps = self._maps(images, captions)
             self.cache.put({key: maps, f"{key} out": np.array(captions)})
         return TokenExample.stored(footage, key, self.cache)
 
     def pixels_of(self, example: TokenExample) -> Tensor:
         with Footage(example.clip, self.cache) as footage:
-            images = self._images(footage)
-        return self.backbone.pixels_in(self._loaded.inputs_for_tower(images), len(images))
+            return self._network.pixels(self._images(footage), self.captioner.preset)
 
     def mark(self, example: TokenExample, pruner: Pruner, keep: float) -> tuple[float, float]:
         def measure() -> NDArray[np.float64]:
-            with Footage(example.clip, self.cache) as footage, self._loaded.running():
-                prompt, _ = self._prompt(self._images(footage), pruner, keep)
+            with Footage(example.clip, self.cache) as footage, self._network.running():
+                prompt, _ = self._prompt(Question(self._images(footage), Pruning(keep)), pruner)
                 answers = self._answers(example.outputs.tolist())
                 return np.array(
                     [each.item() for each in likelihood(self.backbone, prompt, answers)]
@@ -83,12 +80,14 @@ class CaptionOracle:
         return log_probability, top1
 
     @property
-    def _loaded(self) -> TorchNetwork:
-        return cast("TorchNetwork", cast(LocalModel, self.captioner.model).loaded())
+    def _local(self) -> LocalModel:
+        return cast(LocalModel, self.captioner.model)
 
     @property
-    def _remember(self) -> Remember | None:
-        return self._loaded.worth_remembering(self.cache.remember_named)
+    def _network(self) -> TorchNetwork:
+        if not isinstance(network := self._local.network, TorchNetwork):
+            raise UsageError("training needs the model's gradients, which only PyTorch gives")
+        return network
 
     def _times(self, footage: Footage) -> Times:
         return cached_picks(self.selector, self.frames, None, footage, self.cache).times
@@ -97,26 +96,27 @@ class CaptionOracle:
         return footage.video.map_again(self._times(footage), lambda picture: picture.image())
 
     def _own_caption(self, images: Frames) -> str:
-        (answer,) = self.captioner.describe_all([images], self._remember)
+        (answer,) = self.captioner.describe_all([images], self.cache.remember_named)
         if isinstance(answer, Exception):
             raise answer
         return answer.text
 
     def _answers(self, captions: list[str]) -> list[Tensor]:
-        if answers := [ids for ids in map(self._loaded.answer_ids, captions) if len(ids)]:
+        every = (self._network.answer_ids(text, self.captioner.preset) for text in captions)
+        if answers := [ids for ids in every if len(ids)]:
             return answers
         raise AnswerError("the model's tokenizer finds no token in its captions", "no_caption")
 
-    def _prompt(self, images: Frames, pruner: Pruner, keep: float) -> tuple[Prompt, Any]:
-        inputs = self._loaded.inputs_for_tower(images)
+    def _prompt(self, question: Question, pruner: Pruner | None) -> tuple[Prompt, KeptTokens]:
         with torch.no_grad():
-            return self._loaded.sight.prompt(inputs, len(images), pruner, keep, self._remember)
+            preset, remember = self.captioner.preset, self.cache.remember_named
+            return self._local.prompt(question, preset, remember, pruner)
 
     def _maps(self, images: Frames, captions: list[str]) -> NDArray[np.float32]:
         """The prompt holds frame after frame; the maps hold tile after tile, as `Tokens` does."""
-        prompt, seen = self._prompt(images, self._loaded.sight.pruner(UNPRUNED), 1)
+        prompt, kept = self._prompt(Question(images), None)
         values = token_values(self.backbone, prompt, self._answers(captions))
-        frames, *sides = seen.mask.shape
+        frames, *sides = kept.mask.shape
         maps = torch.stack([values[name] for name in ORACLES]).view(
             len(ORACLES), frames, -1, *sides
         )
