@@ -95,13 +95,19 @@ def test_subtitles_change_where_the_scenes_do(cli, server, tmp_path):
 
 
 @pytest.mark.parametrize("k", [1, 2])
-def test_a_video_with_one_keyframe_is_decoded_once(server, tmp_path, as_if_large, monkeypatch, k):
-    codec, frames = (stamped.X264[0], stamped.X264[1] | {"g": "999", "sc_threshold": "0"}), 240
-    video = stamped.write(tmp_path / "a.mp4", codec, range(frames))
-    decoded, decode = [], Run._decode
+def test_a_video_with_one_keyframe_is_walked_once(server, tmp_path, as_if_large, monkeypatch, k):
+    """The search for scenes goes back only near the keyframe, where that costs little."""
+    codec = stamped.X264[0], stamped.X264[1] | {"g": "999", "sc_threshold": "0"}
+    video = stamped.write(tmp_path / "a.mp4", codec, range(320))
+    monkeypatch.setattr("vidsift.frames.scenes.effort._DECODING", 1e-4)  # as for large frames
+    monkeypatch.setattr("vidsift.frames.pool._KEPT_BYTES", 10**8)
+    decoded, decode, counts = [], Run._decode, []
     monkeypatch.setattr(
         Run, "_decode", lambda run, data: decoded.append(data is not None) or decode(run, data)
     )
-    result = vidsift.caption(video, k, every=4, endpoint=server.url, model="m")
-    assert len(result.frames) == 6 * k
-    assert 0.9 * frames < sum(decoded) < 1.2 * frames
+    for end in (16, 32):
+        decoded.clear()
+        vidsift.caption(video, k, every=8, end=end, endpoint=server.url, model="m")
+        counts.append(sum(decoded))
+    assert counts[1] - counts[0] == pytest.approx(160, abs=5)
+    assert counts[0] < 3 * 160
