@@ -13,9 +13,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video")
     parser.add_argument("--repeats", type=int, default=3, help="of vidsift")
+    parser.add_argument("--runtime", default="auto")
     options = parser.parse_args()
 
-    captioner = vidsift.Captioner()
+    captioner = vidsift.Captioner(runtime=options.runtime)
     (frame,) = captioner.caption(options.video, 1).frames
     ours = {}
     for k in (1, 2):
