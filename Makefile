@@ -1,13 +1,14 @@
 PYTHON ?= python3
 VIDEO ?= demo/bikes.mp4
 BIN := .venv/bin
+QUICK_TESTS := tests/video tests/datasets tests/captions/endpoint tests/cli tests/frames/test_*.py
 # Handed over in the environment, so that no file name is read as shell code.
 export VIDSIFT_DEMO_VIDEO := $(value VIDEO)
 unexport VIDEO
 # The large packages are compiled as they are first imported, which spares minutes.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test quick-test lint benchmark
 
 demo: .venv/base $(if $(filter file,$(origin VIDEO)),demo/bikes.mp4)
 	$(BIN)/vidsift select -k 4 -o demo/frames --sheet --overwrite -- "$$VIDSIFT_DEMO_VIDEO"
@@ -15,6 +16,11 @@ demo: .venv/base $(if $(filter file,$(origin VIDEO)),demo/bikes.mp4)
 # With more threads than cores, the two workers spend minutes waiting for each other.
 test: .venv/dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+
+# The base install's part of the tests: it needs no PyTorch and downloads no model.
+quick-test: .venv/base
+	$(BIN)/pip install -q hypothesis pytest pytest-xdist
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 -m "not slow" $(QUICK_TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
