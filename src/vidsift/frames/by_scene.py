@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
+from vidsift.frames.by_query import choose_by_query
 from vidsift.frames.candidate_times import spread_candidates
-from vidsift.frames.candidates import Candidates, Scores
+from vidsift.frames.candidates import Candidates
 from vidsift.frames.choice import Choice, candidates_in, curve_of, spans_of, stacked
+from vidsift.frames.moments import shipped_encoder
 from vidsift.frames.pickers import COVER, load_picker
+from vidsift.frames.pickers.cover import matching_scenes
 from vidsift.frames.pool import Progress
 from vidsift.frames.request import AUTO, Request, make_request
 from vidsift.frames.scenes.cuts import exact_cuts
@@ -19,8 +21,7 @@ from vidsift.frames.scenes.grouping import group_scenes
 from vidsift.frames.scenes.sampler import Sampler
 from vidsift.frames.scenes.search import MAX_SAMPLES, Search, SearchLimits, edges_between
 from vidsift.frames.scorers.base import Scorer
-from vidsift.models.encoder import Encoder
-from vidsift.models.selector_folder import shipped_folder
+from vidsift.frames.scorers.query import Query
 from vidsift.spacing import spread
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
@@ -31,7 +32,11 @@ _SHORTLIST, _SHORTLIST_A_FRAME = 24, 3  # candidates for a scorer with an encode
 def choose_by_scene(
     video: Video, span: Span, scorer: Scorer, request: Request, progress: Progress | None
 ) -> Choice:
-    encoder = scorer.encoder if scorer.has_shipped_encoder and scorer.encoder else _shipped()
+    if isinstance(scorer, Query) and (
+        choice := choose_by_query(video, span, scorer, request, progress)
+    ):
+        return choice
+    encoder = scorer.encoder if scorer.has_shipped_encoder and scorer.encoder else shipped_encoder()
     sampler = Sampler(video, span, encoder, progress)
     search, warnings = _search(video, span, sampler, request)
     found, samples = candidates_in(sampler.pool, video), sampler.samples
@@ -58,7 +63,11 @@ def choose_by_scene(
     scores = scorer.score(candidates := replace(candidates, is_query=scorer.is_query))
 
     if request.k == AUTO:
-        wanted = _matching_scenes(candidates, scores) if scorer.is_query else scenes.count
+        wanted = scenes.count
+        if scorer.is_query:
+            wanted = matching_scenes(
+                scenes.scene[scored][candidates.usable], scores[candidates.usable]
+            )
         candidates = replace(candidates, k=min(wanted, k))
         if wanted > k:
             warnings += (f"{wanted} scenes were found, and {k} are shown: raise --max-frames",)
@@ -70,7 +79,7 @@ def choose_by_scene(
 
 def scene_stretches(video: Video, span: Span, most_scenes: int) -> list[Span]:
     """Cut the span wherever its scene changes. A scene that comes back gets a stretch each time."""
-    sampler = Sampler(video, span, _shipped(), None)
+    sampler = Sampler(video, span, shipped_encoder(), None)
     search, _ = _search(video, span, sampler, make_request(AUTO, max_frames=most_scenes))
     candidates_in(sampler.pool, video)
     samples = sampler.samples
@@ -104,15 +113,3 @@ def _search(
         sampler.pool.search_dim_bins(bins)
     sampler.pool.fill_to(k, bins)
     return search, tuple(warnings)
-
-
-def _matching_scenes(candidates: Candidates, scores: Scores) -> int:
-    """Count the scenes whose score is nearer the best than the worst."""
-    assert candidates.scenes is not None
-    middle = (scores[candidates.usable].min() + scores[candidates.usable].max()) / 2
-    return len(set(candidates.scenes.scene[candidates.usable & (scores >= middle)].tolist()))
-
-
-@cache
-def _shipped() -> Encoder:
-    return shipped_folder().encoder("cpu")

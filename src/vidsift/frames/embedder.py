@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -47,6 +48,11 @@ class Embedder:
     def weights(self) -> str:
         """A digest that tells two revisions apart, and is the same for a copy on any machine."""
         return _sampled_digest(fetch_transformers_model(self.name))
+
+    @property
+    def lasting_name(self) -> str:
+        """The name that leads to the model from any working folder."""
+        return os.path.abspath(self.name) if os.path.isdir(self.name) else self.name
 
     def text(self, text: str) -> NDArray[np.float32]:
         return np.asarray(self.model.embed_texts([text.lower()])[0])  # it learnt from lower case

@@ -12,7 +12,7 @@ from vidsift.frames.scenes.sample import Sample, distances
 from vidsift.frames.scenes.scenes import Scenes
 from vidsift.frames.scenes.transitions import is_blank
 
-SECONDS_A_FRAME = 3.2  # of the busiest footage, unless its scenes are shorter still
+SECONDS_A_FRAME = 4.0  # of the busiest footage, unless its scenes are shorter still
 
 _FEWEST_ALLOWED = 4
 _LEAST_GAIN = 0.25  # seconds times distance: what a further frame must show that no other does

@@ -35,9 +35,9 @@ def draw_sheet(
     sheet.paste(plot, (0, _TITLE_HEIGHT + grid.height))
     scored = f" of {len(curve)} scored" if curve else ""
     count = f"{len(frames)} frame{'s' * (len(frames) > 1)}"
-    summary = f"{count}{scored}, selector {_drawable(PurePath(selector).name, 30)}"
+    summary = f"{count}{scored}, selector {drawable(PurePath(selector).name, 30)}"
     draw = ImageDraw.Draw(sheet)
-    name = _drawable(PurePath(source.split("?")[0]).name, 60)
+    name = drawable(PurePath(source.split("?")[0]).name, 60)
     draw.text((_MARGIN, 32), name, _INK, ImageFont.load_default(19), "ls")
     draw.text((_WIDTH - _MARGIN, 32), summary, _GREY, ImageFont.load_default(15), "rs")
     return sheet
@@ -112,7 +112,7 @@ def _draw_curve(frames: Sequence[Frame], curve: Curve, span: Span) -> Image.Imag
     return plot.reduce(z)
 
 
-def _drawable(text: str, limit: int) -> str:
+def drawable(text: str, limit: int) -> str:
     """Keep to what Pillow's own font has, which is ASCII."""
     bare = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     plain = "".join(c if " " <= c <= "~" else "?" for c in bare)

@@ -22,7 +22,9 @@ def pick(candidates: Candidates, scores: Scores) -> list[int]:
     if candidates.scenes is None:
         return top_k(scores, candidates.k, candidates.usable)
     if candidates.is_query:
-        return _relevant_and_unlike(candidates.scenes, candidates.usable, scores, candidates.k)
+        return relevant_and_unlike(
+            candidates.scenes.missed, candidates.usable, scores, candidates.k
+        )
     scenes, votes = candidates.scenes, _votes(candidates.scenes)
     cost = scenes.missed + _flaws(scenes, scores)
     if (
@@ -90,8 +92,13 @@ def _best(
     return int(numbers[np.argmax(gains + 1e-4 * away / max(1e-6, np.ptp(candidates.times)))])
 
 
-def _relevant_and_unlike(
-    scenes: Scenes, usable: NDArray[np.bool_], scores: Scores, k: int
+def matching_scenes(scene: NDArray[np.intp], scores: Scores) -> int:
+    """Count the scenes whose score for a query is nearer the best than the worst."""
+    return len(set(scene[scores >= (scores.min() + scores.max()) / 2].tolist()))
+
+
+def relevant_and_unlike(
+    missed: NDArray[np.float32], usable: NDArray[np.bool_], scores: Scores, k: int
 ) -> list[int]:
     relevance = (scores - scores[usable].min()) / max(1e-6, np.ptp(scores[usable]))
     novelty, picks = np.ones(len(scores)), []
@@ -100,5 +107,5 @@ def _relevant_and_unlike(
         worth = np.where(free, (relevance + 0.1) * novelty - 2 * ~usable, -np.inf)
         picks.append(best := int(worth.argmax()))
         free[best] = False
-        novelty = np.minimum(novelty, np.sqrt(scenes.missed[:, best] / _REPEAT))
+        novelty = np.minimum(novelty, np.sqrt(missed[:, best] / _REPEAT))
     return sorted(picks)

@@ -1,0 +1,102 @@
+"""Choose frames for a query from coarse to fine: every moment first, then more of the best ones."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from vidsift.frames.blank import BLANK_CONTRAST, sketch_of
+from vidsift.frames.candidate_times import DENSE_RATE, centres
+from vidsift.frames.choice import Choice, Spans, curve_of, spans_of
+from vidsift.frames.moments import (
+    FRAMES_AT_ONCE,
+    MODEL_SIDE,
+    Embed,
+    Moment,
+    find_moments,
+    shipped_encoder,
+)
+from vidsift.frames.pickers.cover import matching_scenes, relevant_and_unlike
+from vidsift.frames.pool import Pool, Progress, examine
+from vidsift.frames.request import AUTO, Request
+from vidsift.frames.scorers.query import Query
+from vidsift.video.reader import Video
+from vidsift.video.span import Span
+
+_FEWEST_REFINED, _MOST_REFINED = 3, 8  # moments, unless k is higher
+_FINE_FRAMES, _FINE_FRAMES_A_PICK = 12, 2
+_SHORTLIST = 512  # every pair of them is compared
+
+
+def choose_by_query(
+    video: Video, span: Span, query: Query, request: Request, progress: Progress | None
+) -> Choice | None:
+    """Return None if the caller has named the candidates, or this way finds fewer than k."""
+    is_auto, k = request.k == AUTO, request.most_frames
+    if request.candidates is not None or (not is_auto and k > span.length):
+        return None
+    embed = query.embedder.cached_images
+    coarse = list(find_moments(video, span, embed, progress))
+    best = sorted(coarse, key=lambda each: -float(each.embedding @ query.embedding))
+    fine = _finer(video, best, _MOST_REFINED if is_auto else k, embed)
+    by_time = {each.time: each for each in (*fine, *coarse) if each.time >= span.start}
+    if len(by_time) < (1 if is_auto else k):
+        return None
+    found = [by_time[time] for time in sorted(by_time)]
+    scores = np.array([each.embedding @ query.embedding for each in found])
+
+    warnings: tuple[str, ...] = ()
+    if is_auto:
+        wanted = matching_scenes(np.array([each.scene for each in found]), scores)
+        if wanted > k:
+            warnings = (f"{wanted} scenes were found, and {k} are shown: raise --max-frames",)
+        k = min(wanted, k)
+    shortlist = np.sort(np.argsort(-scores, kind="stable")[: max(_SHORTLIST, 2 * k)])
+    embeddings = np.stack([found[number].embedding for number in shortlist])
+    missed = (1 - embeddings @ embeddings.T).clip(min=0)
+    places = relevant_and_unlike(missed, np.ones(len(shortlist), bool), scores[shortlist], k)
+    picks = [found[number] for number in shortlist[places]]
+
+    pool = Pool(video, span, partial(examine, encoder=shipped_encoder()))
+    pool.add([each.time for each in picks])
+    if len(pool.candidates) != len(picks):
+        return None
+    curve = curve_of(np.array(sorted(by_time)), scores)
+    return Choice(pool, pool.candidates, _spans(coarse, picks), curve, warnings)
+
+
+def _finer(video: Video, best_first: Sequence[Moment], k: int, embed: Embed) -> list[Moment]:
+    """Embed more frames of the best moments. They have no spans of their own."""
+    refined = best_first[: max(_FEWEST_REFINED, k)]
+    each = math.ceil(max(_FINE_FRAMES, _FINE_FRAMES_A_PICK * k) / len(refined))
+    found = []
+    for moment in sorted(refined, key=lambda moment: moment.time):
+        own = Span(*next((s for s in moment.spans if moment.time < s[1]), moment.spans[-1]))
+        times = centres(own, max(1, min(each, int(own.length * DENSE_RATE))))
+        for first in range(0, len(times), FRAMES_AT_ONCE):
+            frames = video.map(
+                times[first : first + FRAMES_AT_ONCE],
+                lambda p: (p.time, p.image(MODEL_SIDE), sketch_of(p).contrast >= BLANK_CONTRAST),
+            )
+            if new := {t: image for t, image, shows in frames if shows and t != moment.time}:
+                embedded = zip(new, embed(list(new.values())), strict=True)
+                found += [Moment(time, (), row, moment.scene) for time, row in embedded]
+    return found
+
+
+def _spans(moments: Sequence[Moment], picks: Sequence[Moment]) -> list[Spans]:
+    """A stretch goes to the picks that lie in it, or else to the one that is most like it."""
+    times, embeddings = [p.time for p in picks], np.stack([p.embedding for p in picks])
+    stretches = sorted((span, n) for n, moment in enumerate(moments) for span in moment.spans)
+    owners: list[int] = []
+    edges = [stretches[0][0][0]]
+    for (start, end), number in stretches:
+        inside = range(bisect_left(times, start), bisect_left(times, end))
+        owners += inside or [int((embeddings @ moments[number].embedding).argmax())]
+        edges += [*((times[a] + times[b]) / 2 for a, b in pairwise(inside)), end]
+    return spans_of(owners, edges)
