@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from vidsift.frames.selection import Selection
     from vidsift.frames.selector import Selector, select
     from vidsift.retrieval.hits import Hit
+    from vidsift.retrieval.index import Index
     from vidsift.retrieval.searching import search
     from vidsift.tokens.wrapper import wrap
 
@@ -30,6 +31,7 @@ __all__ = [
     "Endpoint",
     "Frame",
     "Hit",
+    "Index",
     "Label",
     "ModelError",
     "Selection",
@@ -61,6 +63,7 @@ _LAZY = {
     "Selector": "vidsift.frames.selector",
     "select": "vidsift.frames.selector",
     "Hit": "vidsift.retrieval.hits",
+    "Index": "vidsift.retrieval.index",
     "search": "vidsift.retrieval.searching",
 }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
@@ -42,9 +42,12 @@ def open_store(
     extras: Collection[str] = (),
     exports: Collection[str] = (),
     overwrite: bool = False,
+    kind: Callable[..., Store] | None = None,
 ) -> Iterator[Store]:
-    """`extras` name options that add to a result without changing it, such as a picture."""
+    """`extras` name options that add to a result without changing it, such as a picture.
 
+    `kind` makes the store, for a command that keeps more than files.
+    """
     export.check_formats(exports)
     files = [RESULTS, *map(export.file_name, exports)]
     with claim_folder(folder, settings, files, overwrite=overwrite) as claim:
@@ -58,7 +61,8 @@ def open_store(
         ):
             if journal.has_secrets:
                 remove_secrets(folder)
-            yield Store(folder, claim, journal, settings["command"], set(extras), sorted(formats))
+            command = settings["command"]
+            yield (kind or Store)(folder, claim, journal, command, set(extras), sorted(formats))
 
 
 @contextmanager

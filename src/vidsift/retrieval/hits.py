@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,15 +10,17 @@ from PIL import Image
 
 from vidsift.frames.choice import Spans
 from vidsift.frames.moments import Moment, joined_spans
+from vidsift.retrieval.query import Query
 from vidsift.video.reader import Video
 from vidsift.video.source import VideoInput
 
 MAX_TOP = 1000
-WEAK_PROBABILITY = 0.01
+WEAK_PROBABILITY = 0.002
+WEAK_WARNING = "nothing matches well: these are only the nearest frames"
 
 _ALIKE = 0.8  # the cosine between two frames of one shot is seldom lower
 _SAME = 0.97  # the cosine above which a frame is a return of the same picture
-_NEARLY_AS_GOOD = 0.015  # of the cosine to the query
+_NEARLY_AS_GOOD = 0.025  # in score
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,10 @@ class Hit:
     time: float  # of the frame that matched
     start: float  # of the stretch around it that shows the same
     end: float
-    score: float  # the cosine between the query and the frame
-    probability: float | None = None  # that the text fits the frame; None for a picture's hits
-    spans: Spans = ()  # that stretch, and those where the same picture comes back
-    video: VideoInput | None = field(default=None, repr=False, compare=False)  # opens `source`
+    score: float  # higher is better; for a picture's hits, the cosine
+    probability: float | None  # that the text fits the frame; None for a picture's hits
+    spans: Spans  # that stretch, and those where the same picture comes back
+    video: VideoInput = field(repr=False, compare=False)  # what opens the source
 
     @property
     def is_weak(self) -> bool:
@@ -39,11 +41,8 @@ class Hit:
 
     def image(self, max_side: int | None = None) -> Image.Image:
         """Decode the frame. The video must still be there."""
-        with self.open() as video:
+        with Video(self.video) as video:
             return video.map_again([self.time], lambda picture: picture.image(max_side))[0]
-
-    def open(self) -> Video:
-        return Video(self.source if self.video is None else self.video)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the record that `vidsift search --json` prints."""
@@ -56,13 +55,10 @@ class Hit:
 
 
 def distinct_hits(
-    source: str,
-    video: VideoInput,
-    moments: Sequence[Moment],
-    scores: Sequence[float],
-    probability: Callable[[float], float | None],
+    source: str, video: VideoInput, moments: Sequence[Moment], query: Query
 ) -> Iterator[Hit]:
     """Yield one video's hits, the best first. A hit takes in its neighbours and its returns."""
+    scores = [float(moment.embedding @ query.direction) for moment in moments]
     touching = _touching(moments)
     free = set(range(len(moments)))
 
@@ -86,9 +82,15 @@ def distinct_hits(
                     waiting.append(beside)
                     members += [beside] * is_good
         spans = joined_spans([span for number in members for span in moments[number].spans])
-        time, score = moments[best].time, round(float(scores[best]), 6)
+        time, score = moments[best].time, round(scores[best], 6)
         start, end = next((span for span in spans if time < span[1]), spans[-1])
-        yield Hit(source, time, min(start, time), end, score, probability(score), spans, video)
+        probability = query.probability(moments[best].embedding)
+        yield Hit(source, time, min(start, time), end, score, probability, spans, video)
+
+
+def best_of(hits: Iterable[Hit], top: int) -> list[Hit]:
+    """A video that was named twice counts once."""
+    return sorted(dict.fromkeys(hits), key=lambda hit: (-hit.score, hit.source, hit.time))[:top]
 
 
 def _touching(moments: Sequence[Moment]) -> list[set[int]]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from vidsift.errors import UsageError, first_line
-from vidsift.frames.embedder import Embedder
+from vidsift.frames.embedder import Embedder, recall, remember
 from vidsift.frames.moments import MODEL_SIDE
 from vidsift.frames.selection import shrunk
 from vidsift.video.picture import on_white
@@ -20,6 +20,18 @@ from vidsift.video.picture import on_white
 Example: TypeAlias = Image.Image | str | os.PathLike[str]
 
 MAX_CHARACTERS = 2000  # The model reads only the first 64 tokens.
+
+_VAGUE_SHARE = 0.5
+_VAGUE_SENTENCES = (
+    "a person is doing something",
+    "someone is talking about something",
+    "a man is showing something",
+    "a woman is explaining something",
+    "some people are together",
+    "a scene from a show",
+    "there is something on the screen",
+    "a clip of something happening",
+)
 
 
 @dataclass(frozen=True)
@@ -33,9 +45,29 @@ class Query:
             return self.embedder.text(self.wanted)
         return np.asarray(self.embedder.images([self.wanted])[0])
 
-    def probability(self, score: float) -> float | None:
+    @cached_property
+    def direction(self) -> NDArray[np.float32]:
+        """A frame's score is its embedding times this.
+
+        Some frames fit nearly any sentence fairly well, and would win searches that they have
+        nothing to do with. So a part of how well a frame fits vague sentences is taken off.
+        """
+        if not isinstance(self.wanted, str):
+            return self.embedding
+        return self.embedding - _VAGUE_SHARE * _vague(self.embedder)
+
+    def probability(self, frame: NDArray[np.floating]) -> float | None:
         """The model was trained to give one for a text, and not for two pictures."""
-        return round(self.embedder.probability(score), 6) if isinstance(self.wanted, str) else None
+        if not isinstance(self.wanted, str):
+            return None
+        return round(self.embedder.probability(float(frame @ self.embedding)), 6)
+
+
+def _vague(embedder: Embedder) -> NDArray[np.float32]:
+    key = embedder.key(_VAGUE_SENTENCES)
+    if not (known := recall([key])):
+        remember(known := {key: embedder.model.embed_texts(_VAGUE_SENTENCES).mean(axis=0)})
+    return known[key]
 
 
 def read_query(text: str | Image.Image | None, image: Example | None) -> str | Image.Image:

@@ -4,25 +4,30 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import IO
 
 import numpy as np
 from PIL import Image
 
+from vidsift.corpus.items import Item
 from vidsift.corpus.keys import absolute_key
 from vidsift.corpus.stamps import UNKNOWN_URL, stamp_of, url_stamps
+from vidsift.corpus.task import Task
 from vidsift.frames.embedder import Embedder, recall, remember
 from vidsift.frames.moments import VERSION, Moment, find_moments
 from vidsift.frames.pool import Progress
 from vidsift.logs import log
-from vidsift.retrieval.hits import MAX_TOP, Hit, distinct_hits
+from vidsift.retrieval.hits import MAX_TOP, Hit, best_of, distinct_hits
 from vidsift.retrieval.query import Example, Query, read_query
 from vidsift.system import whole_number
 from vidsift.times import parse_stretch
 from vidsift.video.reader import Video
-from vidsift.video.source import VideoInput, is_remote, source_name
+from vidsift.video.source import Source, VideoInput, is_remote, source_name
 from vidsift.video.span import span_of
 
 
@@ -30,6 +35,25 @@ from vidsift.video.span import span_of
 class Found:
     hits: list[Hit]
     warnings: list[str]
+
+
+@dataclass(frozen=True)
+class SearchTask(Task[Item, Found]):
+    """Search one of a command's inputs. `held` keeps a stream's copy for its hits' frames."""
+
+    query: Query
+    top: int
+    start: float
+    end: float | None
+    held: ExitStack
+
+    def run(self, item: Item, progress: Progress | None) -> Found:
+        video = item.video
+        if item.is_stream:
+            video = self.held.enter_context(_copy_of(video))
+        start, end = (item.start or 0, item.end) if item.segment else (self.start, self.end)
+        found = search_video(self.query, video, self.top, start, end, progress)
+        return replace(found, hits=[replace(hit, source=item.source) for hit in found.hits])
 
 
 def search(
@@ -80,17 +104,11 @@ def search_video(
     progress: Progress | None = None,
 ) -> Found:
     moments, warnings = _moments_of(query.embedder, video, start, end, progress)
-    scores = np.stack([moment.embedding for moment in moments]) @ query.embedding
     name = source_name(video)
     if isinstance(video, str | os.PathLike) and not is_remote(video):
         video = os.path.abspath(video)  # A hit's frame may be asked for from another folder.
-    hits = distinct_hits(name, video, moments, scores.tolist(), query.probability)
+    hits = distinct_hits(name, video, moments, query)
     return Found(list(islice(hits, top)), warnings)
-
-
-def best_of(hits: Iterable[Hit], top: int) -> list[Hit]:
-    """A video that was named twice counts once."""
-    return sorted(dict.fromkeys(hits), key=lambda hit: -hit.score)[:top]
 
 
 def _moments_of(
@@ -117,6 +135,16 @@ def _moments_of(
         embeddings = np.stack([moment.embedding for moment in moments])
         remember({key: np.frombuffer(facts.encode(), np.uint8), f"{key} embeddings": embeddings})
     return moments, warnings
+
+
+@contextmanager
+def _copy_of(video: VideoInput) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile() as copy:
+        with closing(Source(video)) as source:
+            while block := source.read_at(copy.tell(), 1 << 20):
+                copy.write(block)
+            source.check()
+        yield copy
 
 
 def _state_of(video: VideoInput) -> tuple[object, ...] | None:
