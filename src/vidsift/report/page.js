@@ -1,7 +1,4 @@
-"use strict";
-// Users' text enters the page only as text nodes, never as markup.
 const PAGE_SIZE = 25, SHOWN_LABELS = 5, WIDTH = 1040, HEIGHT = 84;
-const byId = (id) => document.getElementById(id);
 const { settings, videos } = JSON.parse(byId("results").textContent);
 const comparable = (text) => text.normalize("NFC").toLowerCase();
 const searchable = videos.map((video) => comparable([
@@ -9,23 +6,6 @@ const searchable = videos.map((video) => comparable([
   ...(video.warnings ?? []),
 ].join("\n")));
 let matches = videos, page = 1;
-
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat(2).filter((child) => child));
-  return node;
-}
-const html = (tag, attributes, ...children) =>
-  fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-function clock(seconds) {
-  const tenths = Math.round(seconds * 10), minutes = Math.floor(tenths / 600);
-  const rest = ((tenths % 600) / 10).toFixed(1).padStart(4, "0");
-  if (minutes < 60) return `${minutes}:${rest}`;
-  return `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, "0")}:${rest}`;
-}
 
 function curveOf(video) {
   const picks = video.frames.map((frame) => [frame.time, frame.score]);

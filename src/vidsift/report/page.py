@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -15,6 +13,7 @@ from vidsift.corpus.journal import Entry, Journal
 from vidsift.corpus.output import map_paths, missing_window_errors
 from vidsift.corpus.store import REPORT
 from vidsift.errors import UsageError
+from vidsift.report.template import around_results, script_json
 from vidsift.spacing import spread
 from vidsift.storage import Folder
 
@@ -36,15 +35,10 @@ def write_report(folder: Folder) -> str:
 
 
 def _page(settings: dict[str, Any], journal: Journal) -> Iterator[bytes]:
-    parts = {
-        name: Path(__file__).with_name(f"page.{name}").read_bytes()
-        for name in ("html", "css", "js")
-    }
-    page = parts["html"].replace(b"/* style */", parts["css"]).replace(b"/* script */", parts["js"])
-    before, after = page.split(b"/* results */")
-    yield before + b'{"settings":' + _json(settings) + b',"videos":['
+    before, after = around_results("page")
+    yield before + b'{"settings":' + script_json(settings) + b',"videos":['
     for number, entry in enumerate(entry for entry in journal if entry.is_current):
-        yield b",\n" * bool(number) + _json(_video(entry))
+        yield b",\n" * bool(number) + script_json(_video(entry))
     yield b"]}" + after
 
 
@@ -56,8 +50,3 @@ def _video(entry: Entry) -> dict[str, Any]:
     video["windows"] = [[w["start"], w["caption"]] for w in record.get("windows", ())]
     points = spread(entry.curve, _CURVE_POINTS)
     return video | {"curve": [[round(time, 2), round(score, 3)] for time, score in points]}
-
-
-def _json(content: object) -> bytes:
-    # With no "<", no file name or caption can end the script element.
-    return json.dumps(content, separators=(",", ":")).replace("<", "\\u003c").encode()

@@ -20,6 +20,7 @@ class VideoWriter:
     def __init__(self, container: OutputContainer, size: tuple[int, int], rate: float) -> None:
         self._container, self._last_stamp = container, -1
         usual = Fraction(min(max(rate, 1), 240)).limit_denominator(1001)
+        self.step = float(1 / usual)  # the seconds for which the last picture stays
         # Without reordered frames, the container's length is right at any spacing of the frames.
         options = {"crf": "18", "preset": "veryfast", "bf": "0"}
         self._stream = stream = container.add_stream("libx264", usual, options)
