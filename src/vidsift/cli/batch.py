@@ -1,4 +1,4 @@
-"""What `select`, `caption` and `classify` share: their inputs, their folder and their last line."""
+"""What the commands for many videos share: their inputs, their folder and their last line."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,6 +29,7 @@ from vidsift.storage import Folder, open_folder
 
 if TYPE_CHECKING:
     from vidsift.corpus.runner import Result
+    from vidsift.corpus.store import Store
     from vidsift.corpus.task import VideoTask
 
 INPUT_HELP = """An INPUT is a video, a folder, a glob, a data set file, a URL, or - for standard
@@ -39,6 +40,16 @@ input_options = under(
     click.argument("inputs", metavar="INPUT...", nargs=-1, required=True),
     click.option("-o", "--output", metavar="DIR", help="Save the results here."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON line a video."),
+)
+
+runner_options = options.together(
+    options.overwrite,
+    under(
+        MANY, click.option("--retry-failed", is_flag=True, help="Try the stored failures again.")
+    ),
+    options.videos,
+    options.split,
+    engine_options,
 )
 
 
@@ -54,14 +65,7 @@ def run_options(own_formats: Sequence[str] = (), own_help: str = "") -> Decorato
                 help=f"{own_help}csv and parquet also save the results as a table.",
             ),
         ),
-        options.overwrite,
-        under(
-            MANY,
-            click.option("--retry-failed", is_flag=True, help="Try the stored failures again."),
-        ),
-        options.videos,
-        options.split,
-        engine_options,
+        runner_options,
         options.seed,
         options.device,
         options.runtime,
@@ -115,15 +119,20 @@ class Batch:
         """Return the last one asked for, or else the first choice."""
         return next((each for each in reversed(self.formats) if each in choices), choices[0])
 
-    def run(self, task: VideoTask, show: Callable[[dict[str, Any]], None]) -> int:
-        """Return the exit status."""
+    def run(
+        self,
+        task: VideoTask,
+        show: Callable[[dict[str, Any]], None],
+        opener: Callable[..., AbstractContextManager[Store]] | None = None,
+    ) -> int:
+        """Return the exit status. `opener` stands in for `open_store`."""
         from vidsift.corpus.items import list_items
         from vidsift.corpus.runner import run_items
         from vidsift.corpus.store import RESULTS, open_store
 
         items = list_items(self.inputs, self.videos, self.split, self.folder)
         exports = [name for name in self.formats if name in EXPORTS]
-        opening = self.folder and open_store(
+        opening = self.folder and (opener or open_store)(
             self.folder,
             task.settings,
             extras=task.extras,

@@ -4,9 +4,9 @@ import click
 
 from vidsift.cli.help import Group
 
-_COMMANDS = {name: f"evaluate.{name}" for name in ("frames", "captions", "tokens")}
+_COMMANDS = {name: f"evaluate.{name}" for name in ("frames", "captions", "tokens", "search")}
 
 
 @click.group(cls=Group, sections={"Commands": _COMMANDS})
 def evaluate() -> None:
-    """Measure selectors on a data set."""
+    """Measure selectors and search on a data set."""
