@@ -1,0 +1,1 @@
+from coloured import embedded, flags, model, story
