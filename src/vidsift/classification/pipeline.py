@@ -33,8 +33,9 @@ class Pipeline:
 
     def classify(self, video: Video, span: Span, top: int, show: bool) -> Classification:
         began, model, head = time.perf_counter(), self._model, self._head
-        sample = model.sample(video, span)
-        pixels, decoded = sample.pixels, time.perf_counter()
+        with model.backbone.loading_meanwhile():
+            sample = model.sample(video, span)
+            pixels, decoded = sample.pixels, time.perf_counter()
         middle = pixels[len(pixels) // 2]
         with model.backbone.inferring():
             outputs, keep, confidence = self._run(pixels)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -44,11 +45,22 @@ class OnnxSiglip:
         self._patches = PatchEmbedding(converted, "vision_model", threads)
         self._blocks, self._text = (Session(converted, n, threads) for n in ("blocks", "text"))
         self._head = Session(converted, "head", 1)
+        self._has_vision = False
 
-    def load_vision(self) -> None:
-        """Load ahead, for example while a video is being decoded."""
-        self._blocks.load()
-        self._head.load()
+    @contextmanager
+    def loading_vision(self) -> Iterator[None]:
+        """Load the vision tower while the block decodes a video or reads texts.
+
+        A failure is raised where the tower is first used.
+        """
+        if self._has_vision:
+            yield
+            return
+        with ThreadPoolExecutor(2) as pool:
+            pool.submit(self._blocks.load)
+            pool.submit(self._head.load)
+            yield
+        self._has_vision = True
 
     def unload_text(self) -> None:
         self._text.unload()

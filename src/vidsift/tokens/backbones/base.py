@@ -64,6 +64,10 @@ class Backbone(ABC):
     def resized(self, pixels: Array, height: int, width: int) -> Array:
         return shrink(pixels, height, width)
 
+    def loading_meanwhile(self) -> AbstractContextManager[None]:
+        """Return a context in which a model that loads late does so beside other work."""
+        return nullcontext()
+
     def inferring(self) -> AbstractContextManager[None]:
         """Return the context in which the model runs for its answers alone."""
         return nullcontext()

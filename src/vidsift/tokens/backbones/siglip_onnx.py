@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from vidsift.models.onnx.siglip import OnnxSiglip
@@ -22,6 +23,9 @@ class OnnxSiglipFrames(SiglipFrames):
     @property
     def signature(self) -> list[float]:
         return self.model.signature
+
+    def loading_meanwhile(self) -> AbstractContextManager[None]:
+        return self.model.loading_vision()
 
     def embed(self, pixels: Floats) -> Tokens:
         grid = self.grid_of(pixels)
@@ -48,7 +52,8 @@ def load(folder: Path, device: str) -> Pretrained:
     def embed_labels(texts: Sequence[str]) -> Floats:
         """The labels are read once, so the text tower's memory is given back."""
         try:
-            return model.embed_texts(texts)
+            with model.loading_vision():
+                return model.embed_texts(texts)
         finally:
             model.unload_text()
 
