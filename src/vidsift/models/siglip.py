@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,9 @@ class Siglip:
     def _tokenizer(self) -> Any:
         """It takes seconds to load, and cached texts need none."""
         return load_processor(transformers.AutoTokenizer, self._folder)
+
+    def loading_vision(self) -> AbstractContextManager[None]:
+        return nullcontext()  # On PyTorch, both towers load at the start.
 
     def prepare(self, picture: Picture) -> dict[str, torch.Tensor]:
         """Shrink a picture to the model's input, so that many can wait in memory."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
@@ -20,6 +21,9 @@ class TextImageModel(Protocol):
 
     logit_scale: float  # times a cosine, plus `logit_bias`, is the logit that a text fits a picture
     logit_bias: float
+
+    def loading_vision(self) -> AbstractContextManager[None]:
+        """Return a context beside which the vision tower loads, if it has not yet."""
 
     def embed_images(self, images: Sequence[Image.Image]) -> NDArray[np.float32]: ...
 
