@@ -41,6 +41,7 @@ def main() -> None:
         if not (folder / "selector.json").exists() and (status := run(call)):
             raise SystemExit(status)
     call = ["evaluate", "tokens", options.test, "--labels", options.labels, "--keep", "0.5"]
+    call += ["--runtime", "torch"]
     call += ["--frames", options.frames, "--timed", "1", "-o", str(options.folder / "results")]
     raise SystemExit(run([*call, *(f"--scorer={name}" for name in ("random", *folders))]))
 

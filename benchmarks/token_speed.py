@@ -24,7 +24,7 @@ from vidsift.training.tokens.networks import TokenNetwork
 def compare(
     name: str, model: torch.nn.Module, pixels: torch.Tensor, shares: list[float], repeats: int
 ) -> None:
-    """The selector is LITE's MLP, and its time is included."""
+    """The scorer is LITE's MLP, and its time is included."""
     backbone = adapt(model.eval())
     clip = backbone.pixels_of(pixels)
     width = backbone.features(backbone.embed(clip)).shape[-1]

@@ -1,4 +1,4 @@
-"""Video Swin: torchvision's Kinetics weights by name, or a folder as in docs/classify.md."""
+"""Video Swin: torchvision's Kinetics weights by name, or a folder as in docs/formats.md."""
 
 from __future__ import annotations
 
