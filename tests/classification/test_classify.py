@@ -171,7 +171,7 @@ def test_nothing_on_onnx_runtime_needs_pytorch(folders, labelled, plain, tmp_pat
         ("train", "adaptive", labelled, "--limit", 2, "-o", "calibration"),
         ("evaluate", "tokens", labelled, "--limit", 2, *adaptive),
         ("classify", plain, *adaptive, "--show", "-o", "shown"),
-        ("classify", labelled, "--scorer", "resize+motion", "--workers", 1, "-o", "many"),
+        ("classify", labelled, "--scorer", "resize+motion", "--workers", 2, "-o", "many"),
     ]
     calls = [list(map(str, (*call, *model))) for call in calls]
     script = f"from vidsift.cli.main import run; raise SystemExit(any(map(run, {calls})))"
@@ -248,3 +248,15 @@ def test_the_real_siglip_with_what_ships(tmp_path_factory, options):
     assert (result.labels[0].label, result.warnings) == ("the colour blue", ())
     assert result.runtime == "onnx"
     assert result.tokens_kept == result.keep * result.tokens <= result.tokens / 2
+
+
+def test_a_folder_from_pytorch_says_what_to_install(cli, plain, tmp_path, monkeypatch):
+    call = "classify", plain, "--labels", "red,blue", "--frames", 1, "-o", tmp_path
+    assert cli(*call, "--runtime", "onnx").status == 0
+    marker = json.loads((tmp_path / "vidsift.json").read_bytes())
+    del marker["settings"]["runtime"]  # as the release wrote it
+    (tmp_path / "vidsift.json").write_text(json.dumps(marker))
+    monkeypatch.setitem(sys.modules, "torch", None)
+    result = cli(*call)
+    assert (result.status, len(result.err.splitlines())) == (2, 1)
+    assert "install the torch extra" in result.err

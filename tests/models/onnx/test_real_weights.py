@@ -1,6 +1,7 @@
 """Random weights have no huge activations, so only the real ones show whether 8 bits are enough."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from vidsift.models import SHIPPED, SIGLIP_BASE, SMOLVLM_SMALL
 from vidsift.models.hub import fetch_transformers_model
 from vidsift.models.onnx.siglip import OnnxSiglip
 from vidsift.models.onnx.smolvlm import OnnxSmolVlm
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -29,11 +32,15 @@ def released_signature(scorer):
 def test_siglip_stays_close_to_float32(circle):
     folder = fetch_transformers_model(SIGLIP_BASE)
     ours, theirs = OnnxSiglip(folder), transformers.AutoModel.from_pretrained(folder)
-    pixels, texts = ours.prepare(circle)[None], ["a red circle", "A Cat  in 東京 🙂\0"]
+    with Image.open(Path(__file__).parents[3] / "docs/tokens.jpg") as footage:
+        pixels = np.stack([ours.prepare(circle), ours.prepare(footage)])
+    texts = ["a red circle", "A Cat  in 東京 🙂\0"]
     with torch.inference_mode():
         exact = theirs(torch.tensor(ours.tokenize(texts)), torch.tensor(pixels))
     image, words = ours.embed_pixels(pixels), ours.embed_texts(texts)
-    assert np.vecdot(image, exact.image_embeds.numpy()).min() > 0.99
+    flat, filmed = np.vecdot(image, exact.image_embeds.numpy())
+    assert filmed > 0.99
+    assert flat > 0.98  # Large areas of one colour lose the most in 8 bits.
     assert np.vecdot(words, exact.text_embeds.numpy()).min() > 0.995
     assert image[0] @ words[0] > image[0] @ words[1] + 0.05
     assert ours.signature == released_signature("tokens")

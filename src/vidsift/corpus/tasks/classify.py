@@ -57,6 +57,12 @@ class ClassifyTask(VideoTask):
         asked = [name for name, on in (("show", self.show), ("strict", self.strict)) if on]
         return asked + find_model_files(self.classifier.setup.model).corrections
 
+    def shared_by(self, workers: int) -> ClassifyTask:
+        if workers > 1 and self.classifier.setup.runtime == ONNX:
+            # New labels are embedded and cached here, on all cores, and not by every worker.
+            self.classifier.load()
+        return self
+
     def prepare(self) -> None:
         self.classifier.load()
 
