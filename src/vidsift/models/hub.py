@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import hashlib
 import json
 import re
@@ -69,7 +70,27 @@ def _snapshot(name: str, patterns: Sequence[str], *, local: bool) -> Path:
 
 def _cached(name: str, patterns: Sequence[str], required: Sequence[str]) -> Path | None:
     with suppress(OSError, ValueError):
-        if not _missing(folder := _snapshot(name, patterns, local=True), required):
+        folder = _whole_snapshot(name, patterns) or _snapshot(name, patterns, local=True)
+        if not _missing(folder, required):
+            return folder
+    return None
+
+
+def _whole_snapshot(name: str, patterns: Sequence[str]) -> Path | None:
+    """Find a finished download from the cache's own listing, or leave it to the hub's client.
+
+    Importing that client takes 0.3 s, which is a fifth of classifying one clip.
+    """
+    from huggingface_hub import constants
+
+    repo, _, revision = name.partition("@")
+    root = Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}").expanduser()
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        commit = (root / "refs" / (revision or "main")).read_text()
+        listed = json.loads((root / "trees" / f"{commit}.json").read_bytes())["files"]
+        folder = root / "snapshots" / commit
+        wanted = [file for pattern in patterns for file in fnmatch.filter(listed, pattern)]
+        if wanted and all((folder / file).exists() for file in wanted):
             return folder
     return None
 
