@@ -112,8 +112,18 @@ class Batch:
         """Unless the user names a runtime, a folder goes on with the one that it was begun on."""
         from vidsift.corpus.claim import RELEASED_RUNTIME
 
-        stored = self.stored_settings() if asked == "auto" else {}
-        return str(stored.get(setting, RELEASED_RUNTIME)) if stored else asked
+        if asked != "auto":
+            return asked
+        stored = self.stored_settings()
+        if stored.get("command") == click.get_current_context().info_name:
+            is_for_query = setting == "query_runtime"
+            had_model = (
+                stored.get("selector") == "query" if is_for_query else not stored.get("endpoint")
+            )
+            if had_model:
+                return str(stored.get(setting, RELEASED_RUNTIME))
+        # The choice is made here for all of Ray's workers, and this node may lack their GPUs.
+        return "torch" if self.engine.gpus else asked
 
     def format_among(self, choices: Sequence[str]) -> str:
         """Return the last one asked for, or else the first choice."""
