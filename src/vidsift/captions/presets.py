@@ -28,7 +28,7 @@ _WITH_EXAMPLES = (
 )
 GENERIC = "generic"
 PRESETS = {
-    # It parrots a prompt's examples, and rambles when asked to describe. See docs/caption.md.
+    # This model copies any example in a prompt, and rambles when asked to describe.
     "smolvlm2-256m": Preset(
         "What is happening? Answer in one short sentence of under ten words.",
         30,
