@@ -16,7 +16,7 @@ from vidsift.cli.batch import INPUT_HELP, Batch, input_options, run_options
 from vidsift.cli.captioner_options import (
     MODEL_HELP,
     captioner_options,
-    resumed_runtime,
+    runtime_of_run,
     take_captioner,
 )
 from vidsift.cli.help import (
@@ -75,7 +75,9 @@ def caption(model: str | None, every: str | None, show: bool, **asked: Any) -> i
 
     if not loading["endpoint"]:
         stored = batch.stored_settings()
-        loading["runtime"] = resumed_runtime(asked["runtime"], stored, batch.folder)
+        loading["runtime"] = runtime_of_run(
+            asked["runtime"], stored, batch.folder, batch.engine.gpus
+        )
 
     from vidsift.models.onnx_model import helper_device
 

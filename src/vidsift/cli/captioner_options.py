@@ -72,14 +72,17 @@ _server_options = under(
 captioner_options = options.together(_model_options, _server_options)
 
 
-def resumed_runtime(asked: str, stored: dict[str, Any], folder: object) -> str:
+def runtime_of_run(asked: str, stored: dict[str, Any], folder: object, gpus: float) -> str:
     """Unless the user names a runtime, a local model's folder goes on as it was begun.
 
     `stored` are the folder's settings. Those of the release name no runtime, and mean PyTorch.
     """
     models = stored.get("captioners", [stored])
-    if asked != AUTO or not any("model_id" in each and not each["endpoint"] for each in models):
+    if asked != AUTO:
         return asked
+    if not any("model_id" in each and not each.get("endpoint") for each in models):
+        # The choice is made here for all of Ray's workers, and this node may lack their GPUs.
+        return TORCH if gpus else AUTO
     runtime = stored.get("runtime", TORCH)
     if runtime == TORCH:
         require_extra("torch", f"{folder} was begun on PyTorch, so resuming it", "torch")

@@ -155,3 +155,13 @@ def test_what_onnx_runtime_cannot_do_is_one_line(
 
 def test_a_preset_with_tiles_takes_the_default_model_to_pytorch():
     assert vidsift.Captioner(preset="smolvlm2-2.2b", device="cpu").model.runtime == "torch"
+
+
+def test_rays_gpus_take_the_default_model_to_pytorch(cli, plain, monkeypatch):
+    runtimes = []
+    monkeypatch.setattr(
+        "vidsift.cli.batch.Batch.run",
+        lambda _, task, *__: runtimes.append(task.settings["runtime"]),
+    )
+    cli("caption", plain, "--engine", "ray", "--gpus", 1)
+    assert runtimes == ["torch"]

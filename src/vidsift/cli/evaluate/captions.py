@@ -12,7 +12,7 @@ from vidsift.cli import options
 from vidsift.cli.captioner_options import (
     MODEL_HELP,
     captioner_options,
-    resumed_runtime,
+    runtime_of_run,
     take_captioner,
 )
 from vidsift.cli.clips import claim_results, hand_over, open_passes, tell_left_out
@@ -105,8 +105,9 @@ def captions(
     names: list[Any] = options.split_commas(models) or [None]
     for name in names if prunings and not loading["endpoint"] else ():
         require_prunable(name or SMOLVLM_SMALL, prunings[0])  # before any download
-    if output and not overwrite and not loading["endpoint"]:
-        runtime = resumed_runtime(runtime, stored_settings(output), output)
+    if not loading["endpoint"]:
+        stored = stored_settings(output) if output and not overwrite else {}
+        runtime = runtime_of_run(runtime, stored, output, engine.gpus)
     captioners = [
         Captioner(name, device=comparison.device, runtime=runtime, **loading) for name in names
     ]
