@@ -78,6 +78,13 @@ def test_a_frame_that_lasts_across_parts_is_one_moment(tmp_path, model):
     assert [red.end, green.start, green.end] == pytest.approx([400, 400, 402], abs=0.5)
 
 
+def test_a_video_past_the_limit_is_refused(story, model, monkeypatch):
+    monkeypatch.setattr("vidsift.frames.moments.MAX_SECONDS", 10)
+    with pytest.raises(vidsift.VideoError, match="limited to"):
+        vidsift.search("red", story, **model)
+    assert vidsift.search("red", story, end=9, **model)
+
+
 def test_select_finds_two_seconds_in_minutes_and_embeds_them_once(tmp_path, model, embedded):
     shown = sorted({*range(0, 300, 5), 183, 184})
     scenes = "red", 100, "blue", 83, "green", 2, "blue", 115

@@ -15,6 +15,7 @@ from vidsift.frames.candidate_times import DENSE_RATE, centres
 from vidsift.frames.choice import Choice, Spans, curve_of, spans_of
 from vidsift.frames.moments import (
     FRAMES_AT_ONCE,
+    MAX_SECONDS,
     MODEL_SIDE,
     Embed,
     Moment,
@@ -36,9 +37,9 @@ _SHORTLIST = 512  # every pair of them is compared
 def choose_by_query(
     video: Video, span: Span, query: Query, request: Request, progress: Progress | None
 ) -> Choice | None:
-    """Return None if the caller has named the candidates, or this way finds fewer than k."""
+    """Return None if the caller names the candidates, or the span is too short or too long."""
     is_auto, k = request.k == AUTO, request.most_frames
-    if request.candidates is not None or (not is_auto and k > span.length):
+    if request.candidates is not None or not (0 if is_auto else k) <= span.length <= MAX_SECONDS:
         return None
     embed = query.embedder.cached_images
     coarse = list(find_moments(video, span, embed, progress))
@@ -95,8 +96,8 @@ def _spans(moments: Sequence[Moment], picks: Sequence[Moment]) -> list[Spans]:
     stretches = sorted((span, n) for n, moment in enumerate(moments) for span in moment.spans)
     owners: list[int] = []
     edges = [stretches[0][0][0]]
-    for (start, end), number in stretches:
-        inside = range(bisect_left(times, start), bisect_left(times, end))
+    for (_, end), number in stretches:
+        inside = range(bisect_left(times, edges[-1]), bisect_left(times, end))
         owners += inside or [int((embeddings @ moments[number].embedding).argmax())]
         edges += [*((times[a] + times[b]) / 2 for a, b in pairwise(inside)), end]
     return spans_of(owners, edges)

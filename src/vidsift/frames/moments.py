@@ -38,6 +38,7 @@ Embed: TypeAlias = Callable[[Sequence[Image.Image]], NDArray[np.float32]]
 VERSION = 1  # Raise it when other frames are chosen, so that cached moments are found again.
 MODEL_SIDE = 512  # A frame waits for the large model at this size, which is above its input's.
 FRAMES_AT_ONCE = 8
+MAX_SECONDS = 100 * 3600
 
 _PART_SECONDS = 120
 _FEWEST_SAMPLES = 8
@@ -55,6 +56,10 @@ def find_moments(
     video: Video, span: Span, embed: Embed, progress: Progress | None = None
 ) -> Iterator[Moment]:
     """Yield the moments in time order. `progress` counts the video's seconds."""
+    if span.length > MAX_SECONDS:
+        raise VideoError(
+            f"a search is limited to {MAX_SECONDS // 3600} hours of a video", "too_large"
+        )
     encoder, scenes_before = shipped_encoder(), 0
     held: Moment | None = None
     for part in span.cut(math.ceil(span.length / _PART_SECONDS)):

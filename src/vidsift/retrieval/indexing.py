@@ -73,7 +73,7 @@ class IndexTask(VideoTask):
     def run(self, item: Item, progress: Progress | None) -> Done:
         with Video(item.video) as video:
             span = span_of(video, item.start or 0, item.end)
-            moments = [
+            moments = [  # They wait until the video is done, so they are held in half the bytes.
                 replace(moment, embedding=moment.embedding.astype(np.float16))
                 for moment in find_moments(video, span, self.embedder.images, progress)
             ]

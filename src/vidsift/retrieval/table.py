@@ -42,6 +42,7 @@ _REFINE = 6  # times the rows wanted are compared exactly
 _ROWS_A_FILE = 50_000  # A full file is never written again, which bounds the cost of tidying.
 _ROWS_A_WRITE = 2048
 _PIECES = 8
+_METADATA_BYTES = 8 << 20  # LanceDB would keep that of every version, and each video makes one.
 _READS = 5
 _SCHEMES = {"s3a": "s3", "gcs": "gs"}
 
@@ -71,7 +72,10 @@ class MomentTable:
             import lancedb
 
         with self._errors():
-            self._database = lancedb.connect(location, storage_options=options or None)
+            session = lancedb.Session(metadata_cache_size_bytes=_METADATA_BYTES)
+            self._database = lancedb.connect(
+                location, storage_options=options or None, session=session
+            )
 
     def __len__(self) -> int:
         return self._read(lambda table: int(table.count_rows()), 0)
@@ -101,7 +105,7 @@ class MomentTable:
             if not len(found):
                 return []
             values = found["embedding"].combine_chunks().flatten().to_numpy()
-            embeddings = values.reshape(len(found), -1).astype(np.float32)
+            embeddings = values.reshape(len(found), -1)
             return [
                 Row(
                     row["video"],
@@ -123,12 +127,13 @@ class MomentTable:
         columns = [(name, pa.string()) for name in ("video", *_PLACE)]
         columns += [("is_first", pa.bool_()), ("time", pa.float64())]
         columns += [("spans", pa.list_(pa.list_(pa.float64())))]
-        schema = pa.schema([*columns, ("embedding", pa.list_(pa.float16(), width))])
+        # LanceDB builds a vector index on float16 six times more slowly.
+        schema = pa.schema([*columns, ("embedding", pa.list_(pa.float32(), width))])
         names = {"video": video} | _columns_of(place)
 
         def batch(first: int) -> Any:
             some = moments[first : first + _ROWS_A_WRITE]
-            values = np.concatenate([each.embedding for each in some], dtype=np.float16)
+            values = np.concatenate([each.embedding for each in some], dtype=np.float32)
             content: dict[str, Any] = {name: [value] * len(some) for name, value in names.items()}
             content["is_first"] = np.arange(first, first + len(some)) == 0
             content["time"] = [each.time for each in some]
@@ -196,6 +201,7 @@ class MomentTable:
                 ):
                     table.drop_index(each)
             sizes = {"target_rows_per_fragment": _ROWS_A_FILE, "batch_size": _ROWS_A_WRITE}
+            sizes |= {"io_buffer_size": 16 << 20, "num_threads": 1}  # for little memory
             table.optimize(cleanup_older_than=timedelta(0), compaction_options=sizes)
             if rows > EXACT_ROWS and not table.list_indices():
                 config = IvfRq("dot", _partitions(rows), 1, max_iterations=10, sample_rate=64)
