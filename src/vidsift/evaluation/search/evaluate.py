@@ -58,7 +58,7 @@ class Evaluation:
 
 
 @dataclass(frozen=True)
-class _Indexed:
+class Indexed:
     moments: list[Moment]
     cpu_seconds: float
     seconds: float
@@ -96,11 +96,11 @@ def evaluate_search(
     bootstrap = Bootstrap([_footage(joined.clips[number]) for number, _ in asked])
     with Video(joined.path) as video:
         span = Span(0, video.duration)
-        ours = _timed(embedder, partial(find_moments, video, span), partial(report, label="ours"))
-        spaced = partial(_evenly_spaced, video, span)
-        even = _timed(embedder, partial(spaced, len(ours.moments)), partial(report, label="even"))
+        ours = timed(embedder, partial(find_moments, video, span), partial(report, label="ours"))
+        spaced = partial(evenly_spaced, video, span)
+        even = timed(embedder, partial(spaced, len(ours.moments)), partial(report, label="even"))
         seconds = max(1, round(span.length))
-        dense = _timed(baseline, partial(spaced, seconds), partial(report, label="dense"))
+        dense = timed(baseline, partial(spaced, seconds), partial(report, label="dense"))
 
     def embedded(model: Embedder, texts: Sequence[str]) -> list[Query]:
         queries = [Query(model, text) for text in texts]
@@ -119,7 +119,7 @@ def evaluate_search(
         "dense": (dense, theirs),
     }
 
-    def ranks(indexed: _Indexed, queries: Sequence[Query]) -> NDArray[np.intp]:
+    def ranks(indexed: Indexed, queries: Sequence[Query]) -> NDArray[np.intp]:
         """Count the wrong hits before the first one in the right clip."""
         found = [[joined.clip_at(h.time) for h in _hits(indexed, query)] for query in queries]
         pairs = zip(found, asked, strict=True)
@@ -163,20 +163,20 @@ def _footage(clip: Clip) -> str:
     return clip.origin or clip.video
 
 
-def _hits(indexed: _Indexed, query: Query) -> list[Hit]:
+def _hits(indexed: Indexed, query: Query) -> list[Hit]:
     return list(islice(distinct_hits("", b"", indexed.moments, query), _TOP))
 
 
-def _timed(
+def timed(
     embedder: Embedder, find: Callable[[Embed, Progress], Iterator[Moment]], progress: Progress
-) -> _Indexed:
+) -> Indexed:
     embedder.images([Image.new("RGB", (32, 32))])  # This loads the model.
     cpu, clock = time.process_time(), time.perf_counter()
     moments = list(find(embedder.images, progress))
-    return _Indexed(moments, time.process_time() - cpu, time.perf_counter() - clock)
+    return Indexed(moments, time.process_time() - cpu, time.perf_counter() - clock)
 
 
-def _evenly_spaced(
+def evenly_spaced(
     video: Video, span: Span, count: int, embed: Embed, progress: Progress
 ) -> Iterator[Moment]:
     wanted = centres(span, count)
