@@ -20,7 +20,9 @@ from vidsift.classification.labels import read_labels
 from vidsift.classification.model_settings import ModelSettings, _load
 from vidsift.classification.sampling import Sampling
 from vidsift.classification.views import Views
+from vidsift.models import SHIPPED
 from vidsift.models.hub import fingerprint
+from vidsift.tokens.cost import counting
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
@@ -237,7 +239,16 @@ def test_a_folder_runs_in_a_worker_and_refuses_changed_weights(cli, folders, vid
     assert "model_id was" in cli(*call).err
 
 
-@pytest.mark.parametrize("options", [{}, {"scorer": "lite"}, {"adaptive": True}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"scorer": "lite"},
+        {"scorer": "lite", "block": 0},
+        {"adaptive": True},
+        {"scorer": "v1", "adaptive": True},
+    ],
+)
 def test_the_real_siglip_with_what_ships(tmp_path_factory, options):
     blue = Image.new("RGB", (64, 64), "blue")
     video = stamped.write(tmp_path_factory.mktemp("blue") / "v.mp4", picture=lambda _: blue)
@@ -260,3 +271,30 @@ def test_a_folder_from_pytorch_says_what_to_install(cli, plain, tmp_path, monkey
     result = cli(*call)
     assert (result.status, len(result.err.splitlines())) == (2, 1)
     assert "install the torch extra" in result.err
+
+
+def test_a_released_folder_and_calibration_go_on_with_the_released_scorer(cli, plain, tmp_path):
+    call = "classify", plain, "--labels", "red,blue", "--frames", 1, "--keep", 0.8, "--json"
+    (then,), (now,) = cli(*call, "--scorer", "v1").records, cli(*call).records
+    assert cli(*call, "--scorer", "v1", "-o", tmp_path).status == 0
+    settings = json.loads((tmp_path / "vidsift.json").read_bytes())["settings"]
+    assert (settings["scorer"], "token_rules" in settings) == ("default", False)
+    (resumed,) = cli(*call, "--show", "-o", tmp_path).records
+    assert resumed["labels"] == then["labels"] != now["labels"]
+    calibration = SHIPPED.with_name("adaptive-v1")  # the release wrote it, for its own scorer
+    result = vidsift.classify(plain, "red,blue", adaptive=True, calibration=calibration)
+    assert (result.scorer, result.warnings) == ("default", ())
+
+
+@pytest.mark.parametrize("runtime", ["onnx", "torch"])
+def test_a_hard_clip_embeds_no_frame_twice(folders, plain, monkeypatch, runtime):
+    monkeypatch.setattr("vidsift.classification.adaptive._GUESSED_THRESHOLD", 2)
+    options = {"model": folders / "siglip", "labels": "red,blue", "runtime": runtime}
+    results, work = [], []
+    for adaptive in (False, True):
+        (classifier := vidsift.Classifier(**options, adaptive=adaptive)).load()
+        with counting() as counted:
+            results.append(dict(classifier.classify(plain).labels))
+        work.append(counted["backbone"])
+    assert results[1] == pytest.approx(results[0], abs=1e-4)
+    assert work[1] < 0.9 * work[0]

@@ -161,11 +161,15 @@ def test_dense_bins_are_peeks(count, k):
 
 
 def test_no_decoded_frame_outlives_a_selection(plain):
+    def frames():
+        return [each for each in gc.get_objects() if type(each) is av.VideoFrame]
+
     gc.collect()
     gc.disable()
     try:
+        of_other_tests = frames()
         vidsift.select(plain, 2)
-        assert not [each for each in gc.get_objects() if type(each) is av.VideoFrame]
+        assert len(frames()) == len(of_other_tests)
     finally:
         gc.enable()
 

@@ -22,7 +22,14 @@ from vidsift.tokens.sequence import Grid
 from vidsift.training.tokens.networks import TokenNetwork
 
 PIXELS = torch.randn(2, 8, 3, 32, 32, generator=torch.Generator().manual_seed(0))
-WAYS = {*CLASSIFY_SCORERS, "distinct+resize+motion"} - {"lite", "grad-cam", "grad-norm"}
+WAYS = {*CLASSIFY_SCORERS, "distinct+resize+motion"} - {
+    "lite",
+    "grad-cam",
+    "grad-norm",
+    "flow",
+    "tome",
+    "rlt",
+}
 pytestmark = pytest.mark.slow
 
 
@@ -124,9 +131,11 @@ def test_a_wrapped_model_passes_gradients_to_its_weights_and_its_input(backbone)
     assert all(gradient.abs().sum() > 0 for gradient in gradients)
 
 
-def test_both_oracles_tell_tokens_apart(backbone):
-    maps, _ = oracle_maps(backbone, tokens := backbone.embed(PIXELS), best_logit)
-    assert [len(values[0].unique()) > 0.9 * tokens.count for values in maps.values()] == [True] * 2
+def test_every_oracle_tells_tokens_apart(backbone):
+    tokens, flow = backbone.embed(PIXELS), backbone.has_flow_oracle
+    maps, _ = oracle_maps(backbone, tokens, best_logit, with_flow=flow)
+    apart = [len(values[0].unique()) > 0.9 * tokens.count for values in maps.values()]
+    assert apart == [True] * (2 + flow)
 
 
 def test_dropping_equals_videomaes_own_masking(folders):

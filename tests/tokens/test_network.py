@@ -30,8 +30,16 @@ def by_pytorchs_layers(network, features):
         values = values + layer(f"{name}.out")(attended)
         return values + mlp(f"{name}.mlp", layer(f"{name}.mlp.0")(values))
 
-    values = (features - network.centre) / network.scale
-    logits = mlp("mlp", block("block", values) if hasattr(network, "block") else values)
+    mixed = values = (features - network.centre) / network.scale
+    for name in ("block", "block2", "block3"):
+        mixed = block(name, mixed) if hasattr(network, name) else mixed
+    logits = mlp("mlp", mixed)
+    if hasattr(network, "around"):
+        hidden = functional.gelu(layer("mlp.2")(functional.gelu(layer("mlp.0")(values))))
+        volume = hidden.transpose(1, 2).unflatten(2, GRID)
+        both = torch.cat([volume, volume.mean(dim=(3, 4), keepdim=True).expand_as(volume)], dim=1)
+        around = layer("around.2")(functional.gelu(layer("around.0")(both)))
+        logits = logits + around.flatten(2).transpose(1, 2)
     if hasattr(network, "context"):
         volume = layer("context.narrow")(values).transpose(1, 2).unflatten(2, GRID)
         near = layer("context.near.2")(functional.gelu(layer("context.near.0")(volume)))

@@ -40,7 +40,7 @@ class Question(NamedTuple):
 
 @dataclass(frozen=True)
 class KeptTokens:
-    """The image tokens that a pruned prompt held."""
+    """The image tokens that the tower ran. If the others were filled in, `mask` is by patch."""
 
     tokens_kept: int
     tokens: int

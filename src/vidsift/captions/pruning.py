@@ -15,7 +15,9 @@ from vidsift.tokens.names import (
     LITE,
     check_scorer,
     check_share,
+    rules_setting,
     scorer_parts,
+    without_rules,
 )
 from vidsift.tokens.towers import SHIPPED_CAPTION_TOKENS
 
@@ -38,14 +40,19 @@ class Pruning:
     @property
     def files(self) -> tuple[str | None, ...]:
         """The states of the weights that the scorer may read."""
-        parts = scorer_parts(self.scorer)
+        parts = scorer_parts(without_rules(self.scorer))
         own = [local_state(part) for part in parts if part not in CAPTION_SCORERS]
         return (*own, _shipped_fingerprint()) if {DEFAULT, LITE} & set(parts) else tuple(own)
 
     @property
     def settings(self) -> dict[str, Any]:
         """Empty where nothing is dropped, as the scorer then decides nothing."""
-        own = {"keep": self.keep, "token_scorer": self.scorer, "token_seed": self.seed}
+        own = {
+            "keep": self.keep,
+            "token_scorer": without_rules(self.scorer),
+            "token_seed": self.seed,
+        }
+        own |= rules_setting(self.scorer)
         return own | {"token_files": list(self.files)} if self.drops else {}
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from vidsift.classification.budget import CALIBRATION_FILE, calibration_file
 from vidsift.classification.confidence import load_confidence
 from vidsift.classification.heads import Head
 from vidsift.classification.loaded_model import LoadedModel
@@ -16,11 +17,12 @@ from vidsift.errors import UsageError
 from vidsift.models import SHIPPED
 from vidsift.tokens.arrays import Array, Floats, Objective, as_numpy
 from vidsift.tokens.cost import charged_to
+from vidsift.tokens.embedding_cache import EmbeddingCache
 from vidsift.tokens.manifest import check_backbone, reading_manifest
-from vidsift.tokens.names import check_share
+from vidsift.tokens.names import RULES_SETTING, check_share
 from vidsift.tokens.pruner import Pruner
 
-FORMAT, FILE = "vidsift-calibration", "adaptive.json"
+FORMAT = "vidsift-calibration"
 SMALL_PASS_SHARE = 0.25  # of the budget, for the backbone's own cheap pass
 EASY_SHARES = (0.5, SMALL_PASS_SHARE)
 _GUESSED_THRESHOLD = 0.9
@@ -44,7 +46,10 @@ class ConfidencePass:
         self._model, self.pruner = model, pruner
         self._other = load_confidence(confidence_model, device) if confidence_model else None
         self.name = Path(confidence_model).name if confidence_model else None
-        self.identity = self._other.identity if self._other else pruner.identity
+        # Its frames are among those of the whole budget, so that a hard clip can use them again.
+        self.is_reused = self.uses_backbone and not pruner.is_released
+        own = pruner.identity + " reused" * self.is_reused
+        self.identity = self._other.identity if self._other else own
 
     @property
     def uses_backbone(self) -> bool:
@@ -54,11 +59,19 @@ class ConfidencePass:
         """Tell whether this is the very pass that a clip with that share of the budget gets."""
         return self.uses_backbone and share == SMALL_PASS_SHARE
 
-    def __call__(self, pixels: Array, keep: float, objective: Objective) -> Floats:
-        """Return the backbone's outputs, or the other model's probabilities."""
+    def __call__(
+        self, pixels: Array, keep: float, objective: Objective, frames: EmbeddingCache | None = None
+    ) -> Floats:
+        """Return the backbone's outputs, or the other model's probabilities.
+
+        The frames that it embeds are left in `frames`, for the pass that follows.
+        """
         with charged_to("confidence"):
             if self._other is None:
-                return as_numpy(self.pruner(pixels, keep * SMALL_PASS_SHARE, objective))
+                small, within = keep * SMALL_PASS_SHARE, keep if self.is_reused else None
+                return as_numpy(
+                    self.pruner(pixels, small, objective, within=within, frame_cache=frames)
+                )
             return self._other.probabilities(self._model.as_rgb(pixels[len(pixels) // 2]))
 
     def confidence(self, outputs: Floats, head: Head) -> Floats:
@@ -77,7 +90,7 @@ class ConfidencePass:
             "scorer": self.pruner.identity,
             "frames": frames,
             "confidence": self.name,
-        }
+        } | ({} if self.pruner.is_released else RULES_SETTING)
 
 
 def load_calibration(
@@ -86,8 +99,11 @@ def load_calibration(
     """Without a calibration, use the shipped one where it fits, or else guess and say so."""
     advice = "run `vidsift train adaptive` and pass --calibration"
     if calibration is None:
+        shipped = SHIPPED.with_name(
+            "adaptive-v1" if confidence_pass.pruner.is_released else "adaptive"
+        )
         with suppress(UsageError):
-            return _read_calibration(SHIPPED.with_name("adaptive") / FILE, confidence_pass, keep)
+            return _read_calibration(shipped / CALIBRATION_FILE, confidence_pass, keep)
         warning = (
             f"no threshold is calibrated for these settings, so {_GUESSED_THRESHOLD} is guessed"
         )
@@ -96,15 +112,15 @@ def load_calibration(
             SMALL_PASS_SHARE if confidence_pass.uses_backbone else EASY_SHARES[0],
             f"{warning}: {advice}",
         )
-    path = Path(calibration)
-    return _read_calibration(path / FILE if path.is_dir() else path, confidence_pass, keep)
+    return _read_calibration(calibration_file(calibration), confidence_pass, keep)
 
 
 def _read_calibration(path: Path, confidence_pass: ConfidencePass, keep: float) -> Calibration:
     with reading_manifest(path, FORMAT) as stored:
         check_backbone(stored["backbone"], confidence_pass.pruner.backbone, "the calibration")
-        for name, value in confidence_pass.conditions(keep).items():
-            if (made_for := stored["conditions"][name]) != value:
+        released = dict.fromkeys(RULES_SETTING, 1)
+        for name, value in (released | confidence_pass.conditions(keep)).items():
+            if (made_for := (released | stored["conditions"])[name]) != value:
                 raise UsageError(f"the calibration was made for {name} {made_for}, not {value}")
         return Calibration(
             float(stored["threshold"]), check_share("easy_share", stored["easy_share"])

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ from vidsift.cli.help import (
     Decorator,
     under,
 )
+from vidsift.cli.resuming import Begun
 from vidsift.cli.terminal import ProgressBar, tell
 from vidsift.corpus.engine import Engine
 from vidsift.corpus.export import FORMATS as EXPORTS
@@ -102,28 +104,9 @@ class Batch:
         if self.folder is None:
             raise UsageError(f"{option} needs -o DIR")
 
-    def stored_settings(self) -> dict[str, Any]:
-        """Return the settings of the results that this run resumes, if there are any."""
-        from vidsift.corpus.claim import stored_settings
-
-        return stored_settings(self.folder) if self.folder and not self.overwrite else {}
-
-    def runtime(self, asked: str, setting: str = "runtime") -> str:
-        """Unless the user names a runtime, a folder goes on with the one that it was begun on."""
-        from vidsift.corpus.claim import RELEASED_RUNTIME
-
-        if asked != "auto":
-            return asked
-        stored = self.stored_settings()
-        if stored.get("command") == click.get_current_context().info_name:
-            is_for_query = setting == "query_runtime"
-            had_model = (
-                stored.get("selector") == "query" if is_for_query else not stored.get("endpoint")
-            )
-            if had_model:
-                return str(stored.get(setting, RELEASED_RUNTIME))
-        # The choice is made here for all of Ray's workers, and this node may lack their GPUs.
-        return "torch" if self.engine.gpus else asked
+    @cached_property
+    def begun(self) -> Begun:
+        return Begun.read(self.folder, self.overwrite, self.engine.gpus)
 
     def format_among(self, choices: Sequence[str]) -> str:
         """Return the last one asked for, or else the first choice."""

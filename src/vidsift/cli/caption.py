@@ -16,7 +16,6 @@ from vidsift.cli.batch import INPUT_HELP, Batch, input_options, run_options
 from vidsift.cli.captioner_options import (
     MODEL_HELP,
     captioner_options,
-    runtime_of_run,
     take_captioner,
 )
 from vidsift.cli.help import (
@@ -74,10 +73,8 @@ def caption(model: str | None, every: str | None, show: bool, **asked: Any) -> i
             raise UsageError("--show draws one caption's frames: it does not go with --every")
 
     if not loading["endpoint"]:
-        stored = batch.stored_settings()
-        loading["runtime"] = runtime_of_run(
-            asked["runtime"], stored, batch.folder, batch.engine.gpus
-        )
+        loading["runtime"] = batch.begun.runtime(asked["runtime"])
+        pruning["scorer"] = batch.begun.scorer(pruning["scorer"])
 
     from vidsift.models.onnx_model import helper_device
 

@@ -15,9 +15,8 @@ from vidsift.cli.help import (
     SERVER,
     under,
 )
-from vidsift.errors import UsageError, require_extra
+from vidsift.errors import UsageError
 from vidsift.models import SMOLVLM_SMALL
-from vidsift.models.runtimes import AUTO, ONNX, TORCH
 from vidsift.times import parse_time
 
 MODEL_HELP = (
@@ -70,23 +69,6 @@ _server_options = under(
     click.option("--extra-body", metavar="JSON", help="More fields for each request."),
 )
 captioner_options = options.together(_model_options, _server_options)
-
-
-def runtime_of_run(asked: str, stored: dict[str, Any], folder: object, gpus: float) -> str:
-    """Unless the user names a runtime, a local model's folder goes on as it was begun.
-
-    `stored` are the folder's settings. Those of the release name no runtime, and mean PyTorch.
-    """
-    models = stored.get("captioners", [stored])
-    if asked != AUTO:
-        return asked
-    if not any("model_id" in each and not each.get("endpoint") for each in models):
-        # The choice is made here for all of Ray's workers, and this node may lack their GPUs.
-        return TORCH if gpus else AUTO
-    runtime = stored.get("runtime", TORCH)
-    if runtime == TORCH:
-        require_extra("torch", f"{folder} was begun on PyTorch, so resuming it", "torch")
-    return runtime if runtime in (ONNX, TORCH) else AUTO
 
 
 def take_captioner(asked: dict[str, Any]) -> dict[str, Any]:

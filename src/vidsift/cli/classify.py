@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,7 +13,6 @@ from vidsift.cli.batch import INPUT_HELP, Batch, input_options, run_options
 from vidsift.cli.help import MODEL, OUTPUT, PICK, Decorator, command, under
 from vidsift.cli.terminal import print_table, printable
 from vidsift.models import SIGLIP_BASE
-from vidsift.models.runtimes import AUTO
 from vidsift.times import parse_stretch
 from vidsift.tokens.names import CLASSIFY_SCORERS, runtime_for
 
@@ -69,15 +66,6 @@ adaptive_options = under(
 )
 
 
-def runtime_of(asked: str, output: Path | None, overwrite: bool, scorers: Iterable[str]) -> str:
-    """Unless the user names a runtime, a folder goes on with the one that it was begun on."""
-    from vidsift.corpus.claim import RELEASED_RUNTIME, stored_settings
-
-    stored = stored_settings(output) if output and asked == AUTO and not overwrite else {}
-    asked = runtime_for(scorers, asked)
-    return str(stored.get("runtime", RELEASED_RUNTIME)) if stored and asked == AUTO else asked
-
-
 def take_model_settings(asked: dict[str, Any], runtime: str) -> ModelSettings:
     from vidsift.classification.model_settings import ModelSettings
 
@@ -120,7 +108,8 @@ def classify(
 ) -> int:
     """Classify videos on a fraction of their tokens."""
     batch, stretch = Batch.take(asked), parse_stretch(start, end)
-    asked["runtime"] = batch.runtime(runtime_for([asked["scorer"]], asked["runtime"]))
+    asked["scorer"] = batch.begun.scorer(asked["scorer"])
+    asked["runtime"] = batch.begun.runtime(runtime_for([asked["scorer"]], asked["runtime"]))
     if show:
         batch.need_folder("--show")
 

@@ -83,6 +83,14 @@ def frame_options(k: int) -> Decorator:
                 "--sheet", is_flag=True, help="Also save the frames over the score curve."
             ),
         ),
+        under(
+            OUTPUT,
+            click.option(
+                "--grid",
+                is_flag=True,
+                help="Also save the frames as one picture, with their times.",
+            ),
+        ),
         options.strict,
         under(
             OUTPUT,
@@ -97,21 +105,21 @@ def frame_options(k: int) -> Decorator:
 
 def select_task(batch: Batch, asked: dict[str, Any]) -> SelectTask:
     """`asked` holds the frame options, the seed, the device and the runtime, and nothing else."""
-    name, sheet = asked.pop("selector"), asked.pop("sheet")
+    name, drawn = asked.pop("selector"), options.take(asked, "sheet", "grid")
     loading = options.take(asked, "query", "query_model", "seed", "device")
-    runtime = batch.runtime(asked.pop("runtime"), "query_runtime")
+    runtime = batch.begun.runtime(asked.pop("runtime"), "query_runtime")
     request = make_request(parse_count(asked.pop("k")), **asked)
-    if sheet:
-        batch.need_folder("--sheet")
+    for option in filter(drawn.get, drawn):
+        batch.need_folder(f"--{option}")
 
     from vidsift.corpus.tasks.select import SelectTask
     from vidsift.frames.selector import Selector
 
     image_format = batch.format_among(IMAGE_FORMATS).replace("jpg", "jpeg")
     # The default picker has changed, and a folder goes on as it was begun.
-    request = replace(request, pick=request.pick or batch.stored_settings().get("pick"))
+    request = replace(request, pick=request.pick or batch.begun.settings.get("pick"))
     selector = Selector(name, **loading, runtime=runtime)
-    return SelectTask(selector, selector.settled(request), batch.folder, image_format, sheet)
+    return SelectTask(selector, selector.settled(request), batch.folder, image_format, **drawn)
 
 
 @command(
@@ -119,19 +127,11 @@ def select_task(batch: Batch, asked: dict[str, Any]) -> SelectTask:
 )
 @input_options
 @frame_options(k=4)
-@under(
-    OUTPUT,
-    click.option(
-        "--grid", is_flag=True, help="Also save the frames as one picture, with their times."
-    ),
-)
 @run_options(IMAGE_FORMATS, "Of the saved frames, by default jpeg; ")
-def select(grid: bool, **asked: Any) -> int:
+def select(**asked: Any) -> int:
     """Pick the frames worth showing to a model."""
     batch = Batch.take(asked)
-    if grid:
-        batch.need_folder("--grid")
-    return batch.run(replace(select_task(batch, asked), grid=grid), _print)
+    return batch.run(select_task(batch, asked), _print)
 
 
 def _print(record: dict[str, Any]) -> None:

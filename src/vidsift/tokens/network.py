@@ -19,7 +19,8 @@ from vidsift.tokens.sequence import Grid
 Weights: TypeAlias = Mapping[str, Array]
 Shapes: TypeAlias = dict[str, tuple[int, ...]]
 
-_HIDDEN = {"mlp": (384, 64), "global": (384, 64), "mlp5": (384, 192, 64, 32), "transformer": ()}
+_HIDDEN = {"mlp": (384, 64), "global": (384, 64), "context": (384, 64), "mlp5": (384, 192, 64, 32)}
+_BLOCKS = {"transformer": ("block",), "transformer3": ("block", "block2", "block3")}
 _CONTEXT_WIDTH, _HEAD_WIDTH = 64, 64
 # Formula 7.1.26 of Abramowitz and Stegun gives the error function to within 1.5e-7.
 _ERF_SCALE = 0.3275911
@@ -28,13 +29,19 @@ _ERF_TERMS = 1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592
 
 def layer_shapes(architecture: str, width: int) -> Shapes:
     """Return the shape of each layer's weight. A layer with one side is a layer norm."""
-    shapes = _block_shapes("block", width) if architecture == "transformer" else {}
+    shapes: Shapes = {}
+    for name in _BLOCKS.get(architecture, ()):
+        shapes |= _block_shapes(name, width)
     if architecture == "global":
         inner = _CONTEXT_WIDTH
         shapes["context.narrow"] = inner, width
         shapes["context.near.0"] = shapes["context.near.2"] = inner, inner, 3, 3, 3
         shapes |= _block_shapes("context.far.0", inner) | {"context.far.1": (1, inner)}
-    widths = enumerate(pairwise((width, *_HIDDEN[architecture], 1)))
+    if architecture == "context":
+        inner = _CONTEXT_WIDTH
+        shapes |= {"around.0": (inner, 2 * inner, 1, 3, 3), "around.2": (1, inner, 1, 3, 3)}
+    hidden = () if architecture in _BLOCKS else _HIDDEN[architecture]
+    widths = enumerate(pairwise((width, *hidden, 1)))
     return shapes | {f"mlp.{2 * number}": (after, before) for number, (before, after) in widths}
 
 
@@ -47,8 +54,12 @@ def weight_shapes(architecture: str, width: int) -> Shapes:
 
 def token_logits(weights: Weights, features: Array, grid: Grid) -> Array:
     """From (clips, tokens, width) features that fill the grid to a logit for each token."""
-    values = (features - weights["centre"]) / weights["scale"]
-    mixed = _block(weights, "block", values) if "block.out.weight" in weights else values
+    mixed = values = (features - weights["centre"]) / weights["scale"]
+    for name in _BLOCKS["transformer3"]:
+        if f"{name}.out.weight" in weights:
+            mixed = _block(weights, name, mixed)
+    if "around.0.weight" in weights:
+        return _within_its_step(weights, values, grid)[..., 0]
     logits = _mlp(weights, "mlp", 0, mixed)
     if "context.narrow.weight" in weights:
         logits = logits + _context(weights, values, grid)
@@ -67,6 +78,16 @@ def _context(weights: Weights, values: Array, grid: Grid) -> Array:
     near = _gelu(_convolved(weights, "context.near.0", narrow, grid))
     near = _convolved(weights, "context.near.2", near, grid)
     return _linear(weights, "context.far.1", _block(weights, "context.far.0", narrow + near))
+
+
+def _within_its_step(weights: Weights, values: Array, grid: Grid) -> Array:
+    """Add to the MLP what a token's neighbours and its step's mean say of it."""
+    hidden = _gelu(_linear(weights, "mlp.2", _gelu(_linear(weights, "mlp.0", values))))
+    by_step = hidden.reshape(len(values), grid.steps, grid.area, -1)
+    means = (by_step.mean(axis=2, keepdims=True) + 0 * by_step).reshape(hidden.shape)
+    both = library_of(values).concatenate([hidden, means], axis=-1)
+    around = _gelu(_convolved(weights, "around.0", both, grid))
+    return _linear(weights, "mlp.4", hidden) + _convolved(weights, "around.2", around, grid)
 
 
 def _block(weights: Weights, name: str, values: Array) -> Array:
@@ -90,9 +111,11 @@ def _mlp(weights: Weights, name: str, number: int, values: Array) -> Array:
 
 
 def _convolved(weights: Weights, name: str, values: Array, grid: Grid) -> Array:
-    """A convolution is a linear layer over each token's 27 neighbours, with zeros outside."""
-    places = np.pad(np.arange(grid.size).reshape(grid), 1, constant_values=grid.size)
-    around = np.lib.stride_tricks.sliding_window_view(places, (3, 3, 3)).reshape(grid.size, 27)
+    """A convolution is a linear layer over each token's neighbours, with zeros outside."""
+    kernel = tuple(weights[f"{name}.weight"].shape[2:])
+    margins = [(side // 2, side // 2) for side in kernel]
+    places = np.pad(np.arange(grid.size).reshape(grid), margins, constant_values=grid.size)
+    around = np.lib.stride_tricks.sliding_window_view(places, kernel).reshape(grid.size, -1)
     padded = library_of(values).concatenate([values, 0 * values[:, :1]], axis=1)
     neighbours = padded[:, around.copy()].swapaxes(2, 3)
     return _linear(weights, name, neighbours.reshape(len(values), grid.size, -1))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from vidsift.tokens.sequence import Grid
 
 _TRIMMED_DOWN_TO = 0.75  # of a frame's tokens; models suffer from deeper cuts inside a frame
+_FILLED_DOWN_TO = 0.45  # of a frame's patches, when the others are filled in
 
 
 class Plan(NamedTuple):
@@ -56,6 +57,14 @@ def whole_frames_first(
     if shrinks and steps == 1 and count >= grid.area and frames_differ():
         steps = 2
     return _fitted(grid._replace(steps=steps), count, scores)
+
+
+def all_frames_filled(grid: Grid, keep: float, frames_differ: Callable[[], bool]) -> Plan:
+    """Share the patches among as many frames as can bear it. Of mere repeats, whole ones stay."""
+    count = _count(grid, keep)
+    least = _FILLED_DOWN_TO if frames_differ() else 1
+    steps = min(grid.steps, max(1, int(count / grid.area / least)))
+    return Plan(grid._replace(steps=steps), min(count, steps * grid.area))
 
 
 def _steps(grid: Grid, count: int, trims: bool) -> int:

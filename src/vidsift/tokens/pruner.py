@@ -2,27 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vidsift.errors import UsageError
+from vidsift.spacing import even_indices
 from vidsift.system import whole_number
-from vidsift.tokens.arrays import Array, Objective, best_logit
+from vidsift.tokens.arrays import Array, Floats, Objective, best_logit
 from vidsift.tokens.backbones.base import Backbone
 from vidsift.tokens.cost import charged_to
+from vidsift.tokens.embedding_cache import EmbeddingCache
+from vidsift.tokens.merging import merging_before_each_block
 from vidsift.tokens.methods import joined, read_method
-from vidsift.tokens.names import DEFAULT, LITE
+from vidsift.tokens.names import DEFAULT, LITE, is_released
 from vidsift.tokens.plans import Plan
+from vidsift.tokens.registers import shipped_registers
 from vidsift.tokens.repeats import frames_differ
 from vidsift.tokens.scorers.base import TokenScorer
 from vidsift.tokens.sequence import Tokens
+from vidsift.tokens.towers.filling import FillingTower
 
 
 class Pruner:
-    """Pixels and outputs are the backbone's own arrays. `scorer` is what `--scorer` names."""
+    """Pixels and outputs are the backbone's own arrays. `scorer` is what `--scorer` names.
+
+    A trained scorer brings its registers. Any other keeps `registers`, or else the shipped ones.
+    """
 
     def __init__(
         self,
@@ -30,18 +41,44 @@ class Pruner:
         scorer: str | TokenScorer = DEFAULT,
         block: int | None = None,
         seed: int = 0,
+        registers: Sequence[int] | None = None,
     ) -> None:
         if isinstance(scorer, str):
             method = read_method(scorer, backbone, block, seed)
         else:
             method = joined(LITE, scorer)
         self.backbone, self._method, self.name = backbone, method, method.name
-        self.block = self._checked(block)
+        self.is_released = isinstance(scorer, str) and is_released(scorer)
+        self.block, self.fills = self._checked(block), method.fills
         self.sees_answer = bool(method.scorer and method.scorer.sees_answer)
-        self.identity = f"{method.identity} at block {self.block}"
+        if method.scorer and method.scorer.registers is not None:
+            registers = method.scorer.registers
+        elif self.is_released:
+            registers = ()
+        self.registers = shipped_registers(backbone) if registers is None else tuple(registers)
+        kept = f" with the registers {list(self.registers)}" if self.registers else ""
+        self.identity = f"{method.identity} at block {self.block}{kept}"
 
-    def __call__(self, pixels: Array, keep: float, objective: Objective = best_logit) -> Array:
-        return self.backbone.finish(self.choose(pixels, keep, objective), self.block)
+    def __call__(
+        self,
+        pixels: Array,
+        keep: float,
+        objective: Objective = best_logit,
+        *,
+        within: float | None = None,
+        frame_cache: EmbeddingCache | None = None,
+    ) -> Array:
+        """`within` is a larger share: the frames are then among those that it would get."""
+        plan = self.plan(pixels, keep)
+        tokens = replace(self._frames(pixels, plan, (), within), frame_cache=frame_cache)
+        if self._method.merges:
+            (last,) = deque(self._merging(tokens, plan), maxlen=1)
+            return self.backbone.finish(
+                replace(last, variant=self.identity), self.backbone.depth - 1
+            )
+        if self.backbone.sees_frames_apart and not self._drops_tokens(plan):
+            return self.backbone.finish(tokens, 0)
+        return self.backbone.finish(self._best(tokens, plan, objective), self.block)
 
     def choose(
         self,
@@ -54,24 +91,20 @@ class Pruner:
 
         `ranking` lists the frames, the best first, where a frame selector has scored them.
         """
-        backbone, method, grid = self.backbone, self._method, self.backbone.grid_of(pixels)
         plan = self.plan(pixels, keep, ranking)
-        if plan.grid[1:] != grid[1:]:
-            _, height, width = backbone.cell
-            pixels = backbone.resized(pixels, plan.grid.rows * height, plan.grid.columns * width)
-        tokens = backbone.run(backbone.embed(pixels), 0, self.block)
-        with charged_to("selector"):
-            if method.frame_rule and plan.grid.steps < grid.steps:
-                steps, weights = method.frame_rule(tokens, plan.grid.steps, ranking)
-                if backbone.reads_first_token:
-                    steps[:, 0] = 0
-                tokens = replace(tokens, weights=weights).take_steps(steps)
-            if method.scorer and plan.tokens < plan.grid.size:
-                scores = method.scorer.score(tokens, self.block, objective)
-                if backbone.reads_first_token:
-                    scores = np.where(tokens.places == 0, np.inf, scores)
-                tokens = tokens.best(scores, plan.tokens)
-        return tokens
+        tokens = self._frames(pixels, plan, ranking)
+        if self._method.merges:  # Merging goes on to the end, so these are only fit to be shown.
+            return min(self._merging(tokens, plan), key=lambda each: abs(each.count - plan.tokens))
+        return self._best(tokens, plan, objective)
+
+    def fill(
+        self, pixels: Array, keep: float, ranking: Sequence[int] = ()
+    ) -> tuple[Tokens, NDArray[np.bool_]]:
+        """Return a tower's output for whole pictures, and the mask of the patches that it ran."""
+        plan, scorer = self.plan(pixels, keep, ranking), self._method.scorer
+        tokens, tower = self._frames(pixels, plan, ranking), cast(FillingTower, self.backbone)
+        worth = scorer.score(tokens, 0, best_logit) if scorer else None
+        return tower.filled(tokens, plan.tokens, worth, tower.grid_of(pixels))
 
     def plan(self, pixels: Array, keep: float, ranking: Sequence[int] = ()) -> Plan:
         grid, scorer = self.backbone.grid_of(pixels), self._method.scorer
@@ -80,13 +113,70 @@ class Pruner:
             return plan._replace(tokens=max(plan.tokens, plan.grid.area))
         return plan
 
+    def _frames(
+        self, pixels: Array, plan: Plan, ranking: Sequence[int], within: float | None = None
+    ) -> Tokens:
+        """Return the plan's steps at its size. Frames that see each other have run to the block."""
+        backbone, rule, grid = self.backbone, self._method.frame_rule, self.backbone.grid_of(pixels)
+        wider = self.plan(pixels, within, ranking).grid.steps if within else 0
+        if plan.grid[1:] == grid[1:]:
+            tokens = replace(backbone.embed(pixels), registers=self.registers)
+        else:
+            _, height, width = backbone.cell
+            small = backbone.resized(pixels, plan.grid.rows * height, plan.grid.columns * width)
+            tokens = backbone.embed(small)
+            tokens = backbone.with_registers(tokens, self.registers) if self.registers else tokens
+        if not backbone.sees_frames_apart:
+            tokens = backbone.run(tokens, 0, self.block)
+        if not rule or plan.grid.steps == grid.steps:
+            return tokens
+        with charged_to("selector"):
+            steps, weights = rule(
+                tokens, wider if plan.grid.steps < wider < grid.steps else plan.grid.steps, ranking
+            )
+        if weights is None:
+            steps = steps[:, even_indices(steps.shape[1], plan.grid.steps)]
+        else:
+            steps = np.sort((-weights).argsort(axis=1, stable=True)[:, : plan.grid.steps], axis=1)
+        if backbone.reads_first_token:
+            steps[:, 0] = 0
+        return replace(tokens, weights=weights).take_steps(steps)
+
+    def _best(self, tokens: Tokens, plan: Plan, objective: Objective) -> Tokens:
+        if self.backbone.sees_frames_apart:
+            tokens = self.backbone.run(tokens, 0, self.block)
+        if not (self._method.scorer and self._drops_tokens(plan)):
+            return tokens
+        with charged_to("selector"):
+            scores: Floats = self._method.scorer.score(tokens, self.block, objective)
+        # Ties go to the earliest, and a whole first step must not crowd out the later registers.
+        scores = np.where(self._must_stay(tokens)[tokens.places], np.inf, np.nan_to_num(scores))
+        return tokens.best(scores, plan.tokens)
+
+    def _merging(self, tokens: Tokens, plan: Plan) -> Iterator[Tokens]:
+        return merging_before_each_block(
+            self.backbone, tokens, plan.tokens, self._must_stay(tokens)
+        )
+
+    def _drops_tokens(self, plan: Plan) -> bool:
+        return plan.tokens < plan.grid.size
+
+    def _must_stay(self, tokens: Tokens) -> NDArray[np.bool_]:
+        """Return a flag for each place of the grid."""
+        stays = np.zeros((tokens.grid.steps, tokens.grid.area), bool)
+        stays[:, [place for place in tokens.registers if 0 <= place < tokens.grid.area]] = True
+        stays[0, 0] |= self.backbone.reads_first_token
+        return stays.ravel()
+
     def _checked(self, block: int | None) -> int:
-        scorer = self._method.scorer
-        trained = scorer.block if scorer else None
+        method = self._method
+        trained = method.scorer.block if method.scorer else None
         if block is not None:
             whole_number("block", block, self.backbone.depth - 1, lowest=0)
             if trained not in (None, block):
                 raise UsageError(f"the scorer was trained for block {trained}, not {block}")
-            if block and not (scorer or self._method.frame_rule):
+            if block and method.merges:
+                raise UsageError("tome merges before every block, so it takes no --block")
+            if block and not (method.scorer or method.frame_rule):
                 raise UsageError("a picture can be resized only before block 0")
         return block or trained or 0

@@ -19,6 +19,7 @@ from vidsift.tokens.sequence import Grid
 pytestmark = pytest.mark.slow
 
 SMALL, QWEN25, QWEN35 = "SmolVLM2-small", "Qwen2.5-VL-3B-Instruct", "Qwen3.5-4B"
+RELEASED_WEIGHTS = "8d6095a8a4ac4285"
 FAMILIES = "SmolVLM-256M-Instruct", "SmolVLM2-2.2B-Instruct", QWEN25, QWEN35
 
 
@@ -42,7 +43,7 @@ def scene(seed):
 
 def test_every_scorer_keeps_about_its_share_on_every_family(family):
     captioner = family(max_tokens=2)
-    for scorer in {*CAPTION_SCORERS, "frames+random", "resize+motion"} - {"lite"}:
+    for scorer in {*CAPTION_SCORERS, "frames+random", "resize+motion"} - {"lite", "fill"}:
         seen = captioner.pruned(Pruning(0.5, scorer)).describe(list(map(scene, range(4)))).seen
         assert seen.tokens_kept / seen.tokens == pytest.approx(0.5, abs=0.07), scorer
 
@@ -73,6 +74,20 @@ def test_a_folder_resumes_gains_the_picture_and_refuses_another_share(cli, small
     assert not list((tmp_path / "out").rglob("tokens.png"))
     assert cli(*call, *half).status == 2
     assert "keep" not in json.loads((tmp_path / "out/vidsift.json").read_text())["settings"]
+
+
+def test_a_released_folder_goes_on_with_its_rule(cli, small, dataset, tmp_path):
+    first, second = (dataset.with_name(f"{number}.mp4") for number in range(2))
+    options = *small, "--keep", 0.25, "--json", "-o"
+    (then,) = cli("caption", second, "--scorer", "v1", *options, tmp_path / "v1").records
+    settings = json.loads((tmp_path / "v1/vidsift.json").read_bytes())["settings"]
+    released = {"token_scorer": "default", "token_seed": 0, "token_files": [RELEASED_WEIGHTS]}
+    assert {name: value for name, value in settings.items() if "token_" in name} == released
+    cli("caption", first, "--scorer", "v1", *options, tmp_path / "begun")
+    (resumed,) = cli("caption", second, *options, tmp_path / "begun").records
+    (new,) = cli("caption", second, *options, tmp_path / "new").records
+    assert resumed["caption"] == then["caption"] != new["caption"]
+    assert "token_rules" in cli("caption", first, "--scorer", "v1", *options, tmp_path / "new").err
 
 
 def test_windows_add_up_their_tokens(cli, small, plain):
@@ -143,14 +158,14 @@ def frames_kept(captioner, seeds, **options):
     return mask.mean(axis=(1, 2)).tolist()
 
 
-def test_the_default_shrinks_pictures_to_keep_a_second_frame_unless_it_repeats(family):
-    half = family(max_tokens=4, keep=0.5)
+def test_the_released_default_shrinks_pictures_to_keep_a_second_frame_unless_it_repeats(family):
+    half = family(max_tokens=4, keep=0.5, scorer="v1")
     new, still = (half.describe([scene(0), scene(n)], ranking=(1, 0)).seen for n in (1, 0))
     assert new.mask.all()
     assert still.mask.mean(axis=(1, 2)).tolist() == [0, 1]
     assert still.tokens_kept == still.tokens // 2
     assert still.mask[1].size > 1.5 * new.mask[1].size
-    quarter = half.pruned(Pruning(0.25))
+    quarter = half.pruned(Pruning(0.25, "v1"))
     assert frames_kept(quarter, [0, 1, 2, 3], ranking=(3, 0, 1, 2)) == [1, 0, 0, 1]
 
 
@@ -167,8 +182,8 @@ def test_any_default_plan_stays_near_its_share_and_keeps_its_pictures_large():
         assert plan.grid.area / grid.area > {1: 0, 2: 0.45}.get(plan.grid.steps, 0.7)
 
 
-def test_the_default_keeps_the_best_frames_and_pays_for_no_repeat(family):
-    captioner = family(max_tokens=1, keep=0.5)
+def test_the_released_default_keeps_the_best_frames_and_pays_for_no_repeat(family):
+    captioner = family(max_tokens=1, keep=0.5, scorer="v1")
     assert frames_kept(captioner, [0, 1, 2, 3], ranking=(3, 0, 1, 2)) == [1, 0, 0, 1]
     assert frames_kept(captioner, [0, 1, 2, 0], ranking=(3, 0, 1, 2)) == [0, 1, 0, 1]
     assert frames_kept(captioner, [0, 0, 0, 0], ranking=(3, 0, 1, 2)) == [1, 0, 0, 1]

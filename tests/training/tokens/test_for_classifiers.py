@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import vidsift
+from vidsift.tokens.names import ORACLES
 from vidsift.training.tokens.adaptive import lowest_threshold
 from vidsift.training.tokens.cleaning import oracle_targets
 from vidsift.training.tokens.descent import ScorerTraining
@@ -45,6 +46,8 @@ def test_every_backbone_learns_and_its_selector_refuses_another(train, folder, p
     [
         ("mlp5", "clips.jsonl", "captions"),
         ("transformer", "", "predictions"),
+        ("transformer3", "clips.jsonl", "captions"),
+        ("context", "clips.jsonl", "captions"),
         ("global", "*.mp4", "predictions"),
     ],
 )
@@ -56,7 +59,7 @@ def test_each_network_and_each_kind_of_answer(
         "training"
     ]
     assert training["task"] == task
-    gains = {name: training["checks"][name]["gain"]["value"] for name in ("grad-cam", "grad-norm")}
+    gains = {name: training["checks"][name]["gain"]["value"] for name in ORACLES}
     assert training["recipe"]["oracle"] == max(gains, key=gains.get)
     joined = f"frames+{tmp_path / 'selector'}"
     options = {"model": folders / "siglip", "scorer": joined, "template": "{}"}

@@ -18,9 +18,10 @@ from vidsift.errors import AnswerError, VidsiftError, needs_extra
 from vidsift.models.hub import fetch_transformers_model, fingerprint
 from vidsift.models.onnx.store import Converted
 from vidsift.models.runtimes import ONNX
-from vidsift.tokens.arrays import Array, as_numpy, like
+from vidsift.tokens.arrays import Array, Integers, as_numpy, like
 from vidsift.tokens.names import FEWER_FRAMES
 from vidsift.tokens.pruner import Pruner
+from vidsift.tokens.sequence import Tokens
 
 _MOST_PRUNERS = 16
 
@@ -95,14 +96,23 @@ class LocalModel:
         network, pruner = self.network, pruner or self.pruner(question.pruning)
         tower, pixels = network.tower, network.pixels(question.images, preset)
         key = network.memory_key(preset)
-        with tower.remembering(partial(_recall, remember, key) if remember and key else None):
-            chosen = pruner.choose(pixels, question.pruning.keep, ranking=question.ranking)
-            labels = tuple(question.texts_before[frame] for frame in frames_left(chosen))
-            ids = network.prompt_ids(labels, question.images[0].size, preset)
-            tokens = tower.run(chosen, pruner.block, tower.depth)
-        whole = tower.grid_of(pixels)
-        counts = tokens.places.size, len(pixels) * whole.size
-        kept = KeptTokens(*counts, pruner.name, tokens.mask()[-1])
+        keep, whole = question.pruning.keep, tower.grid_of(pixels)
+
+        def prompt_ids(tokens: Tokens) -> Integers:
+            labels = tuple(question.texts_before[frame] for frame in frames_left(tokens))
+            return network.prompt_ids(labels, question.images[0].size, preset)
+
+        if pruner.fills:
+            tokens, ran = pruner.fill(pixels, keep, question.ranking)
+            count, mask = len(pixels) * pruner.plan(pixels, keep, question.ranking).tokens, ran[-1]
+            ids = prompt_ids(tokens)
+        else:
+            with tower.remembering(partial(_recall, remember, key) if remember and key else None):
+                chosen = pruner.choose(pixels, keep, ranking=question.ranking)
+                ids = prompt_ids(chosen)
+                tokens = tower.run(chosen, pruner.block, tower.depth)
+            count, mask = tokens.places.size, tokens.mask()[-1]
+        kept = KeptTokens(count, len(pixels) * whole.size, pruner.name, mask)
         return cut_prompt(tower, ids, whole, tokens), kept
 
     def _if_memory_allows(

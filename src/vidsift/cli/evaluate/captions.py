@@ -12,7 +12,6 @@ from vidsift.cli import options
 from vidsift.cli.captioner_options import (
     MODEL_HELP,
     captioner_options,
-    runtime_of_run,
     take_captioner,
 )
 from vidsift.cli.clips import claim_results, hand_over, open_passes, tell_left_out
@@ -25,6 +24,7 @@ from vidsift.cli.help import (
     command,
     under,
 )
+from vidsift.cli.resuming import Begun
 from vidsift.cli.terminal import print_table, printable, tell
 from vidsift.frames.request import MAX_K
 from vidsift.models import SMOLVLM_SMALL
@@ -90,7 +90,8 @@ def captions(
     """
     engine, loading = take_engine(asked), take_captioner(asked)
     options.need_keep("scorers", "keeps")
-    every = [Pruning(*pair, asked["seed"]) for pair in options.take_shares(asked)]
+    begun, pairs = Begun.read(output, overwrite, engine.gpus), options.take_shares(asked)
+    every = [Pruning(keep, begun.scorer(name), asked["seed"]) for keep, name in pairs]
     prunings, comparison = [pruning for pruning in every if pruning.drops], Comparison(**asked)
     if reference is not None:
         whole_number("reference", reference, MAX_K)
@@ -98,7 +99,6 @@ def captions(
 
     from vidsift.captions.captioner import Captioner
     from vidsift.captions.local.files import require_prunable
-    from vidsift.corpus.claim import stored_settings
     from vidsift.evaluation.captions.evaluate import FORMAT, FORMAT_VERSION
 
     settings = comparison.settings
@@ -106,8 +106,7 @@ def captions(
     for name in names if prunings and not loading["endpoint"] else ():
         require_prunable(name or SMOLVLM_SMALL, prunings[0])  # before any download
     if not loading["endpoint"]:
-        stored = stored_settings(output) if output and not overwrite else {}
-        runtime = runtime_of_run(runtime, stored, output, engine.gpus)
+        runtime = begun.runtime(runtime)
     captioners = [
         Captioner(name, device=comparison.device, runtime=runtime, **loading) for name in names
     ]

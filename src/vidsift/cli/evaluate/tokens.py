@@ -20,7 +20,9 @@ from vidsift.cli.clips import (
 )
 from vidsift.cli.engine import take_engine
 from vidsift.cli.help import command
+from vidsift.cli.resuming import Begun
 from vidsift.cli.terminal import print_table, tell
+from vidsift.tokens.names import runtime_for
 
 if TYPE_CHECKING:
     from vidsift.evaluation.intervals import Estimate
@@ -61,11 +63,13 @@ def tokens(
     from vidsift.classification.budget import Budget
 
     adaptive = options.take(asked, "adaptive", "calibration", "confidence")
-    pairs = options.take_shares(asked)
+    engine = take_engine(asked)
+    begun = Begun.read(output, overwrite, engine.gpus)
+    pairs = [(keep, begun.scorer(name)) for keep, name in options.take_shares(asked)]
     budgets = [Budget(*pair, block, **({} if n else adaptive)) for n, pair in enumerate(pairs)]
     scorers = [budget.scorer for budget in budgets]
-    runtime = classify.runtime_of(asked.pop("runtime"), output, overwrite, scorers)
-    engine, setup = take_engine(asked), classify.take_model_settings(asked, runtime)
+    runtime = begun.runtime(runtime_for(scorers, asked.pop("runtime")))
+    setup = classify.take_model_settings(asked, runtime)
     clips, settings = take_clips(asked)
     settings |= setup.settings | {
         "max_captions": max_captions,

@@ -12,8 +12,10 @@ from vidsift.cli import classify, options
 from vidsift.cli.clips import clip_options, open_passes, take_clips, tell_left_out
 from vidsift.cli.engine import take_engine
 from vidsift.cli.help import TRAINING, command, under
+from vidsift.cli.resuming import Begun
 from vidsift.cli.terminal import printable, tell
 from vidsift.system import json_bytes
+from vidsift.tokens.names import runtime_for
 
 
 @command(
@@ -49,29 +51,34 @@ def adaptive(
     **asked: Any,
 ) -> None:
     """Calibrate classify --adaptive on validation clips."""
-    from vidsift.classification.budget import Budget
+    from vidsift.classification.budget import CALIBRATION_FILE, Budget
 
+    engine = take_engine(asked)
+    begun = Begun.read(output, overwrite, engine.gpus)
+    asked["scorer"] = begun.scorer(asked["scorer"])
     budget = Budget(adaptive=True, **options.take(asked, "keep", "scorer", "block", "confidence"))
-    runtime = classify.runtime_of(asked.pop("runtime"), output, overwrite, [budget.scorer])
-    engine, setup = take_engine(asked), classify.take_model_settings(asked, runtime)
+    runtime = begun.runtime(runtime_for([budget.scorer], asked.pop("runtime")))
+    setup = classify.take_model_settings(asked, runtime)
     clips, settings = take_clips(asked)
     settings |= {"command": "train adaptive", "max_loss": max_loss, "max_captions": max_captions}
 
-    from vidsift.classification.adaptive import FILE
     from vidsift.corpus.claim import claim_folder
     from vidsift.evaluation.intervals import Estimate
     from vidsift.training.tokens.adaptive import calibrate
 
     with (
         claim_folder(
-            output, settings | setup.settings | budget.settings, [FILE], overwrite=overwrite
+            output,
+            settings | setup.settings | budget.settings,
+            [CALIBRATION_FILE],
+            overwrite=overwrite,
         ) as claim,
         open_passes(cache, engine) as passes,
     ):
         stored, problems = calibrate(clips, setup, budget, max_loss, passes, max_captions)
         found = stored["calibration"]
         found["data_terms"] = data_terms
-        claim.store({FILE: json_bytes(stored)})
+        claim.store({CALIBRATION_FILE: json_bytes(stored)})
     tell_left_out(problems[len(clips.problems) :])
     if found["gflops_saved"] <= 0:
         tell("warning: at this loss, --adaptive costs more than it saves")

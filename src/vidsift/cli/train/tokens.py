@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from vidsift.cli.captioner_options import prompt_option
 from vidsift.cli.clips import clip_options, open_passes, take_clips, tell_left_out
 from vidsift.cli.engine import take_engine
 from vidsift.cli.help import TRAINING, command, under
+from vidsift.cli.resuming import Begun
 from vidsift.cli.terminal import printable, tell
 from vidsift.errors import UsageError
 from vidsift.models.runtimes import TORCH
@@ -44,7 +45,7 @@ _FRAMES = 2  # that a captioner sees, as in `caption`
     click.option(
         "--oracle",
         type=click.Choice([BEST_ORACLE, *ORACLES]),
-        help="best measures both, and takes the better.",
+        help="best measures each, and takes the best.",
     ),
 )
 @under(
@@ -92,10 +93,11 @@ def tokens(
     captioner = _captioner(setup, prompt)
     clips, settings = take_clips(asked)
     changes = {name: value for name, value in asked.items() if value is not None}
+    changes["is_released"] = Begun.read(output, overwrite, engine.gpus).has_released_rules
     recipe = replace(TOKEN_PRESETS[preset], cleanings=cleanings, **changes)
     seen = {"frames": setup.frames or _FRAMES, "seed": setup.seed}
     model = captioner.settings | seen if captioner else setup.settings
-    settings |= {"command": "train tokens"} | model | asdict(recipe)
+    settings |= {"command": "train tokens"} | model | recipe.settings
 
     from vidsift.corpus.claim import claim_folder
     from vidsift.training.tokens.check import verdict

@@ -8,18 +8,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidsift.classification.adaptive import EASY_SHARES, load_calibration
+from vidsift.classification.adaptive import load_calibration
 from vidsift.classification.budget import Budget
 from vidsift.classification.model_settings import ModelSettings
 from vidsift.datasets.records import Dataset, Problem
 from vidsift.evaluation.frames.ranking import spearman
 from vidsift.evaluation.intervals import Bootstrap, Estimate
 from vidsift.evaluation.passes import Passes
-from vidsift.evaluation.tokens.figures import Figures, Grader, Grades, adaptive_cost, adaptive_runs
+from vidsift.evaluation.tokens.figures import (
+    Figures,
+    Grader,
+    Grades,
+    adaptive_cost,
+    adaptive_runs,
+    easy_run,
+    first_run,
+)
 from vidsift.evaluation.tokens.runs import FULL, ClipOutputs, Cost, Run, TokenRuns
 from vidsift.evaluation.tokens.targets import Targets, find_targets
 from vidsift.spacing import spread
-from vidsift.tokens.names import FEWER_FRAMES, RESIZE
+from vidsift.tokens.names import FEWER_FRAMES, RESIZE, as_released, is_released, without_rules
 
 FORMAT, FORMAT_VERSION = "vidsift-token-evaluation", 1
 ALL = "all"
@@ -74,23 +82,21 @@ def evaluate_tokens(
 ) -> TokenEvaluation:
     targets, dataset = find_targets(dataset, setup, setup.load(), passes.cache, max_captions)
     shown = {(ALL, 1.0): FULL}
+    # Where every scorer is the first release's, the baselines are too, and no row needs the mark.
+    all_released = all(is_released(budget.scorer) for budget in budgets)
+    label, baseline = (without_rules, as_released) if all_released else (str, str)
     for keep in dict.fromkeys(budget.keep for budget in budgets if budget.keep < 1):
-        shown |= {(b.scorer, keep): Run(b.scorer, keep, b.block) for b in budgets if b.keep == keep}
-        shown |= {(name, keep): Run(name, keep) for name in (RESIZE, FEWER_FRAMES)}
+        asked = (Run(b.scorer, keep, b.block) for b in budgets if b.keep == keep)
+        shown |= {(label(run.scorer), keep): run for run in asked}
+        shown |= {(name, keep): Run(baseline(name), keep) for name in (RESIZE, FEWER_FRAMES)}
     adapting = {Run(b.scorer, b.keep, b.block): b for b in budgets if b.adaptive}
-    runs = [
-        *shown.values(),
-        *adapting,
-        *(r for b in adapting for r in adaptive_runs(b, EASY_SHARES)),
-    ]
+    runs = [*shown.values(), *(run for base in adapting for run in adaptive_runs(base))]
     confidence = next((budget.confidence for budget in adapting.values()), None)
     work = TokenRuns(
         setup, targets.first_round(), passes.cache, list(dict.fromkeys(runs)), confidence
     )
     _ = work.pruners  # a wrong scorer or calibration shows before the work
-    confidence_passes = {
-        base: work.confidence_passes[base._replace(is_confidence_pass=True)] for base in adapting
-    }
+    confidence_passes = {base: work.confidence_passes[first_run(base)] for base in adapting}
     calibrations = {
         base: load_calibration(b.calibration, confidence_passes[base], b.keep)
         for base, b in adapting.items()
@@ -104,22 +110,20 @@ def evaluate_tokens(
     rows = [_row(*row, grades[row], costs[run], grades, bootstrap) for row, run in shown.items()]
     adaptive = []
     for base, calibration in calibrations.items():
-        first_run, easy = adaptive_runs(base, [calibration.easy_share])
-        confidences, fixed = (
-            grader.confidences(first_run, confidence_passes[base]),
-            grader.grades(base),
-        )
+        easy = easy_run(base, calibration.easy_share, confidence_passes[base])
+        confidences = grader.confidences(first_run(base), confidence_passes[base])
+        fixed, name = grader.grades(base), label(base.scorer)
         is_easy = confidences >= calibration.threshold
         mixed = grader.grades(easy).where(is_easy, fixed)
         cost = adaptive_cost(
             costs, base, calibration.easy_share, float(is_easy.mean()), confidence_passes[base]
         )
-        rows.append(_row(f"{base.scorer}, adaptive", base.keep, mixed, cost, grades, bootstrap))
+        rows.append(_row(f"{name}, adaptive", base.keep, mixed, cost, grades, bootstrap))
         classes = _by_class(outputs, targets, confidences, grades[ALL, 1.0])
         agreement = spearman(*np.array([each[1:] for each in classes]).T) if classes else math.nan
         adaptive.append(
             AdaptiveResult(
-                base.scorer,
+                name,
                 base.keep,
                 calibration.threshold,
                 float(is_easy.mean()),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.classification.adaptive import ConfidencePass
+from vidsift.classification.adaptive import EASY_SHARES, ConfidencePass
 from vidsift.evaluation.tokens.runs import FULL, ClipOutputs, Cost, Run
 from vidsift.evaluation.tokens.targets import Targets
 from vidsift.tokens.arrays import Floats, cosine
@@ -59,12 +59,24 @@ class Grader:
         return np.stack([each.by_run[run] for each in self._outputs])
 
 
-def adaptive_runs(base: Run, easy_shares: Sequence[float]) -> list[Run]:
-    """Return the confidence pass, then the easy clips' runs."""
-    return [
-        base._replace(is_confidence_pass=True),
-        *(base._replace(keep=base.keep * s) for s in easy_shares),
-    ]
+def first_run(base: Run) -> Run:
+    return base._replace(is_confidence_pass=True)
+
+
+def run_after(base: Run, share: float) -> Run:
+    """Return the pass that follows the confidence pass, on a share of the budget."""
+    return base._replace(keep=base.keep * share, follows=base.keep)
+
+
+def easy_run(base: Run, share: float, confidence_pass: ConfidencePass) -> Run:
+    return (
+        first_run(base) if confidence_pass.gives_the_answer_for(share) else run_after(base, share)
+    )
+
+
+def adaptive_runs(base: Run) -> list[Run]:
+    """Return every pass that an adaptive budget may need."""
+    return [base, first_run(base), *(run_after(base, share) for share in (1, *EASY_SHARES))]
 
 
 def adaptive_cost(
@@ -75,11 +87,11 @@ def adaptive_cost(
     confidence_pass: ConfidencePass,
 ) -> Cost:
     """Return the mean cost, where `easy_clips` is the share of the clips that are easy."""
-    first_run, easy = adaptive_runs(base, [easy_share])
+    is_answered = confidence_pass.gives_the_answer_for(easy_share)
     mix = [
-        (costs[first_run], 1.0),
-        (costs[base], 1 - easy_clips),
-        (costs[easy], 0 if confidence_pass.gives_the_answer_for(easy_share) else easy_clips),
+        (costs[first_run(base)], 1.0),
+        (costs[run_after(base, 1)], 1 - easy_clips),
+        (costs[run_after(base, easy_share)], 0 if is_answered else easy_clips),
     ]
     gflops = {part: sum(c.gflops[part] * share for c, share in mix) for part in costs[base].gflops}
     return Cost(gflops, sum(cost.seconds * share for cost, share in mix))

@@ -34,6 +34,7 @@ class Run(NamedTuple):
     keep: float
     block: int | None = None
     is_confidence_pass: bool = False  # over a clip whose budget is `keep`
+    follows: float | None = None  # the confidence pass of this budget, whose frames it may reuse
 
 
 FULL = Run(FEWER_FRAMES, 1.0)
@@ -87,7 +88,10 @@ class TokenRuns(ClipWork):
     @cached_property
     def pruners(self) -> dict[Run, Pruner]:
         made = once(partial(Pruner, self.loaded.backbone, seed=self.setup.seed))
-        return {run: made(run.scorer, run.block) for run in self.runs}
+        # The baselines keep a trained scorer's registers too, or they would be unfairly weak.
+        found = (made(run.scorer, run.block).registers for run in self.runs)
+        registers = next(filter(None, found), ())
+        return {run: made(run.scorer, run.block, registers=registers) for run in self.runs}
 
     @cached_property
     def confidence_passes(self) -> dict[Run, ConfidencePass]:
@@ -123,8 +127,12 @@ class TokenRuns(ClipWork):
             if number == 0:  # the first pass also reads the weights from the disk
                 self._run(min(self.runs, key=lambda run: run.keep), pixels, clip)
             for run in self.runs:
+                frames = EmbeddingCache() if run.follows else None
+                if run.follows:
+                    first = Run(run.scorer, run.follows, run.block, is_confidence_pass=True)
+                    self._run(first, pixels, clip, frames=frames)
                 began = time.perf_counter()
-                self._run(run, pixels, clip, counts[run])
+                self._run(run, pixels, clip, counts[run], frames)
                 seconds[run].append(time.perf_counter() - began)
         return {
             run: Cost(
@@ -134,11 +142,19 @@ class TokenRuns(ClipWork):
         }
 
     def _run(
-        self, run: Run, pixels: Array, clip: Clip, tally: Counter[str] | None = None
+        self,
+        run: Run,
+        pixels: Array,
+        clip: Clip,
+        tally: Counter[str] | None = None,
+        frames: EmbeddingCache | None = None,
     ) -> NDArray[np.float32]:
-        work = self.confidence_passes[run] if run.is_confidence_pass else self.pruners[run]
+        objective = partial(self.targets.objective, clip)
         with self.loaded.backbone.inferring(), counting() as counted:
-            outputs = work(pixels, run.keep, partial(self.targets.objective, clip))
+            if run.is_confidence_pass:
+                outputs = self.confidence_passes[run](pixels, run.keep, objective, frames)
+            else:
+                outputs = self.pruners[run](pixels, run.keep, objective, frame_cache=frames)
         if tally is not None:
             tally.update(counted)
         return as_numpy(outputs)

@@ -16,7 +16,8 @@ class Query(Scorer):
 
     def __init__(self, text: str, options: Options) -> None:
         self.embedder = Embedder(options.query_model, options.runtime, options.device)
-        self.embedding = self.embedder.text(text)
+        with self.embedder.model.loading_vision():
+            self.embedding = self.embedder.text(text)
         self.encoder, self.runtime = self, self.embedder.runtime
         self.identity = f"{self.embedder.name}: {text}"
 

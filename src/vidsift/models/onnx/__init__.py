@@ -1,9 +1,10 @@
 """SigLIP 2 and SmolVLM2 on ONNX Runtime, in 8 bits, on NumPy arrays. See docs/runtimes.md."""
 
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:  # Listing the converted models must not cost NumPy's start.
+    import numpy as np
+    from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float32]
-Integers: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = "NDArray[np.float32]"
+Integers: TypeAlias = "NDArray[np.int64]"

@@ -19,7 +19,7 @@ class PatchEmbedding:
         self._session, self._tower = Session(converted, "patches", threads), tower
 
     @cached_property
-    def _positions(self) -> Floats:
+    def positions(self) -> Floats:
         table = self._published.tensor(f"{self._tower}.embeddings.position_embedding.weight")
         side = math.isqrt(len(table))
         return table.reshape(side, side, -1)
@@ -32,5 +32,5 @@ class PatchEmbedding:
             raise UsageError(f"expected {wanted}, not an array of shape {shape}")
         patches = as_patches(pixels, self._side)
         values = self._session.run(patches=patches)
-        values += stretched(self._positions, *patches.shape[1:3])
+        values += stretched(self.positions, *patches.shape[1:3])
         return values

@@ -62,6 +62,10 @@ class OnnxSiglip:
             yield
         self._has_vision = True
 
+    @property
+    def position_table(self) -> Floats:
+        return self._patches.positions
+
     def unload_text(self) -> None:
         self._text.unload()
 

@@ -37,6 +37,7 @@ class OnnxSmolVlm:
         self.image_token: int = self._settings["image_token"]
         self._patches = PatchEmbedding(converted, "model.vision_model", threads)
         self._tower = Session(converted, "tower", threads)
+        self._connector = Session(converted, "connector", threads)
         self.language = LanguageModel(converted, threads)
 
     def load(self) -> None:
@@ -44,6 +45,7 @@ class OnnxSmolVlm:
         with ThreadPoolExecutor(1) as background:
             language = background.submit(self.language.session.load)
             self._tower.load()
+            self._connector.load()
             _ = self._tokenizer
             language.result()
 
@@ -66,7 +68,16 @@ class OnnxSmolVlm:
 
     def see(self, groups: Floats) -> Floats:
         """Run the tower and the connector on some groups of one picture. Each gives one row."""
-        return self._tower.run(values=groups.reshape(-1, groups.shape[-1]))
+        patches = groups.reshape(-1, groups.shape[-1])
+        return self.connect(self.encode_patches(patches, np.arange(len(patches))))
+
+    def encode_patches(self, patches: Floats, keys: Integers) -> Floats:
+        """Run the tower's blocks. They attend to the patches in `keys`, where one may repeat."""
+        return self._tower.run(values=patches, keys=keys)
+
+    def connect(self, patches: Floats) -> Floats:
+        """From the tower's (patches, width), group after group, to a row for each group."""
+        return self._connector.run(values=patches)
 
     def prompt_ids(self, labels: Sequence[str], text: str) -> Integers:
         """Return the chat prompt, with `image_token` once for each group of each picture.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,9 @@ class Backbone(ABC):
     cell: tuple[int, int, int]  # the frames, height and width in pixels of one token
     reads_first_token = False
     feeds_a_prompt = False
-    shipped_scorer = SHIPPED.with_name("tokens")
+    sees_frames_apart = False  # no token attends to another frame
+    can_fill = False  # see towers/filling.py
+    shipped_scorer, released_scorer = SHIPPED.with_name("tokens"), SHIPPED.with_name("tokens-v1")
     default_scorer = "motion"
     default_frame_rule: str | None = None  # with one, the default scorer only trims a remainder
     frame_cache: EmbeddingCache | None = None  # of use to a model that embeds each frame alone
@@ -63,6 +66,10 @@ class Backbone(ABC):
 
     def resized(self, pixels: Array, height: int, width: int) -> Array:
         return shrink(pixels, height, width)
+
+    def with_registers(self, tokens: Tokens, registers: Sequence[int]) -> Tokens:
+        """Give a smaller picture the registers of a whole one, where the model allows it."""
+        return tokens
 
     def loading_meanwhile(self) -> AbstractContextManager[None]:
         """Return a context in which a model that loads late does so beside other work."""

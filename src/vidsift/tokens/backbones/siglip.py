@@ -12,9 +12,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from vidsift.models.onnx.pictures import stretched
 from vidsift.tokens.arrays import Array, Floats, Integers, as_numpy, library_of, like
 from vidsift.tokens.backbones.base import Backbone
-from vidsift.tokens.embedding_cache import EmbeddingCache
 from vidsift.tokens.sequence import Tokens
 
 FRAMES = 8  # of a view, unless the user asks for another number
@@ -25,6 +25,11 @@ class SiglipFrames(Backbone):
 
     family = "siglip"
     default_scorer, default_frame_rule = "lite", "distinct"
+    sees_frames_apart = True
+
+    @abstractmethod
+    def position_table(self) -> Floats:
+        """Return the (rows, columns, width) position embeddings of a whole picture."""
 
     @abstractmethod
     def run_frames(self, frames: Sequence[Array], first: int, stop: int) -> Sequence[Array]:
@@ -33,6 +38,18 @@ class SiglipFrames(Backbone):
     @abstractmethod
     def pool_frames(self, frames: Sequence[Array]) -> Array:
         """From each frame's values after the last block to (frames, width) at unit length."""
+
+    def with_registers(self, tokens: Tokens, registers: Sequence[int]) -> Tokens:
+        """A register goes by its position embedding, which interpolation would wash out."""
+        table, grid = self.position_table(), tokens.grid
+        places = nearest_places(table.shape[:2], grid[1:], registers)
+        nearest = table.reshape(-1, table.shape[-1])[places]
+        change = nearest - stretched(table, *grid[1:]).reshape(nearest.shape)
+        values = tokens.values + like(change[tokens.places % grid.area], tokens.values)
+        moved = tuple(np.flatnonzero(np.isin(places, registers)).tolist())
+        return replace(
+            tokens, values=values, registers=moved, variant=f" registers {list(registers)}"
+        )
 
     def run(self, tokens: Tokens, first: int, stop: int) -> Tokens:
         if first == stop:
@@ -45,13 +62,9 @@ class SiglipFrames(Backbone):
         return _mean(tokens, self.pool_frames(_by_frame(tokens, tokens.values)))
 
     def finish(self, tokens: Tokens, first: int) -> Array:
-        if self.frame_cache is None:
+        cache = self.frame_cache or tokens.frame_cache
+        if cache is None:
             return super().finish(tokens, first)
-        embeddings = self._cached_embeddings(self.frame_cache, tokens, first)
-        embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)  # they were rounded
-        return _mean(tokens, like(embeddings, tokens.values))
-
-    def _cached_embeddings(self, cache: EmbeddingCache, tokens: Tokens, first: int) -> Floats:
         frames = _by_frame(tokens, tokens.values)
 
         def embed(indices: list[int]) -> Floats:
@@ -60,8 +73,30 @@ class SiglipFrames(Backbone):
 
         pixels = as_numpy(tokens.pixels)[_counts(tokens) > 0]
         places = _by_frame(tokens, tokens.places % tokens.grid.area)
-        keys = [cache.frame_key(*frame, first) for frame in zip(pixels, places, strict=True)]
-        return cache.embeddings(keys, embed)
+        # Whole frames give the same embedding wherever the blocks were interrupted.
+        blocks = [first if len(each) < tokens.grid.area else 0 for each in places]
+        keys = [
+            cache.frame_key(*frame, tokens.variant)
+            for frame in zip(pixels, places, blocks, strict=True)
+        ]
+        embeddings = cache.embeddings(keys, embed)
+        embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)  # they were rounded
+        return _mean(tokens, like(embeddings, tokens.values))
+
+
+def nearest_places(
+    whole: Sequence[int], small: Sequence[int], registers: Sequence[int]
+) -> Integers:
+    """Return a place of the whole picture for each of a smaller one's. Each register comes once."""
+    large, little = ((np.argwhere(np.ones(sides)) + 0.5) / sides for sides in (whole, small))
+    distances = np.linalg.norm(little[:, None] - large, axis=-1)
+    to_registers = distances[:, list(registers)]
+    distances[:, list(registers)] = np.inf
+    places: Integers = distances.argmin(axis=1)
+    for number, register in enumerate(registers[: len(places) // 2]):
+        places[taken := to_registers[:, number].argmin()] = register
+        to_registers[taken] = np.inf
+    return places
 
 
 def _counts(tokens: Tokens) -> Integers:

@@ -33,6 +33,9 @@ class OnnxSiglipFrames(SiglipFrames):
         charge(values.size * 3 * self.model.patch**2)
         return Tokens.whole(values.reshape(len(pixels), grid.size, -1), grid, pixels)
 
+    def position_table(self) -> Floats:
+        return self.model.position_table
+
     def run_frames(self, frames: Sequence[Floats], first: int, stop: int) -> Sequence[Floats]:
         width, mlp_width = self.model.width, self.model.mlp_width
         for values in frames:

@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from vidsift.errors import UsageError
 from vidsift.models.siglip import Siglip
+from vidsift.tokens.arrays import Floats, as_numpy
 from vidsift.tokens.backbones.pretrained import Pretrained, TextTower
 from vidsift.tokens.backbones.processors import by_image_processor
 from vidsift.tokens.backbones.siglip import FRAMES, SiglipFrames
@@ -39,6 +40,10 @@ class TorchSiglipFrames(SiglipFrames, TorchBackbone):
         values = embeddings.patch_embedding(pixels.flatten(0, 1)).flatten(2).transpose(1, 2)
         values = values + rescaled(embeddings.position_embedding.weight, self._trained_grid, grid)
         return Tokens.whole(values.reshape(len(pixels), grid.size, -1), grid, pixels)
+
+    def position_table(self) -> Floats:
+        table = as_numpy(self._tower.embeddings.position_embedding.weight)
+        return table.reshape(*self._trained_grid[1:], -1)
 
     def run_frames(self, frames: Sequence[Tensor], first: int, stop: int) -> Sequence[Tensor]:
         """Frames have unequal counts. Only attention needs them apart, so nothing is padded."""

@@ -26,6 +26,7 @@ class Swin(TorchBackbone):
     """Values are (clips, tokens, side, side, width), and each merge halves the side."""
 
     family = "swin3d"
+    has_flow_oracle = False
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)

@@ -35,6 +35,7 @@ class TorchBackbone(Backbone):
 
     model_takes_clips = True  # its own call does, so `wrap` can hand over to it
     default_oracle = "grad-cam"
+    has_flow_oracle = True  # Each block attends once, over a whole frame or a whole clip.
     cam_layer: WatchedLayer
     gradient_layer: WatchedLayer | None = None  # by default, what enters the last block
 

@@ -21,10 +21,12 @@ TOKEN_SCORERS = {
     "lite": Entry("learned", "the best tokens by a shipped MLP, for each default model"),
     "motion": Entry("motion", "the tokens whose pixels change most"),
     "random": Entry("random", "a seeded random choice of tokens"),
+    "rlt": Entry("rlt", "the first step, then the tokens that do not repeat", ("classify",)),
     "evs": Entry("evs", "the tokens that change most after the vision tower", ("caption",)),
     "oracle": Entry("oracle", "grad-cam or grad-norm, as suits the model", ("classify",), True),
     "grad-cam": Entry("oracle", "the best by Grad-CAM; it saves nothing", ("classify",), True),
     "grad-norm": Entry("oracle", "the largest gradients; it saves nothing", ("classify",), True),
+    "flow": Entry("oracle", "grad-norm, carried back through attention", ("classify",), True),
 }
 
 

@@ -13,6 +13,7 @@ class TokenScorer(ABC):
     sees_answer = False
     keeps_first_step = False  # even where that takes more than the share
     block: int | None = None  # the only block before which it can score
+    registers: tuple[int, ...] | None = None  # those that it was trained without, if it was trained
 
     @abstractmethod
     def score(self, tokens: Tokens, block: int, objective: Objective) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -27,8 +27,14 @@ class Learned(TokenScorer):
     """Its network runs where the backbone's values are, so that none has to leave a GPU."""
 
     def __init__(
-        self, backbone: Backbone, weights: Mapping[str, Array], block: int, identity: str
+        self,
+        backbone: Backbone,
+        weights: Mapping[str, Array],
+        block: int,
+        identity: str,
+        registers: Sequence[int] = (),
     ) -> None:
+        self.registers = tuple(registers)
         self._backbone, self.block, self.identity = backbone, block, identity
         self._weights = {name: as_numpy(values) for name, values in weights.items()}
         self._by_device: dict[object, dict[str, Array]] = {}
@@ -55,7 +61,8 @@ def load(name: str, backbone: Backbone, seed: int) -> Learned:
         scorer = manifest["scorer"]
         shapes = weight_shapes(scorer["architecture"], int(scorer["width"]))
         block, identity = int(scorer["block"]), str(manifest["fingerprint"])
-    return Learned(backbone, _read_weights(folder / WEIGHTS, shapes), block, identity)
+        registers = [int(place) for place in scorer.get("registers", ())]
+    return Learned(backbone, _read_weights(folder / WEIGHTS, shapes), block, identity, registers)
 
 
 def _read_weights(path: Path, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, Floats]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from vidsift.errors import UsageError
 from vidsift.tokens.arrays import Floats, Objective, as_numpy
 from vidsift.tokens.backbones.torch_base import TorchBackbone
 from vidsift.tokens.oracle import oracle_maps
@@ -16,8 +17,12 @@ class Oracle(TokenScorer):
         self._backbone, self.identity = backbone, kind
 
     def score(self, tokens: Tokens, block: int, objective: Objective) -> Floats:
-        return as_numpy(oracle_maps(self._backbone, tokens, objective, block)[0][self.identity])
+        with_flow = self.identity == "flow"
+        maps, _ = oracle_maps(self._backbone, tokens, objective, block, with_flow=with_flow)
+        return as_numpy(maps[self.identity])
 
 
 def load(name: str, backbone: TorchBackbone, seed: int) -> Oracle:
+    if name == "flow" and not backbone.has_flow_oracle:
+        raise UsageError(f"a {backbone.family} model has no flow oracle: use grad-norm")
     return Oracle(backbone, backbone.default_oracle if name == "oracle" else name)

@@ -33,7 +33,7 @@ class Tower(Backbone):
 
     depth = 1
     feeds_a_prompt = True
-    shipped_scorer = SHIPPED_CAPTION_TOKENS
+    shipped_scorer = released_scorer = SHIPPED_CAPTION_TOKENS
     default_scorer, default_frame_rule = "lite", "best"
     image_token: int
 

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from torch import Tensor
 
 from vidsift.tokens.arrays import Integers
 from vidsift.tokens.backbones.torch_base import rescaled
 from vidsift.tokens.sequence import Grid, Tokens
+from vidsift.tokens.towers.filling import FillingTower
 from vidsift.tokens.towers.torch_base import TorchTower
 
 
-class SmolVlm(TorchTower):
+class SmolVlm(FillingTower, TorchTower):
     def __init__(self, model: Any) -> None:
         super().__init__(model, model.config.vision_config.patch_size, model.config.scale_factor)
         self._vision = model.model.vision_model
@@ -35,9 +37,19 @@ class SmolVlm(TorchTower):
         return Tokens.whole(groups.flatten(4, 5).flatten(1, 3), grid, pixels)
 
     def see(self, patches: Tensor, places: Integers, grid: Grid) -> Tensor:
-        hidden = self._vision.encoder(patches.flatten(0, 1)[None]).last_hidden_state
+        return self.connect(self._vision.encoder(patches.flatten(0, 1)[None]).last_hidden_state[0])
+
+    def encode_patches(self, patches: Tensor, keys: Integers) -> Tensor:
+        # Attending to a patch n times is the same as adding log n to its logits.
+        repeats = np.bincount(keys)
+        bias = patches.new_tensor(np.log(repeats)).view(1, 1, 1, -1) if repeats.max() > 1 else None
+        hidden: Tensor = self._vision.encoder(patches[None], attention_mask=bias).last_hidden_state
+        return hidden[0]
+
+    def connect(self, patches: Tensor) -> Tensor:
         # A group's patches lie side by side, which is all that the pixel shuffle would arrange.
-        seen: Tensor = self._projection(self._vision.post_layernorm(hidden).view(len(places), -1))
+        groups = self._vision.post_layernorm(patches).view(len(patches) // self.merge**2, -1)
+        seen: Tensor = self._projection(groups)
         return seen
 
     def telling_weights(self) -> list[Tensor]:

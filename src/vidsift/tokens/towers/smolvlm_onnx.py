@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 from vidsift.tokens.arrays import Floats, Integers
 from vidsift.tokens.sequence import Grid, Tokens
-from vidsift.tokens.towers.base import Tower
+from vidsift.tokens.towers.filling import FillingTower
 
 if TYPE_CHECKING:
     from vidsift.models.onnx.smolvlm import OnnxSmolVlm
 
 
-class OnnxSmolVlmTower(Tower):
+class OnnxSmolVlmTower(FillingTower):
     family = "smolvlm"
 
     def __init__(self, model: OnnxSmolVlm) -> None:
-        self.model, self.image_token = model, model.image_token
+        self.model, self.image_token, self.merge = model, model.image_token, model.merge
         self.cell = 1, model.patch * model.merge, model.patch * model.merge
 
     @property
@@ -30,3 +30,9 @@ class OnnxSmolVlmTower(Tower):
 
     def see(self, patches: Floats, places: Integers, grid: Grid) -> Floats:
         return self.model.see(patches)
+
+    def encode_patches(self, patches: Floats, keys: Integers) -> Floats:
+        return self.model.encode_patches(patches, keys)
+
+    def connect(self, patches: Floats) -> Floats:
+        return self.model.connect(patches)

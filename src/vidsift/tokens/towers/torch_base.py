@@ -14,6 +14,7 @@ from vidsift.tokens.towers.base import Tower
 
 class TorchTower(Tower, TorchBackbone):
     is_recurrent = False  # some of its language layers take no attention mask
+    has_flow_oracle = False
 
     def __init__(self, model: Any, patch: int, merge: int) -> None:
         super().__init__(model)

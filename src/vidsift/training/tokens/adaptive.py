@@ -16,7 +16,14 @@ from vidsift.datasets.records import Dataset, Problem
 from vidsift.evaluation.intervals import Bootstrap
 from vidsift.evaluation.passes import Passes
 from vidsift.evaluation.tokens.evaluate import percent
-from vidsift.evaluation.tokens.figures import Figures, Grader, adaptive_cost, adaptive_runs
+from vidsift.evaluation.tokens.figures import (
+    Figures,
+    Grader,
+    adaptive_cost,
+    adaptive_runs,
+    easy_run,
+    first_run,
+)
 from vidsift.evaluation.tokens.runs import Run, TokenRuns
 from vidsift.evaluation.tokens.targets import find_targets
 from vidsift.tokens.manifest import FORMAT_VERSION, describe_backbone
@@ -51,15 +58,14 @@ def calibrate(
     model = setup.load()
     targets, dataset = find_targets(dataset, setup, model, passes.cache, max_captions)
     base = Run(budget.scorer, budget.keep, budget.block)
-    first_run, *easy_runs = adaptive_runs(base, EASY_SHARES)
     work = TokenRuns(
-        setup, targets.first_round(), passes.cache, [base, first_run, *easy_runs], budget.confidence
+        setup, targets.first_round(), passes.cache, adaptive_runs(base), budget.confidence
     )
-    confidence_pass = work.confidence_passes[first_run]
+    confidence_pass = work.confidence_passes[first_run(base)]
     outputs, problems = passes.over(dataset, work, "classifying", needs=None)
     costs, grader = work.costs([outputs[0].clip]), Grader(outputs, targets, reference=base)
     confidences, bootstrap = (
-        grader.confidences(first_run, confidence_pass),
+        grader.confidences(first_run(base), confidence_pass),
         Bootstrap([o.origin for o in outputs], setup.seed),
     )
 
@@ -67,8 +73,8 @@ def calibrate(
         return grader.grades(run).top1 if targets.truths else grader.grades(run).agreement
 
     choices = []
-    for share, easy in zip(EASY_SHARES, easy_runs, strict=True):
-        losses = right(base) - right(easy)
+    for share in EASY_SHARES:
+        losses = right(base) - right(easy_run(base, share, confidence_pass))
         threshold = lowest_threshold(confidences, losses, max_loss / 100)
         is_easy = confidences >= threshold
         cost = adaptive_cost(costs, base, share, float(is_easy.mean()), confidence_pass)

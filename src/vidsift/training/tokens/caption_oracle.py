@@ -117,8 +117,8 @@ class CaptionOracle:
         prompt, kept = self._prompt(Question(images), None)
         values = token_values(self.backbone, prompt, self._answers(captions))
         frames, *sides = kept.mask.shape
-        maps = torch.stack([values[name] for name in ORACLES]).view(
-            len(ORACLES), frames, -1, *sides
+        maps = torch.stack([values[name] for name in ORACLES[: len(values)]]).view(
+            len(values), frames, -1, *sides
         )
         return maps.transpose(1, 2).flatten(1, 2).cpu().numpy()
 

@@ -41,6 +41,7 @@ Use it with `vidsift {command} --model MODEL --scorer FOLDER`.
 | Backbone | {as_text(backbone["name"])} ({backbone["family"]}), frozen |
 | Scorer | {scorer["architecture"]}, {scorer["parameters"]:,} parameters, fitted with binary cross-entropy |
 | Oracle | {recipe["oracle"]}, for {_TARGETS[training["task"]]}. Cleanings: {", ".join(recipe["cleanings"]) or "none"} |
+| Registers, which always stay | {", ".join(map(str, scorer["registers"])) or "none"} |
 | Training data | {as_text(training["dataset"])}: {clips["training"]} clips, {recipe["frames"]} frames each |
 | Its credit and terms | {as_text(training["data_terms"] or "not stated")} |
 

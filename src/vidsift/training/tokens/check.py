@@ -33,8 +33,14 @@ class StoredOracle(TokenScorer):
 
 class RandomComparison:
     def __init__(
-        self, source: Source, examples: Sequence[TokenExample], block: int, report: Report
+        self,
+        source: Source,
+        examples: Sequence[TokenExample],
+        block: int,
+        registers: Sequence[int],
+        report: Report,
     ) -> None:
+        self._registers = registers
         self._source, self._examples, self._block, self._report = source, examples, block, report
         self._bootstrap = Bootstrap([example.video for example in examples], source.seed)
         self._random = self._grades(lambda _: Random(source.seed))
@@ -50,7 +56,9 @@ class RandomComparison:
     def _grades(self, scorer_for: Callable[[TokenExample], TokenScorer]) -> NDArray[np.float64]:
         grades = []
         for done, example in enumerate(self._examples, 1):
-            pruner = Pruner(self._source.backbone, scorer_for(example), self._block)
+            pruner = Pruner(
+                self._source.backbone, scorer_for(example), self._block, registers=self._registers
+            )
             grades.append(self._source.mark(example, pruner, KEEP))
             self._report(done, len(self._examples), f"checking {pruner.identity}")
         return np.array(grades)

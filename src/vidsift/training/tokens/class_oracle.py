@@ -46,13 +46,17 @@ class ClassOracle(ClipWork):
 
     def __call__(self, footage: Footage) -> TokenExample:
         clip, backbone = footage.clip, self.backbone
-        key = self.key(footage, "oracle", self.targets.objective_key(clip))
+        key = self.key(footage, "three oracles", self.targets.objective_key(clip))
         if key not in self.cache:
             with torch.no_grad():
                 tokens = backbone.embed(self.pixels(footage))
-                maps, outputs = oracle_maps(backbone, tokens, partial(self.targets.objective, clip))
-            both = torch.cat([maps[name] for name in ORACLES]).view(-1, *tokens.grid)
-            self.cache.put({key: both.cpu().numpy(), f"{key} out": outputs.float().cpu().numpy()})
+                objective, with_flow = (
+                    partial(self.targets.objective, clip),
+                    backbone.has_flow_oracle,
+                )
+                maps, outputs = oracle_maps(backbone, tokens, objective, with_flow=with_flow)
+            every = torch.cat([maps[name] for name in ORACLES[: len(maps)]]).view(-1, *tokens.grid)
+            self.cache.put({key: every.cpu().numpy(), f"{key} out": outputs.float().cpu().numpy()})
         return TokenExample.stored(footage, key, self.cache)
 
     def pixels_of(self, example: TokenExample) -> Tensor:

@@ -3,7 +3,7 @@ without their numbers, so those are ours."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import torch
 from torch import Tensor
@@ -12,8 +12,12 @@ from torch.nn import functional
 _EDGE_SHARE, _HIGH, _SMALLEST_AREA = 0.5, 0.5, 3
 
 
-def oracle_targets(values: Tensor, oracle: str, cleanings: Collection[str] = ()) -> Tensor:
-    """`values` is (steps, rows, columns)."""
+def oracle_targets(
+    values: Tensor, oracle: str, cleanings: Collection[str] = (), registers: Sequence[int] = ()
+) -> Tensor:
+    """`values` is (steps, rows, columns). A register counts as a usual token, and sets no scale."""
+    values = values.clone()
+    values.view(len(values), -1)[:, list(registers)] = values.median()
     if oracle == "grad-cam":
         targets = values.relu() / values.max().clamp(min=1e-30)
     else:  # a few gradients are far above all others, so only their order is learnt

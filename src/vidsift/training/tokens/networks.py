@@ -37,4 +37,6 @@ def _new_layer(shape: tuple[int, ...]) -> nn.Module:
     if len(shape) == 1:
         return nn.LayerNorm(shape[0])
     outputs, inputs, *kernel = shape
-    return nn.Conv3d(inputs, outputs, 3, padding=1) if kernel else nn.Linear(inputs, outputs)
+    if kernel:
+        return nn.Conv3d(inputs, outputs, (kernel[0], 3, 3), padding="same")
+    return nn.Linear(inputs, outputs)

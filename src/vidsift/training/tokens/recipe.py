@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from vidsift.tokens.names import RULES_SETTING
 
 BEST_ORACLE = "best"
 
@@ -19,9 +22,21 @@ class TokenRecipe:
     validation: float = 0.15
     check_clips: int = 32
     max_captions: int | None = None
+    decays: bool = True  # the learning rate falls along a cosine
+    is_released: bool = False  # The first release knew no registers, and no flow oracle.
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        settings = asdict(self)
+        if settings.pop("is_released"):
+            del settings["decays"]
+            return settings
+        return settings | RULES_SETTING
 
 
 TOKEN_PRESETS = {
     "default": TokenRecipe(),
-    "paper": TokenRecipe(oracle="grad-cam", epochs=20, batch_size=4, learning_rate=1e-4),
+    "paper": TokenRecipe(
+        oracle="grad-cam", epochs=20, batch_size=4, learning_rate=1e-4, decays=False
+    ),
 }

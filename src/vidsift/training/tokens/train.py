@@ -3,29 +3,32 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import asdict, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.torch
 
 from vidsift import __version__
 from vidsift.corpus.claim import Claim
 from vidsift.datasets.records import Dataset, Problem, count_problems
+from vidsift.errors import UsageError
 from vidsift.evaluation.passes import Passes
 from vidsift.spacing import spread
 from vidsift.system import json_bytes, whole_number
 from vidsift.tokens.manifest import FORMAT_VERSION, describe_backbone
 from vidsift.tokens.names import ORACLES
+from vidsift.tokens.registers import find_registers
 from vidsift.tokens.scorers.learned import FORMAT, MANIFEST, WEIGHTS, Learned
 from vidsift.training.epochs import CHECKPOINT
 from vidsift.training.frames.examples import split_by_video
 from vidsift.training.tokens.card import token_card
 from vidsift.training.tokens.check import RandomComparison, StoredOracle, verdict
 from vidsift.training.tokens.descent import ScorerTraining
-from vidsift.training.tokens.examples import Features, Source
+from vidsift.training.tokens.examples import Features, Source, TokenExample
 from vidsift.training.tokens.recipe import BEST_ORACLE, TokenRecipe
 
 _CARD = "README.md"
@@ -48,9 +51,15 @@ def train_tokens(
     examples, problems = passes.over(dataset, source, "oracle maps", needs=None)
     training, validation = split_by_video(examples, recipe.validation, source.seed)
 
+    known = ORACLES[: 2 if recipe.is_released else len(examples[0].maps)]
+    if recipe.oracle not in (BEST_ORACLE, *known):
+        raise UsageError(f"{source.model} has no {recipe.oracle} oracle: use {' or '.join(known)}")
+    registers = _registers(training) if "flow" in known else ()
+    tell(f"registers: {', '.join(map(str, registers)) or 'none found'}")
+
     checked = spread(validation, recipe.check_clips)
-    check = RandomComparison(source, checked, recipe.block, passes.report)
-    names = ORACLES if recipe.oracle == BEST_ORACLE else (recipe.oracle,)
+    check = RandomComparison(source, checked, recipe.block, registers, passes.report)
+    names = known if recipe.oracle == BEST_ORACLE else (recipe.oracle,)
     checks = {name: check.against_random(partial(StoredOracle, name)) for name in names}
     oracle = max(checks, key=lambda name: checks[name]["gain"]["value"])
     for name, figures in checks.items():
@@ -59,11 +68,13 @@ def train_tokens(
         tell(f"warning: learning from {oracle} all the same: expect no gain, and see --oracle")
 
     recipe = replace(recipe, oracle=oracle)
-    fit = ScorerTraining(Features(source, recipe.block), recipe, source.seed, training)
+    fit = ScorerTraining(Features(source, recipe.block), recipe, source.seed, training, registers)
     history = fit.run(validation, folder / CHECKPOINT, passes.report)
     weights = safetensors.torch.save({k: v.cpu() for k, v in fit.network.state_dict().items()})
     fingerprint = hashlib.sha256(weights).hexdigest()[:16]
-    learned = Learned(source.backbone, fit.network.state_dict(), recipe.block, fingerprint)
+    learned = Learned(
+        source.backbone, fit.network.state_dict(), recipe.block, fingerprint, registers
+    )
     checks["selector"] = check.against_random(lambda _: learned)
     manifest = {
         "format": FORMAT,
@@ -73,6 +84,7 @@ def train_tokens(
             "architecture": recipe.scorer,
             "width": len(fit.network.centre),
             "block": recipe.block,
+            "registers": list(registers),
             "parameters": sum(parameter.numel() for parameter in fit.network.parameters()),
         },
         "training": {
@@ -86,7 +98,7 @@ def train_tokens(
                 "check": len(checked),
             },
             "left_out": count_problems(problems),
-            "recipe": asdict(recipe) | {"frames": source.frames, "seed": source.seed},
+            "recipe": recipe.settings | {"frames": source.frames, "seed": source.seed},
             "checks": checks,
             "history": history,
         },
@@ -96,3 +108,8 @@ def train_tokens(
     claim.store({WEIGHTS: weights, _CARD: card, MANIFEST: json_bytes(manifest)})
     (folder / CHECKPOINT).unlink(missing_ok=True)
     return manifest, problems
+
+
+def _registers(examples: Sequence[TokenExample]) -> tuple[int, ...]:
+    flows = (each.values("flow").flatten(1).numpy() for each in examples)
+    return find_registers(np.concatenate(list(flows)))

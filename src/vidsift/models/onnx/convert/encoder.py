@@ -44,10 +44,11 @@ class Encoder:
         result = graph.node("MatMul", values, graph.constant(weight.reshape(len(weight), -1).T))
         return graph.node("Add", result, graph.constant(bias))
 
-    def block(self, graph: Graph, values: str, number: int) -> str:
+    def block(self, graph: Graph, values: str, number: int, keys: str | None = None) -> str:
+        """`keys` lists the tokens that are attended to, each as often as it is to count."""
         name = f"encoder.layers.{number}"
         normed = self.norm(graph, values, f"{name}.layer_norm1")
-        values = graph.node("Add", values, self._attention(graph, normed, name))
+        values = graph.node("Add", values, self._attention(graph, normed, name, keys))
         normed = self.norm(graph, values, f"{name}.layer_norm2")
         weight, bias = (self.tensor(f"{name}.mlp.fc1.{part}") for part in ("weight", "bias"))
         (wide,) = products_of_normed(graph, normed, [weight], [bias], _ROTATION)
@@ -64,7 +65,7 @@ class Encoder:
         patches = round(len(self.tensor("embeddings.position_embedding.weight")) ** 0.5)
         return {"patch": patch, "side": patch * patches}
 
-    def _attention(self, graph: Graph, normed: str, block: str) -> str:
+    def _attention(self, graph: Graph, normed: str, block: str, keys: str | None) -> str:
         def tensors(kind: str) -> list[Any]:
             parts = "q", "k", "v", "out"
             return [self.tensor(f"{block}.self_attn.{part}_proj.{kind}") for part in parts]
@@ -77,6 +78,8 @@ class Encoder:
         parts = products_of_normed(
             graph, normed, [query, key, value], [query_bias, None, None], _ROTATION
         )
+        if keys:  # A bias would do the same, but ONNX Runtime's fast attention takes none.
+            parts[1:] = [graph.node("Gather", part, keys) for part in parts[1:]]
         parts = [graph.reshape(part, 1, -1, self.width) for part in parts]
         mixed = graph.fused("MultiHeadAttention", *parts, num_heads=self.heads)
         result = product(graph, graph.reshape(mixed, -1, self.width), output)

@@ -1,10 +1,11 @@
-"""SmolVLM's graphs: the patches, the tower with its connector, and the language model."""
+"""SmolVLM's graphs: the patches, the tower, the connector and the language model."""
 
 from __future__ import annotations
 
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tokenizers import Tokenizer
 
 from vidsift.models.onnx.convert.encoder import Encoder, pixel_settings
@@ -20,7 +21,8 @@ def convert_smolvlm(published: Published, folder: Path) -> dict[str, Any]:
     config = published.settings("config.json")
     _write_tokenizer(published, folder)
     tower = Encoder(published, _TOWER, {"num_attention_heads": 16} | config["vision_config"])
-    _write_tower(tower, published, Graph(folder, "tower"))
+    _write_tower(tower, Graph(folder, "tower"))
+    _write_connector(tower, published, Graph(folder, "connector"))
     language = Llama(published, config["text_config"], Graph(folder, "language")).write()
     generation = published.settings("generation_config.json") or config["text_config"]
     ends = generation.get("eos_token_id")
@@ -49,10 +51,17 @@ def _write_tokenizer(published: Published, folder: Path) -> None:
     (folder / "tokenizer.json").write_bytes(tokenizer.to_str().encode())
 
 
-def _write_tower(tower: Encoder, published: Published, graph: Graph) -> None:
-    values, connector = graph.input("values"), published.tensor(_CONNECTOR)
+def _write_tower(tower: Encoder, graph: Graph) -> None:
+    values, keys = graph.input("values"), graph.input("keys", np.int64)
     for number in range(tower.depth):
-        values = tower.block(graph, values, number)
+        values = tower.block(graph, values, number, keys)
+    graph.save(values)
+
+
+def _write_connector(tower: Encoder, published: Published, graph: Graph) -> None:
+    normed, weight = (
+        tower.norm(graph, graph.input("values"), "post_layernorm"),
+        published.tensor(_CONNECTOR),
+    )
     # A group's patches lie side by side, which is all that the pixel shuffle would arrange.
-    groups = graph.reshape(tower.norm(graph, values, "post_layernorm"), -1, connector.shape[1])
-    graph.save(product(graph, groups, connector, rotation=128))
+    graph.save(product(graph, graph.reshape(normed, -1, weight.shape[1]), weight, rotation=128))

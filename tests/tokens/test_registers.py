@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn import functional
+
+from vidsift.classification.model_settings import ModelSettings
+from vidsift.tokens.arrays import as_numpy, cosine
+from vidsift.tokens.attention_flow import AttentionFlow
+from vidsift.tokens.backbones.siglip import nearest_places
+from vidsift.tokens.pruner import Pruner
+from vidsift.tokens.registers import find_registers
+from vidsift.training.tokens.cleaning import oracle_targets
+
+pytestmark = pytest.mark.slow
+PIXELS = np.random.default_rng(0).standard_normal((1, 8, 3, 32, 32), np.float32)
+
+
+def test_a_register_is_a_place_that_matters_whatever_it_shows():
+    random = np.random.default_rng(0)
+    worth = random.uniform(0.5, 1.5, (200, 64)).astype(np.float32)
+    worth[range(200), random.integers(64, size=200)] *= 8  # each picture's own subject
+    assert find_registers(worth) == ()
+    worth[:, [5, 40]] *= 4
+    assert find_registers(worth) == (5, 40)
+    assert find_registers(worth[:4]) == ()
+
+
+def test_worth_flows_back_to_the_token_that_all_others_read():
+    query, key = torch.ones(1, 2, 5, 4), torch.zeros(1, 2, 5, 4)
+    key[:, :, 3] = 50
+    with AttentionFlow() as flow:
+        functional.scaled_dot_product_attention(query, key, query)
+    worth = flow.carried_back(torch.ones(1, 5))
+    assert worth[0].tolist() == pytest.approx([0.8, 0.8, 0.8, 1.8, 0.8])
+
+
+@pytest.mark.parametrize("way", ["random", "motion", "frames+random", "tome"])
+def test_every_baseline_keeps_the_registers_of_the_steps_that_it_keeps(any_model, way):
+    backbone = ModelSettings(**any_model, device="cpu").load().backbone
+    with torch.no_grad():
+        tokens = Pruner(backbone, way, registers=[1, 6]).choose(backbone.from_numpy(PIXELS), 0.4)
+    mask = tokens.mask()[0].reshape(tokens.grid.steps, -1)
+    assert mask[mask.any(axis=1)][:, [1, 6]].all()
+
+
+@given(st.integers(2, 13), st.integers(2, 13), st.sets(st.integers(0, 195), max_size=8))
+def test_a_smaller_picture_has_each_register_once(rows, columns, registers):
+    places = nearest_places((14, 14), (rows, columns), sorted(registers)).tolist()
+    found = sorted(place for place in places if place in registers)
+    assert (len(places), found) == (rows * columns, sorted(registers)[: len(places) // 2])
+
+
+def test_a_register_does_not_flatten_the_other_targets():
+    values = torch.tensor([[[1.0, 2], [4, 400]]])
+    assert oracle_targets(values, "grad-cam", registers=[3]).flatten()[:3].tolist() == [
+        0.25,
+        0.5,
+        1,
+    ]
+
+
+def test_the_real_siglip_needs_its_registers_and_the_released_rules_go_without():
+    backbone = ModelSettings(runtime="onnx").load().backbone
+    rows, columns = np.mgrid[:224, :224] - 112
+    disc = np.where(
+        rows**2 + columns**2 < 70**2, *np.float32([[1, -1, -1], [-1, 0, 1]])[..., None, None]
+    )
+    pixels = disc[None, None]
+    whole = as_numpy(Pruner(backbone, "frames")(pixels, 1))
+    for way in ("random", "resize"):
+        now, then = (Pruner(backbone, name) for name in (way, f"v1+{way}"))
+        assert ({1, 13, 55} <= set(now.registers), then.registers) == (True, ())
+        assert cosine(now(pixels, 0.25), whole) > cosine(then(pixels, 0.25), whole)
