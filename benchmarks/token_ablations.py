@@ -16,6 +16,7 @@ VARIANTS = {
     "global": ["--network", "global"],
     "mlp5": ["--network", "mlp5"],
     "transformer": ["--network", "transformer"],
+    "transformer3": ["--network", "transformer3"],
     "block2": ["--block", "2"],
     "block5": ["--block", "5"],
     "block8": ["--block", "8"],

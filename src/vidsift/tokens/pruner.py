@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from vidsift.errors import UsageError
 from vidsift.spacing import even_indices
 from vidsift.system import whole_number
+from vidsift.tokens.aids import Aids, shipped_aids
 from vidsift.tokens.arrays import Array, Floats, Objective, best_logit
 from vidsift.tokens.backbones.base import Backbone
 from vidsift.tokens.cost import charged_to
@@ -22,7 +23,6 @@ from vidsift.tokens.merging import merging_before_each_block
 from vidsift.tokens.methods import joined, read_method
 from vidsift.tokens.names import DEFAULT, LITE, is_released
 from vidsift.tokens.plans import Plan
-from vidsift.tokens.registers import shipped_registers
 from vidsift.tokens.repeats import frames_differ
 from vidsift.tokens.scorers.base import TokenScorer
 from vidsift.tokens.sequence import Tokens
@@ -32,7 +32,7 @@ from vidsift.tokens.towers.filling import FillingTower
 class Pruner:
     """Pixels and outputs are the backbone's own arrays. `scorer` is what `--scorer` names.
 
-    A trained scorer brings its registers. Any other keeps `registers`, or else the shipped ones.
+    A trained scorer brings its own aids. Any other gets `aids`, or else the shipped ones.
     """
 
     def __init__(
@@ -41,7 +41,7 @@ class Pruner:
         scorer: str | TokenScorer = DEFAULT,
         block: int | None = None,
         seed: int = 0,
-        registers: Sequence[int] | None = None,
+        aids: Aids | None = None,
     ) -> None:
         if isinstance(scorer, str):
             method = read_method(scorer, backbone, block, seed)
@@ -51,13 +51,12 @@ class Pruner:
         self.is_released = isinstance(scorer, str) and is_released(scorer)
         self.block, self.fills = self._checked(block), method.fills
         self.sees_answer = bool(method.scorer and method.scorer.sees_answer)
-        if method.scorer and method.scorer.registers is not None:
-            registers = method.scorer.registers
+        if method.scorer and method.scorer.aids is not None:
+            aids = method.scorer.aids
         elif self.is_released:
-            registers = ()
-        self.registers = shipped_registers(backbone) if registers is None else tuple(registers)
-        kept = f" with the registers {list(self.registers)}" if self.registers else ""
-        self.identity = f"{method.identity} at block {self.block}{kept}"
+            aids = Aids()
+        self.aids = shipped_aids(backbone) if aids is None else aids
+        self.identity = f"{method.identity} at block {self.block}{self.aids.identity}"
 
     def __call__(
         self,
@@ -71,14 +70,17 @@ class Pruner:
         """`within` is a larger share: the frames are then among those that it would get."""
         plan = self.plan(pixels, keep)
         tokens = replace(self._frames(pixels, plan, (), within), frame_cache=frame_cache)
+        block = self.block
         if self._method.merges:
-            (last,) = deque(self._merging(tokens, plan), maxlen=1)
-            return self.backbone.finish(
-                replace(last, variant=self.identity), self.backbone.depth - 1
-            )
-        if self.backbone.sees_frames_apart and not self._drops_tokens(plan):
-            return self.backbone.finish(tokens, 0)
-        return self.backbone.finish(self._best(tokens, plan, objective), self.block)
+            (tokens,) = deque(self._merging(tokens, plan), maxlen=1)
+            tokens = replace(tokens, variant=f" merged to {plan.tokens}")
+            block = self.backbone.depth - 1
+        elif self.backbone.sees_frames_apart and not self._drops_tokens(plan):
+            block = 0
+        else:
+            tokens = self._best(tokens, plan, objective)
+        share = plan.tokens / plan.grid.steps / self.backbone.grid_of(pixels).area
+        return self.aids.restored(self.backbone.finish(tokens, block), share)
 
     def choose(
         self,
@@ -120,12 +122,13 @@ class Pruner:
         backbone, rule, grid = self.backbone, self._method.frame_rule, self.backbone.grid_of(pixels)
         wider = self.plan(pixels, within, ranking).grid.steps if within else 0
         if plan.grid[1:] == grid[1:]:
-            tokens = replace(backbone.embed(pixels), registers=self.registers)
+            tokens = replace(backbone.embed(pixels), registers=self.aids.registers)
         else:
             _, height, width = backbone.cell
             small = backbone.resized(pixels, plan.grid.rows * height, plan.grid.columns * width)
             tokens = backbone.embed(small)
-            tokens = backbone.with_registers(tokens, self.registers) if self.registers else tokens
+            if self.aids.registers:
+                tokens = backbone.with_registers(tokens, self.aids.registers)
         if not backbone.sees_frames_apart:
             tokens = backbone.run(tokens, 0, self.block)
         if not rule or plan.grid.steps == grid.steps:

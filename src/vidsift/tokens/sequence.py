@@ -34,7 +34,7 @@ class Tokens:
     pixels: Array  # (clips, frames, 3, height, width), whole
     class_token: Array | None = None  # it is never dropped
     weights: Floats | None = None  # (clips, steps): how many steps each one stands for
-    registers: tuple[int, ...] = ()  # places within a step; see registers.py
+    registers: tuple[int, ...] = ()  # places within a step; see aids.py
     variant: str = ""  # what else decides the values, besides the pixels and the places
     frame_cache: EmbeddingCache | None = None  # the frames that an earlier pass has embedded
 

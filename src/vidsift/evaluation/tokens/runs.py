@@ -88,10 +88,9 @@ class TokenRuns(ClipWork):
     @cached_property
     def pruners(self) -> dict[Run, Pruner]:
         made = once(partial(Pruner, self.loaded.backbone, seed=self.setup.seed))
-        # The baselines keep a trained scorer's registers too, or they would be unfairly weak.
-        found = (made(run.scorer, run.block).registers for run in self.runs)
-        registers = next(filter(None, found), ())
-        return {run: made(run.scorer, run.block, registers=registers) for run in self.runs}
+        # The baselines get a trained scorer's aids too, or they would be unfairly weak.
+        aids = next(filter(None, (made(run.scorer, run.block).aids for run in self.runs)), None)
+        return {run: made(run.scorer, run.block, aids=aids) for run in self.runs}
 
     @cached_property
     def confidence_passes(self) -> dict[Run, ConfidencePass]:

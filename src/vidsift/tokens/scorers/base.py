@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
+from vidsift.tokens.aids import Aids
 from vidsift.tokens.arrays import Floats, Objective
 from vidsift.tokens.sequence import Tokens
 
@@ -13,7 +14,7 @@ class TokenScorer(ABC):
     sees_answer = False
     keeps_first_step = False  # even where that takes more than the share
     block: int | None = None  # the only block before which it can score
-    registers: tuple[int, ...] | None = None  # those that it was trained without, if it was trained
+    aids: Aids | None = None  # those that it was trained with, if it was trained
 
     @abstractmethod
     def score(self, tokens: Tokens, block: int, objective: Objective) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 
 from vidsift.errors import ModelError, first_line
 from vidsift.models.hub import fetch
+from vidsift.tokens.aids import Aids
 from vidsift.tokens.arrays import Array, Floats, Objective, as_float32, as_numpy, like
 from vidsift.tokens.backbones.base import Backbone
 from vidsift.tokens.manifest import check_backbone, reading_manifest
@@ -32,9 +33,9 @@ class Learned(TokenScorer):
         weights: Mapping[str, Array],
         block: int,
         identity: str,
-        registers: Sequence[int] = (),
+        aids: Aids | None = None,
     ) -> None:
-        self.registers = tuple(registers)
+        self.aids = aids
         self._backbone, self.block, self.identity = backbone, block, identity
         self._weights = {name: as_numpy(values) for name, values in weights.items()}
         self._by_device: dict[object, dict[str, Array]] = {}
@@ -61,8 +62,8 @@ def load(name: str, backbone: Backbone, seed: int) -> Learned:
         scorer = manifest["scorer"]
         shapes = weight_shapes(scorer["architecture"], int(scorer["width"]))
         block, identity = int(scorer["block"]), str(manifest["fingerprint"])
-        registers = [int(place) for place in scorer.get("registers", ())]
-    return Learned(backbone, _read_weights(folder / WEIGHTS, shapes), block, identity, registers)
+        aids = Aids.stored_in(scorer)
+    return Learned(backbone, _read_weights(folder / WEIGHTS, shapes), block, identity, aids)
 
 
 def _read_weights(path: Path, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, Floats]:

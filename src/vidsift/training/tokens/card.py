@@ -42,6 +42,7 @@ Use it with `vidsift {command} --model MODEL --scorer FOLDER`.
 | Scorer | {scorer["architecture"]}, {scorer["parameters"]:,} parameters, fitted with binary cross-entropy |
 | Oracle | {recipe["oracle"]}, for {_TARGETS[training["task"]]}. Cleanings: {", ".join(recipe["cleanings"]) or "none"} |
 | Registers, which always stay | {", ".join(map(str, scorer["registers"])) or "none"} |
+| Stretch of the output at half the tokens | {scorer["stretch"]:g} |
 | Training data | {as_text(training["dataset"])}: {clips["training"]} clips, {recipe["frames"]} frames each |
 | Its credit and terms | {as_text(training["data_terms"] or "not stated")} |
 

@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 
 from vidsift.evaluation.intervals import Bootstrap, Estimate
 from vidsift.evaluation.passes import Report
+from vidsift.tokens.aids import MEASURED_KEEP, Aids
 from vidsift.tokens.arrays import Floats, Objective, as_numpy
 from vidsift.tokens.pruner import Pruner
 from vidsift.tokens.scorers.base import TokenScorer
 from vidsift.tokens.scorers.random import Random
 from vidsift.tokens.sequence import Tokens
 from vidsift.training.tokens.examples import Source, TokenExample
-
-KEEP = 0.5
 
 
 class StoredOracle(TokenScorer):
@@ -40,7 +39,7 @@ class RandomComparison:
         registers: Sequence[int],
         report: Report,
     ) -> None:
-        self._registers = registers
+        self._aids = Aids(tuple(registers))
         self._source, self._examples, self._block, self._report = source, examples, block, report
         self._bootstrap = Bootstrap([example.video for example in examples], source.seed)
         self._random = self._grades(lambda _: Random(source.seed))
@@ -57,9 +56,9 @@ class RandomComparison:
         grades = []
         for done, example in enumerate(self._examples, 1):
             pruner = Pruner(
-                self._source.backbone, scorer_for(example), self._block, registers=self._registers
+                self._source.backbone, scorer_for(example), self._block, aids=self._aids
             )
-            grades.append(self._source.mark(example, pruner, KEEP))
+            grades.append(self._source.mark(example, pruner, MEASURED_KEEP))
             self._report(done, len(self._examples), f"checking {pruner.identity}")
         return np.array(grades)
 

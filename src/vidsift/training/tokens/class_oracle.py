@@ -63,12 +63,15 @@ class ClassOracle(ClipWork):
         with Footage(example.clip, self.cache) as footage:
             return cast(Tensor, self.pixels(footage))
 
-    def mark(self, example: TokenExample, pruner: Pruner, keep: float) -> tuple[float, float]:
+    def outputs(self, example: TokenExample, pruner: Pruner, keep: float) -> NDArray[np.float32]:
         def run() -> NDArray[np.float32]:
             with torch.no_grad():
                 return as_numpy(pruner(self.pixels_of(example), keep))
 
-        outputs = self.cache.remember(key_of("check", example.key, pruner.identity, keep), run)
+        return self.cache.remember(key_of("check", example.key, pruner.identity, keep), run)
+
+    def mark(self, example: TokenExample, pruner: Pruner, keep: float) -> tuple[float, float]:
+        outputs = self.outputs(example, pruner, keep)
         head = self.targets.heads[0]
         own = int(head.logits(torch.from_numpy(example.outputs)).argmax())
         right = self.targets.truths.get(example.clip, [own])[0]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,14 +19,17 @@ from vidsift.errors import UsageError
 from vidsift.evaluation.passes import Passes
 from vidsift.spacing import spread
 from vidsift.system import json_bytes, whole_number
+from vidsift.tokens.aids import MEASURED_KEEP, Aids
 from vidsift.tokens.manifest import FORMAT_VERSION, describe_backbone
 from vidsift.tokens.names import ORACLES
-from vidsift.tokens.registers import find_registers
+from vidsift.tokens.pruner import Pruner
 from vidsift.tokens.scorers.learned import FORMAT, MANIFEST, WEIGHTS, Learned
 from vidsift.training.epochs import CHECKPOINT
 from vidsift.training.frames.examples import split_by_video
+from vidsift.training.tokens.aids import find_registers, with_stretch
 from vidsift.training.tokens.card import token_card
 from vidsift.training.tokens.check import RandomComparison, StoredOracle, verdict
+from vidsift.training.tokens.class_oracle import ClassOracle
 from vidsift.training.tokens.descent import ScorerTraining
 from vidsift.training.tokens.examples import Features, Source, TokenExample
 from vidsift.training.tokens.recipe import BEST_ORACLE, TokenRecipe
@@ -72,10 +75,16 @@ def train_tokens(
     history = fit.run(validation, folder / CHECKPOINT, passes.report)
     weights = safetensors.torch.save({k: v.cpu() for k, v in fit.network.state_dict().items()})
     fingerprint = hashlib.sha256(weights).hexdigest()[:16]
-    learned = Learned(
-        source.backbone, fit.network.state_dict(), recipe.block, fingerprint, registers
-    )
+    aids = Aids(registers)
+    learned = Learned(source.backbone, fit.network.state_dict(), recipe.block, fingerprint, aids)
     checks["selector"] = check.against_random(lambda _: learned)
+    if isinstance(source, ClassOracle) and source.backbone.sees_frames_apart and "flow" in known:
+        pruner = Pruner(source.backbone, learned)
+        pruned = np.concatenate(
+            [source.outputs(each, pruner, MEASURED_KEEP) for each in validation]
+        )
+        seen, whole = (np.concatenate([e.outputs for e in part]) for part in (training, validation))
+        aids = with_stretch(aids, seen.mean(axis=0), whole, pruned)
     manifest = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
@@ -84,8 +93,8 @@ def train_tokens(
             "architecture": recipe.scorer,
             "width": len(fit.network.centre),
             "block": recipe.block,
-            "registers": list(registers),
             "parameters": sum(parameter.numel() for parameter in fit.network.parameters()),
+            **asdict(aids),
         },
         "training": {
             "vidsift": __version__,

@@ -6,11 +6,12 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from vidsift.classification.model_settings import ModelSettings
+from vidsift.tokens.aids import Aids
 from vidsift.tokens.arrays import as_numpy, cosine
 from vidsift.tokens.attention_flow import AttentionFlow
 from vidsift.tokens.backbones.siglip import nearest_places
 from vidsift.tokens.pruner import Pruner
-from vidsift.tokens.registers import find_registers
+from vidsift.training.tokens.aids import find_registers, with_stretch
 from vidsift.training.tokens.cleaning import oracle_targets
 
 pytestmark = pytest.mark.slow
@@ -40,7 +41,7 @@ def test_worth_flows_back_to_the_token_that_all_others_read():
 def test_every_baseline_keeps_the_registers_of_the_steps_that_it_keeps(any_model, way):
     backbone = ModelSettings(**any_model, device="cpu").load().backbone
     with torch.no_grad():
-        tokens = Pruner(backbone, way, registers=[1, 6]).choose(backbone.from_numpy(PIXELS), 0.4)
+        tokens = Pruner(backbone, way, aids=Aids((1, 6))).choose(backbone.from_numpy(PIXELS), 0.4)
     mask = tokens.mask()[0].reshape(tokens.grid.steps, -1)
     assert mask[mask.any(axis=1)][:, [1, 6]].all()
 
@@ -50,6 +51,15 @@ def test_a_smaller_picture_has_each_register_once(rows, columns, registers):
     places = nearest_places((14, 14), (rows, columns), sorted(registers)).tolist()
     found = sorted(place for place in places if place in registers)
     assert (len(places), found) == (rows * columns, sorted(registers)[: len(places) // 2])
+
+
+def test_the_stretch_undoes_a_shrinking_and_leaves_whole_frames_alone():
+    whole = np.random.default_rng(0).standard_normal((40, 8), np.float32) + 3
+    pruned = 3 + 0.8 * (whole - 3)
+    aids = with_stretch(Aids(), np.full(8, 3, np.float32), whole, pruned)
+    assert aids.restored(pruned, 0.5) == pytest.approx(whole, abs=1e-4)
+    assert aids.restored(whole, 1) is whole
+    assert not with_stretch(Aids(), whole[0], whole[:3], pruned[:3])
 
 
 def test_a_register_does_not_flatten_the_other_targets():
@@ -71,5 +81,5 @@ def test_the_real_siglip_needs_its_registers_and_the_released_rules_go_without()
     whole = as_numpy(Pruner(backbone, "frames")(pixels, 1))
     for way in ("random", "resize"):
         now, then = (Pruner(backbone, name) for name in (way, f"v1+{way}"))
-        assert ({1, 13, 55} <= set(now.registers), then.registers) == (True, ())
+        assert ({1, 13, 55} <= set(now.aids.registers), then.aids) == (True, Aids())
         assert cosine(now(pixels, 0.25), whole) > cosine(then(pixels, 0.25), whole)
