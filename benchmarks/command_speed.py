@@ -24,6 +24,7 @@ import psutil
 import vidsift
 from vidsift.datasets.files import video_files
 from vidsift.spacing import spread
+from vidsift.system import cache_folder
 
 COMMANDS = {"classify": "classify", "query": "select", "caption": "caption"}
 SETTINGS = {  # The first is the peer of the others, and the one that runs beside the release.
@@ -41,8 +42,17 @@ class Cost(NamedTuple):
     megabytes: float  # the peak of the command and its workers together
 
 
+def cache_of_models_only(folder: Path) -> Path:
+    """In the usual cache, a repeated query would find its frames already embedded."""
+    folder.mkdir()
+    for models in cache_folder().glob("onnx-*"):
+        (folder / models.name).symlink_to(models)
+    return folder
+
+
 def cost_of(source: Path, arguments: list[str], videos: list[Path]) -> Cost:
     environment, peak, ended = os.environ | {"PYTHONPATH": str(source)}, [0], threading.Event()
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or PyTorch may be compiled in every run
 
     def watch(process: psutil.Process) -> None:
         while not ended.wait(0.5):
@@ -50,8 +60,10 @@ def cost_of(source: Path, arguments: list[str], videos: list[Path]) -> Cost:
                 family = [process, *process.children(recursive=True)]
                 peak.append(sum(each.memory_info().rss for each in family))
 
-    with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as errors:
-        call = [sys.executable, "-m", "vidsift", *arguments, "-o", out, *videos]
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as errors:
+        if "--query" in arguments:
+            environment["VIDSIFT_CACHE"] = str(cache_of_models_only(Path(scratch, "cache")))
+        call = [sys.executable, "-m", "vidsift", *arguments, "-o", Path(scratch, "out"), *videos]
         began = time.perf_counter()
         command = psutil.Popen(call, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
         threading.Thread(target=watch, args=[command], daemon=True).start()
