@@ -1,4 +1,4 @@
-"""The 8-bit matrix product. docs/runtimes.md gives the reason for each step."""
+"""The 8-bit matrix product. docs/results/runtimes.md gives the reason for each step."""
 
 from __future__ import annotations
 
