@@ -160,16 +160,18 @@ def test_dense_bins_are_peeks(count, k):
         assert inside == list(range(j * count // k, (j + 1) * count // k))
 
 
-def test_no_decoded_frame_outlives_a_selection(plain):
-    def frames():
-        return [each for each in gc.get_objects() if type(each) is av.VideoFrame]
+@pytest.mark.parametrize("options", [{"k": 2}, {"k": "auto"}, {"k": 2, "pick": "stratified"}])
+def test_no_decoder_or_decoded_frame_outlives_a_selection(plain, options):
+    def alive():
+        kinds = (av.VideoFrame, av.VideoCodecContext)
+        return [each for each in gc.get_objects() if type(each) in kinds]
 
     gc.collect()
     gc.disable()
     try:
-        of_other_tests = frames()
-        vidsift.select(plain, 2)
-        assert len(frames()) == len(of_other_tests)
+        of_other_tests = alive()
+        vidsift.select(plain, **options)
+        assert len(alive()) == len(of_other_tests)
     finally:
         gc.enable()
 

@@ -55,6 +55,7 @@ class PacketReader:
     """One position in the file. Not for sharing between threads."""
 
     _ahead: deque[Packet]
+    _demuxed: Iterator[av.Packet[VideoStream]]
     passed_key: int | None  # the last keyframe that was read
 
     def __init__(self, source: Source) -> None:
@@ -141,7 +142,8 @@ class PacketReader:
 
     def close(self) -> None:
         self._ahead.clear()
-        self._packets = iter(())
+        # Both generators refer to the reader, a cycle that would keep the decoder's memory.
+        self._packets, self._demuxed = iter(()), iter(())
         self.container.close()
         if self._probe:
             self._probe.close()
