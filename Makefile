@@ -1,7 +1,9 @@
 PYTHON ?= python3
 VIDEO ?= demo/bikes.mp4
 BIN := .venv/bin
-QUICK_TESTS := tests/video tests/datasets tests/captions/endpoint tests/cli tests/frames/test_*.py
+LONG_TESTS := tests/frames/test_cover.py tests/video/test_times.py tests/video/test_walking.py
+QUICK_TESTS := tests/datasets tests/captions/endpoint tests/cli \
+	$(filter-out $(LONG_TESTS),$(wildcard tests/video/test_*.py tests/frames/test_*.py))
 # Handed over in the environment, so that no file name is read as shell code.
 export VIDSIFT_DEMO_VIDEO := $(value VIDEO)
 unexport VIDEO
@@ -17,7 +19,7 @@ demo: .venv/base $(if $(filter file,$(origin VIDEO)),demo/bikes.mp4)
 test: .venv/dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
-# The base install's part of the tests: it needs no PyTorch and downloads no model.
+# Most of the base install's part of the tests: it needs no PyTorch and downloads no model.
 quick-test: .venv/base
 	$(BIN)/pip install -q hypothesis pytest pytest-xdist
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 -m "not slow" $(QUICK_TESTS)
