@@ -23,6 +23,7 @@ import psutil
 
 import vidsift
 from vidsift.datasets.files import video_files
+from vidsift.models.onnx.store import cached_models
 from vidsift.spacing import spread
 from vidsift.system import cache_folder
 
@@ -44,9 +45,10 @@ class Cost(NamedTuple):
 
 def cache_of_models_only(folder: Path) -> Path:
     """In the usual cache, a repeated query would find its frames already embedded."""
-    folder.mkdir()
-    for models in cache_folder().glob("onnx-*"):
-        (folder / models.name).symlink_to(models)
+    for model in cached_models():
+        link = folder / model.folder.relative_to(cache_folder())
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(model.folder)
     return folder
 
 
