@@ -44,5 +44,5 @@ demo/bikes.mp4: | .venv/base
 	touch $@
 
 .venv/dev: .venv/base
-	$(BIN)/pip install -q --no-compile -e ".[torch,eval,ray,search,mcp,qwen,dev]"
+	$(BIN)/pip install -q --no-compile -e ".[torch,eval,ray,search,words,mcp,qwen,dev]"
 	touch $@

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from vidsift.retrieval.searching import search
     from vidsift.tokens.wrapper import wrap
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 __all__ = [
     "Caption",
     "Captioner",
