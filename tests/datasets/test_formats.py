@@ -125,6 +125,7 @@ def test_a_folder_a_class(tmp_path):
     [
         CLEAN,
         CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r"),
         SEMICOLONS.replace(";", "\t").replace("\n", "\r\n").encode("utf-16"),
         f"sep=;\n{SEMICOLONS}",
@@ -143,7 +144,6 @@ def test_spreadsheets_read_like_clean_files(read, saved):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (CLEAN.encode("cp1252"), "line 2 is not UTF-8"),
         (b"PK\x03\x04", "workbook"),
         ("\n", "empty"),
         ("video,caption\n", "no videos"),

@@ -12,9 +12,9 @@ from vidsift.datasets.json_files import read_json
 from vidsift.datasets.lists import read_folder, read_list, read_pattern
 from vidsift.datasets.records import Clip, Dataset, Entry, Listing
 from vidsift.datasets.table import read_table
-from vidsift.datasets.text import decode_text
 from vidsift.errors import DatasetError, VideoError, first_line
 from vidsift.storage import is_stored_remotely, remote_errors, remote_path
+from vidsift.text import decode_text
 from vidsift.urls import is_url, public_name
 from vidsift.video.reader import Video
 from vidsift.video.source import is_remote

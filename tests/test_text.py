@@ -1,0 +1,39 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from vidsift.errors import DatasetError
+from vidsift.text import decode_text
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", ["é", "café", "a,£5", "20°C", "¿Qué?", "São João", "“€” \u2013"])
+def test_short_files_from_excel(text, encoding):
+    assert decode_text(f"{text}\r\n".encode(encoding)) == f"{text}\n"
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\r\ufeff")))
+def test_utf8_is_never_taken_for_anything_else(text):
+    assert decode_text(text.encode()) == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "sentence"),
+    [
+        ("cp1252", "Não há solução para você."),
+        ("cp1251", "Привет, как твои дела сегодня вечером?"),
+        ("cp932", "今日はとても良い天気ですね。"),
+        ("gb18030", "今天的天气非常好。我们去公园吧。"),
+        ("utf-16-le", "Ça va très bien."),
+        ("utf-8", "♪ ♪"),
+    ],
+)
+def test_subtitles_in_other_scripts(encoding, sentence):
+    text = "".join(f"{n}\n00:00:0{n},000 --> 00:00:0{n},900\n{sentence}\n\n" for n in range(6))
+    assert decode_text(text.encode(encoding), prose=True) == text
+
+
+def test_bytes_that_fit_no_encoding_are_refused():
+    with pytest.raises(DatasetError, match="save the file as UTF-8"):
+        decode_text(b"a\x81\x8d")
