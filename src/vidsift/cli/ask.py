@@ -42,9 +42,9 @@ _MOST_FRAMES = 64
 def ask(question: str, video: str, k: int, as_json: bool, model: str | None, **asked: Any) -> int:
     """Answer a question about a video, from the frames that bear on it."""
     from vidsift.captions.captioner import Captioner
+    from vidsift.frames.query import read_query
     from vidsift.frames.scorers.base import Options
     from vidsift.retrieval.asking import frames_for
-    from vidsift.retrieval.query import read_query
     from vidsift.video.reader import Video
 
     read_query(question, None)

@@ -22,8 +22,8 @@ from vidsift.urls import without_secrets
 
 if TYPE_CHECKING:
     from vidsift.corpus.items import Item
+    from vidsift.frames.query import Query
     from vidsift.retrieval.hits import Hit
-    from vidsift.retrieval.query import Query
 
 _LOADING = "model", "runtime", "device"
 
@@ -83,9 +83,9 @@ def search(
         raise UsageError("--clips needs -o DIR")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin.
 
+    from vidsift.frames.query import read_query
     from vidsift.report.hits import PAGE, hit_folder
     from vidsift.retrieval.hits import MAX_TOP, WEAK_WARNING
-    from vidsift.retrieval.query import read_query
     from vidsift.system import whole_number
 
     wanted, top = read_query(text, image), whole_number("--top", top, MAX_TOP)
@@ -102,7 +102,7 @@ def search(
                 tell(f"warning: the index holds no video{f' named {only}' if only else ''}")
         else:
             from vidsift.frames.embedder import Embedder
-            from vidsift.retrieval.query import Query
+            from vidsift.frames.query import Query
 
             query = Query(Embedder(*loading.values()), wanted)
             hits, failures = _search_inputs(query, inputs, top, as_json, held, **asked)

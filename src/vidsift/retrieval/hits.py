@@ -10,7 +10,7 @@ from PIL import Image
 
 from vidsift.frames.choice import Spans
 from vidsift.frames.moments import Moment, joined_spans
-from vidsift.retrieval.query import Query
+from vidsift.frames.query import Query
 from vidsift.video.reader import Video
 from vidsift.video.source import VideoInput
 

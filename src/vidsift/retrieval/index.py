@@ -18,11 +18,11 @@ from vidsift.corpus.items import list_items
 from vidsift.corpus.runner import run_items
 from vidsift.corpus.task import Progress
 from vidsift.errors import UsageError, VideoError
+from vidsift.frames.query import Example, Query, read_query
 from vidsift.logs import log
 from vidsift.retrieval.hits import MAX_TOP, Hit, best_of, distinct_hits
 from vidsift.retrieval.indexing import IndexStore, index_settings, index_task, open_index
 from vidsift.retrieval.places import Place
-from vidsift.retrieval.query import Example, Query, read_query
 from vidsift.retrieval.table import MomentTable, Row
 from vidsift.storage import Folder, open_folder
 from vidsift.system import whole_number

@@ -21,9 +21,9 @@ from vidsift.corpus.task import Task
 from vidsift.frames.embedder import Embedder, recall, remember
 from vidsift.frames.moments import VERSION, Moment, find_moments
 from vidsift.frames.pool import Progress
+from vidsift.frames.query import Example, Query, read_query
 from vidsift.logs import log
 from vidsift.retrieval.hits import MAX_TOP, Hit, best_of, distinct_hits
-from vidsift.retrieval.query import Example, Query, read_query
 from vidsift.system import whole_number
 from vidsift.times import parse_stretch
 from vidsift.video.reader import Video

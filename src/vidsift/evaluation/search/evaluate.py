@@ -20,8 +20,8 @@ from vidsift.frames.candidate_times import centres
 from vidsift.frames.embedder import Embedder
 from vidsift.frames.moments import MODEL_SIDE, Embed, Moment, find_moments
 from vidsift.frames.pool import Progress
+from vidsift.frames.query import Query
 from vidsift.retrieval.hits import Hit, distinct_hits
-from vidsift.retrieval.query import Query
 from vidsift.spacing import spread
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
