@@ -1,0 +1,1 @@
+"""Text that is printed or written in a frame."""

@@ -1,0 +1,137 @@
+"""Find and recognise a frame's text with rapidocr."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from vidsift.errors import ModelError, first_line, require_extra
+from vidsift.models.onnx_model import import_runtime
+from vidsift.words.printed.box import TextBox
+from vidsift.words.printed.layout import lay_out
+from vidsift.words.printed.recurring import without_recurring
+
+# Finding text costs by the pixel. A first look at this side, in pixels, finds a slide's text and
+# clears a frame that has none. Only small text gets a second, larger look.
+FIRST_LOOK_SIDE = 640
+GLANCE_SIDE = 384
+LARGEST_LOOK_SIDE = 1440
+SMALL_TEXT_PIXELS = 13  # below this height, the detector misses and joins lines
+WANTED_TEXT_PIXELS = 20
+# Clean print scores above 0.9. Below 0.8 are icons, blur and scripts that the model does not know.
+MIN_CONFIDENCE = 0.8
+_LINE_PIXELS = 48  # the height at which the recogniser takes a line
+
+
+class TextReader:
+    """Loads its models on first use. Threads may share it, and each call uses one core."""
+
+    def __init__(self) -> None:
+        require_extra("words", "reading printed text", "rapidocr")
+
+    def __reduce__(self) -> tuple[type[TextReader], tuple[()]]:
+        return TextReader, ()
+
+    def read(self, image: Image.Image) -> list[TextBox]:
+        """Return the readable text of one frame. `page_texts` turns it into strings."""
+        image = image.convert("RGB")
+        with _reporting():
+            read = [(self._recognise(image, corners), corners) for corners in self._find(image)]
+        return [TextBox(text, *_bounds(corners / image.height)) for text, corners in read if text]
+
+    def has_text(self, image: Image.Image) -> bool:
+        """Tell whether a frame is worth reading, in a third of the time of a first look."""
+        with _reporting():
+            return len(self._find_at(image.convert("RGB"), GLANCE_SIDE)) > 0
+
+    def _find(self, image: Image.Image) -> NDArray[np.float64]:
+        """Return each line's corners, clockwise from the top left, in the image's pixels."""
+        lines = self._find_at(image, FIRST_LOOK_SIDE)
+        if not len(lines):
+            return lines
+        heights = np.linalg.norm(lines[:, 3] - lines[:, 0], axis=1)
+        seen_pixels = np.median(heights) * FIRST_LOOK_SIDE / max(image.size)
+        if seen_pixels >= SMALL_TEXT_PIXELS:
+            return lines
+        side = FIRST_LOOK_SIDE * WANTED_TEXT_PIXELS / seen_pixels
+        return self._find_at(image, min(side, LARGEST_LOOK_SIDE))
+
+    def _find_at(self, image: Image.Image, side: float) -> NDArray[np.float64]:
+        width, height = (
+            max(round(each * side / max(image.size) / 32), 1) * 32 for each in image.size
+        )
+        found = self._detector(_bgr(image.resize((width, height)))).boxes
+        lines = np.asarray([] if found is None else found, np.float64).reshape(-1, 4, 2)
+        return lines * (image.width / width, image.height / height)
+
+    def _recognise(self, image: Image.Image, corners: NDArray[np.float64]) -> str:
+        size = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1).round().clip(min=1)
+        width, height = int(size[0]), int(size[1])
+        quad = corners[[0, 3, 2, 1]].ravel().tolist()
+        line = image.transform(
+            (width, height), Image.Transform.QUAD, quad, Image.Resampling.BICUBIC
+        )
+        line = line.resize((max(round(width * _LINE_PIXELS / height), 1), _LINE_PIXELS))
+        result = self._recogniser(_bgr(line))
+        text = " ".join(result.txts[0].split()) if result.txts else ""
+        is_icon = len(text) == 1 and not text.isascii()  # read as a symbol or an ideograph
+        return text if text and result.scores[0] >= MIN_CONFIDENCE and not is_icon else ""
+
+    @cached_property
+    def _detector(self) -> Any:
+        limits = {"Det.limit_type": "max", "Det.limit_side_len": 2 * LARGEST_LOOK_SIDE}
+        return _engine({"Global.use_rec": False} | limits)
+
+    @cached_property
+    def _recogniser(self) -> Any:
+        # By default a short word is padded to 320 pixels, which takes several times as long.
+        return _engine({"Global.use_det": False, "Rec.rec_img_shape": [3, _LINE_PIXELS, 64]})
+
+
+def page_texts(pages: Sequence[Sequence[TextBox]]) -> list[str]:
+    """Return each frame's text in reading order, without the logos and menus that they share."""
+    return [lay_out(boxes) for boxes in without_recurring(pages)]
+
+
+def can_read_text() -> bool:
+    return find_spec("rapidocr") is not None
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # rapidocr's errors share no base class
+        raise ModelError(f"cannot read printed text: {first_line(error)}") from None
+
+
+def _engine(settings: dict[str, Any]) -> Any:
+    import_runtime()
+    from rapidocr import RapidOCR
+
+    shared = {
+        "Global.log_level": "critical",
+        "Global.use_cls": False,  # nobody shows a slide upside down
+        "Global.use_preprocess_img": False,
+        "Global.use_vertical_padding": False,
+        "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+    }
+    return RapidOCR(params=shared | settings)
+
+
+def _bgr(image: Image.Image) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(np.asarray(image)[..., ::-1])
+
+
+def _bounds(corners: NDArray[np.float64]) -> list[float]:
+    """Average each edge's two corners, or a slanted line would overlap its neighbours."""
+    x, y = corners.T
+    edges = x[0] + x[3], y[0] + y[1], x[1] + x[2], y[2] + y[3]
+    return [round(float(edge) / 2, 4) for edge in edges]
