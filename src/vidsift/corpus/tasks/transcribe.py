@@ -1,0 +1,45 @@
+"""The task of `vidsift transcribe`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from vidsift.corpus.done import Done
+from vidsift.corpus.items import Item
+from vidsift.corpus.output import save_video, stem_of
+from vidsift.corpus.task import Progress, VideoTask
+from vidsift.storage import Folder
+from vidsift.words.transcriber import Transcriber
+
+_SUFFIXES = {"vtt": "vtt", "srt": "srt", "text": "txt"}
+
+
+@dataclass(frozen=True)
+class TranscribeTask(VideoTask):
+    transcriber: Transcriber
+    folder: Folder | None
+    start: float
+    end: float | None
+
+    @property
+    def grows_with_length(self) -> bool:
+        return True
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        stretch = {"start": self.start, "end": self.end}
+        return {"command": "transcribe"} | self.transcriber.settings | stretch
+
+    def run(self, item: Item, progress: Progress | None) -> Done:
+        start, end = (item.start, item.end) if item.segment else (self.start, self.end)
+        transcript = self.transcriber.transcribe(
+            item.video, start=start, end=end, progress=progress
+        )
+        record = transcript.to_dict() | item.segment
+        if self.folder is None:
+            return Done(item.key, record)
+        names = {kind: f"{stem_of(item.source)}.{suffix}" for kind, suffix in _SUFFIXES.items()}
+        record["subtitles"] = [{"format": kind, "path": name} for kind, name in names.items()]
+        files = {name: transcript.formatted(kind).encode() for kind, name in names.items()}
+        return save_video(self.folder, item, record, files)

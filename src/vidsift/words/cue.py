@@ -1,0 +1,30 @@
+"""One timed piece of speech."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+_SENTENCE_END = re.compile(r"""[.!?。！？।॥؟۔։።]["'”’»」』)\]]*$""")  # noqa: RUF001
+_ABBREVIATION = re.compile(r"(?:^|\s)(?:Mrs?|Ms|Dr|Prof|St|vs|e\.g|i\.e|z\.B)\.$")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+@dataclass(frozen=True, order=True)
+class Cue:
+    """Times are seconds from the video's first frame, and `text` is one line of plain text."""
+
+    start: float
+    end: float
+    text: str
+
+    def overlaps(self, start: float, end: float | None) -> bool:
+        return (self.end > start or self.start >= start) and (end is None or self.start < end)
+
+
+def ends_sentence(text: str) -> bool:
+    return bool(_SENTENCE_END.search(text[-16:])) and not _ABBREVIATION.search(text[-16:])
+
+
+def one_line(text: str) -> str:
+    return " ".join(_CONTROLS.sub(" ", text).split())

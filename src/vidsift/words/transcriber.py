@@ -1,0 +1,138 @@
+"""What is said in a video: from its subtitles if it has any, or else from its sound."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+from vidsift.errors import UsageError, VideoError, require_extra
+from vidsift.times import format_time, parse_stretch
+from vidsift.urls import public_name
+from vidsift.video.reader import Video
+from vidsift.video.recording import Recording, Track
+from vidsift.video.source import VideoInput, is_remote
+from vidsift.words import WHISPER_BASE
+from vidsift.words.cue import Cue
+from vidsift.words.languages import check_language, language_code
+from vidsift.words.sidecars import find_sidecars
+from vidsift.words.subtitles import read_best, read_named
+from vidsift.words.transcript import Transcript
+
+Progress: TypeAlias = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Transcriber:
+    """Transcribes many videos with one model, which is loaded when a video first needs it.
+
+    Args:
+        model: A Whisper model, as a hub id, a size such as `small`, or a folder.
+        language: Chooses among subtitles and sound tracks, and saves detecting the language.
+        subtitles: `auto` takes the best file or track, `none` takes none, or it names a file.
+        recognise: Whether to listen where there are no subtitles. With `if_installed`, a missing
+            `words` extra is no error: the transcript is empty, with `needs_extra` and a warning.
+        may_read: Is asked about the path of each subtitle file. One that it refuses is not opened.
+        threads: For recognition; by default, all cores.
+    """
+
+    model: str | os.PathLike[str] = WHISPER_BASE
+    _: KW_ONLY
+    language: str | None = None
+    subtitles: str | os.PathLike[str] = "auto"
+    recognise: bool | Literal["if_installed"] = True
+    may_read: Callable[[str], bool] | None = None
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "language", check_language(self.language))
+        if not isinstance(self.subtitles, str | os.PathLike):
+            raise UsageError(f'subtitles must be "auto", "none" or a file, not {self.subtitles!r}')
+        if named := self._named_file:
+            if self.may_read and not self.may_read(named):
+                raise UsageError(f"the subtitle file {public_name(named)} may not be read")
+            if not is_remote(named) and not os.path.exists(named):
+                raise UsageError(f"there is no subtitle file {named}")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What decides a result, besides the video and its `subtitle_files`."""
+        subtitles = public_name(os.fspath(self.subtitles))
+        return {"model": os.fspath(self.model), "language": self.language, "subtitles": subtitles}
+
+    def subtitle_files(self, video: object) -> list[str]:
+        """List the files whose coming, going or change puts the video's transcript out of date."""
+        if self.subtitles == "auto":
+            return [sidecar.path for sidecar in find_sidecars(video)]
+        return [self._named_file] if self._named_file else []
+
+    def transcribe(
+        self,
+        video: VideoInput | Video,
+        *,
+        start: float | str | None = None,
+        end: float | str | None = None,
+        progress: Progress | None = None,
+        on_cue: Callable[[Cue], None] | None = None,
+    ) -> Transcript:
+        """Return the cues that overlap the stretch.
+
+        While speech is recognised, `progress` gets the seconds done and the seconds in all.
+        `on_cue` gets every cue, in order, as soon as it is known. Either may raise to stop.
+        """
+        first, last = parse_stretch(start, end)
+        with Recording(video) as recording:
+            if first >= recording.duration:
+                late, length = format_time(first), format_time(recording.duration)
+                cause = f"the start, {late}, is past the video's end, {length}"
+                raise VideoError(cause, "out_of_range")
+            found = self._subtitles(recording, first, last).between(first, last)
+            if found.origin != "none" or not self.recognise:
+                for cue in found.cues if on_cue else ():
+                    on_cue(cue)  # type: ignore[misc]
+                return found
+            if self._sound_track(recording) is None:
+                return found
+            try:
+                require_extra("words", "recognising speech", "faster_whisper")
+            except UsageError as error:
+                if self.recognise is True:
+                    raise
+                warning = f"speech is left out, as there are no subtitles and {error.message}"
+                return replace(found, needs_extra=True, warnings=(*found.warnings, warning))
+            return found
+
+    @property
+    def _named_file(self) -> str | None:
+        return None if self.subtitles in ("auto", "none") else os.fspath(self.subtitles)
+
+    def _subtitles(self, recording: Recording, start: float, end: float | None) -> Transcript:
+        if self._named_file:
+            found = read_named(recording, self._named_file)
+        elif self.subtitles == "auto":
+            may_read = self.may_read or (lambda path: True)
+            found = read_best(recording, self.language, start, end, may_read)
+        else:
+            found = Transcript(recording.name)
+        return replace(found, language=found.language or self.language)
+
+    def _sound_track(self, recording: Recording) -> Track | None:
+        tracks = recording.sound_tracks
+        wanted = [t for t in tracks if self.language and language_code(t.language) == self.language]
+        return next(iter(wanted or tracks), None)
+
+
+def transcribe(
+    video: VideoInput,
+    *,
+    language: str | None = None,
+    subtitles: str | os.PathLike[str] = "auto",
+    model: str | os.PathLike[str] = WHISPER_BASE,
+    start: float | str | None = None,
+    end: float | str | None = None,
+    progress: Progress | None = None,
+) -> Transcript:
+    """Return what is said in one video. `Transcriber` explains the arguments."""
+    transcriber = Transcriber(model, language=language, subtitles=subtitles)
+    return transcriber.transcribe(video, start=start, end=end, progress=progress)
