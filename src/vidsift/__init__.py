@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from vidsift.retrieval.index import Index
     from vidsift.retrieval.searching import search
     from vidsift.tokens.wrapper import wrap
+    from vidsift.words.transcriber import Transcriber, transcribe
+    from vidsift.words.transcript import Cue, Transcript
 
 __version__ = "0.3.0"
 __all__ = [
@@ -28,6 +30,7 @@ __all__ = [
     "Captions",
     "Classification",
     "Classifier",
+    "Cue",
     "Endpoint",
     "Frame",
     "Hit",
@@ -36,6 +39,8 @@ __all__ = [
     "ModelError",
     "Selection",
     "Selector",
+    "Transcriber",
+    "Transcript",
     "UsageError",
     "VideoError",
     "VidsiftError",
@@ -43,6 +48,7 @@ __all__ = [
     "classify",
     "search",
     "select",
+    "transcribe",
     "wrap",
 ]
 
@@ -65,6 +71,10 @@ _LAZY = {
     "Hit": "vidsift.retrieval.hits",
     "Index": "vidsift.retrieval.index",
     "search": "vidsift.retrieval.searching",
+    "Cue": "vidsift.words.transcript",
+    "Transcript": "vidsift.words.transcript",
+    "Transcriber": "vidsift.words.transcriber",
+    "transcribe": "vidsift.words.transcriber",
 }
 
 

@@ -23,6 +23,7 @@ FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
     sections={
         "Everyday commands": {
             "select": "select",
+            "transcribe": "transcribe",
             "caption": "caption",
             "classify": "classify",
             "search": "search",
