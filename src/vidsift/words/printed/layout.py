@@ -8,7 +8,6 @@ from statistics import median
 
 from vidsift.words.printed.box import TextBox
 
-
 COLUMN_GAP = 1.0  # line heights
 PARAGRAPH_GAP = 2.2  # line heights; code keeps its indentation across two empty lines
 # Text on both sides of a gap is read as columns unless its rows line up and one side is as short

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -16,18 +17,20 @@ from vidsift.errors import ModelError, first_line, require_extra
 from vidsift.models.onnx_model import import_runtime
 from vidsift.words.printed.box import TextBox
 from vidsift.words.printed.layout import lay_out
+from vidsift.words.printed.lines import whole_lines
 from vidsift.words.printed.recurring import without_recurring
 
-# Finding text costs by the pixel. A first look at this side, in pixels, finds a slide's text and
-# clears a frame that has none. Only small text gets a second, larger look.
-FIRST_LOOK_SIDE = 640
-GLANCE_SIDE = 384
-LARGEST_LOOK_SIDE = 1440
-SMALL_TEXT_PIXELS = 13  # below this height, the detector misses and joins lines
-WANTED_TEXT_PIXELS = 20
+# Finding text costs by the pixel. A first look at two thirds of the frame's size, within these
+# sides, finds a slide's text and clears a frame that has none. Small text gets a second look.
+FIRST_LOOK_SIDES = 640, 960
+LARGEST_LOOK_SIDE = 1280
+SMALL_TEXT_PIXELS = 12  # below this height, the detector misses and joins lines
+WANTED_TEXT_PIXELS = 17
 # Clean print scores above 0.9. Below 0.8 are icons, blur and scripts that the model does not know.
 MIN_CONFIDENCE = 0.8
 _LINE_PIXELS = 48  # the height at which the recogniser takes a line
+_EAST_ASIAN_LETTER = re.compile(r"[\u3040-\ud7ff]")
+_NARROW_FORMS = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 
 
 class TextReader:
@@ -47,21 +50,21 @@ class TextReader:
         return [TextBox(text, *_bounds(corners / image.height)) for text, corners in read if text]
 
     def has_text(self, image: Image.Image) -> bool:
-        """Tell whether a frame is worth reading, in a third of the time of a first look."""
+        """Tell whether a frame is worth reading, at the price of the first look."""
         with _reporting():
-            return len(self._find_at(image.convert("RGB"), GLANCE_SIDE)) > 0
+            return len(self._find_at(image.convert("RGB"), _first_side(image))) > 0
 
     def _find(self, image: Image.Image) -> NDArray[np.float64]:
         """Return each line's corners, clockwise from the top left, in the image's pixels."""
-        lines = self._find_at(image, FIRST_LOOK_SIDE)
-        if not len(lines):
-            return lines
-        heights = np.linalg.norm(lines[:, 3] - lines[:, 0], axis=1)
-        seen_pixels = np.median(heights) * FIRST_LOOK_SIDE / max(image.size)
-        if seen_pixels >= SMALL_TEXT_PIXELS:
-            return lines
-        side = FIRST_LOOK_SIDE * WANTED_TEXT_PIXELS / seen_pixels
-        return self._find_at(image, min(side, LARGEST_LOOK_SIDE))
+        side = _first_side(image)
+        lines = self._find_at(image, side)
+        if len(lines):
+            heights = np.linalg.norm(lines[:, 3] - lines[:, 0], axis=1)
+            seen_pixels = np.median(heights) * side / max(image.size)
+            if seen_pixels < SMALL_TEXT_PIXELS:
+                side = min(side * WANTED_TEXT_PIXELS / seen_pixels, LARGEST_LOOK_SIDE)
+                lines = self._find_at(image, side)
+        return whole_lines(lines, image)
 
     def _find_at(self, image: Image.Image, side: float) -> NDArray[np.float64]:
         width, height = (
@@ -81,6 +84,8 @@ class TextReader:
         line = line.resize((max(round(width * _LINE_PIXELS / height), 1), _LINE_PIXELS))
         result = self._recogniser(_bgr(line))
         text = " ".join(result.txts[0].split()) if result.txts else ""
+        if not _EAST_ASIAN_LETTER.search(text):  # then a full-width comma is a misread plain one
+            text = text.translate(_NARROW_FORMS)
         is_icon = len(text) == 1 and not text.isascii()  # read as a symbol or an ideograph
         return text if text and result.scores[0] >= MIN_CONFIDENCE and not is_icon else ""
 
@@ -102,6 +107,10 @@ def page_texts(pages: Sequence[Sequence[TextBox]]) -> list[str]:
 
 def can_read_text() -> bool:
     return find_spec("rapidocr") is not None
+
+
+def _first_side(image: Image.Image) -> float:
+    return float(np.clip(max(image.size) * 2 / 3, *FIRST_LOOK_SIDES))
 
 
 @contextmanager

@@ -58,7 +58,7 @@ def _page_counts(pages: Sequence[Page]) -> dict[TextBox, int]:
 
 
 def _is_same(a: TextBox, b: TextBox) -> bool:
-    if abs(a.middle - b.middle) > a.height / 2 or abs(a.right - b.right) > a.height:
+    if abs(a.middle - b.middle) > a.height / 2:
         return False
     if max(a.height, b.height) > 1 / 20:  # headings such as "Step 1" and "Step 2" differ
         return a.text == b.text
