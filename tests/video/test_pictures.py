@@ -10,6 +10,7 @@ from PIL import Image
 
 import vidsift
 from vidsift.video.decoder import decoder_options
+from vidsift.video.reader import Video
 
 Turn = Image.Transpose
 
@@ -153,3 +154,27 @@ def test_every_decoder_learns_of_an_old_x264():
     """Without it, 4:4:4 files from before release 151 decode only from their first frame."""
     assert decoder_options("h264", b"\0\0\2\xb0\6\5x264 - core 142 r2431")["x264_build"] == "142"
     assert "x264_build" not in decoder_options("h264", b"\0\0\0\1\x65")
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels"),
+    [
+        ("v.mp4", stamped.X264, "yuv420p"),
+        ("v.mov", ("mjpeg", {}), "yuvj420p"),
+        ("v.mov", ("prores", {}), "yuv422p10le"),
+        ("v.mov", ("png", {}), "rgba"),
+    ],
+)
+def test_grey_is_the_brightness_of_the_upright_picture(tmp_path, name, codec, pixels):
+    path = stamped.write(
+        tmp_path / name,
+        codec,
+        range(5, 8),
+        pixels=pixels,
+        picture=lambda n: stamped.draw(n).transpose(Turn.ROTATE_90),
+        configure=lambda stream: stream.set_display_rotation(-90),
+    )
+    with Video(path) as video:
+        [grey] = video.map([0], lambda picture: picture.grey(40, 30))
+    expected = stamped.draw(5).convert("L").resize((40, 30), Image.Resampling.BOX)
+    assert abs(grey.astype(int) - np.asarray(expected)).mean() < 2

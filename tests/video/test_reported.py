@@ -2,6 +2,7 @@
 
 import io
 import struct
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -35,11 +36,43 @@ def assert_plays(video, tolerance=8):
         ("v.avi", "rawvideo", 25),
         ("v.mov", "rawvideo", 99),
         ("v.mov", "smc", 99),
+        ("v.mkv", "rawvideo", 25),
     ],
 )
 def test_palette_video(tmp_path, name, codec, changes_every):
+    assert_plays(write_with_palette(tmp_path / name, codec, changes_every))
+
+
+def test_a_video_whose_palette_was_not_stored_is_refused(tmp_path):
+    frames = (stamped.draw(number).convert("P").tobytes() for number in range(3))
+    with pytest.raises(vidsift.VideoError, match="palette is missing"):
+        vidsift.select(write_uncompressed(tmp_path / "v.mkv", "pal8", frames))
+
+
+@pytest.mark.parametrize(("mode", "pixels"), [("P", "pal8"), ("RGB", "bgr24")])
+def test_bmp_files_in_an_avi_that_calls_them_uncompressed(tmp_path, mode, pixels):
+    def bmp(number):
+        image = stamped.draw(number).convert(mode, palette=Image.Palette.ADAPTIVE)
+        image.save(file := io.BytesIO(), "BMP")
+        return file.getvalue()
+
+    assert_plays(write_uncompressed(tmp_path / "v.avi", pixels, map(bmp, range(60))))
+
+
+def write_uncompressed(path, pixels, frames):
+    with av.open(path, "w", options={"allow_raw_vfw": "1"}) as container:
+        stream = container.add_stream("rawvideo", 10, width=320, height=240, pix_fmt=pixels)
+        for number, frame in enumerate(frames):
+            packet = av.Packet(frame)
+            packet.stream, packet.time_base, packet.is_keyframe = stream, Fraction(1, 10), True
+            packet.pts = packet.dts = number
+            container.mux(packet)
+    return path
+
+
+def write_with_palette(path, codec, changes_every):
     colours = np.array([(0, 0, 0), (255,) * 3, (128,) * 3, (255, 0, 0), stamped.PATCH])
-    with av.open(path := tmp_path / name, "w") as container:
+    with av.open(path, "w", options={"allow_raw_vfw": "1"}) as container:
         stream = container.add_stream(codec, 10, width=320, height=240, pix_fmt="pal8")
         for number in range(60):
             palette = np.full((256, 4), 255, np.uint8)
@@ -49,7 +82,7 @@ def test_palette_video(tmp_path, name, codec, changes_every):
             indexes = cells.repeat(80, axis=0).repeat(32, axis=1)
             container.mux(stream.encode(av.VideoFrame.from_ndarray((indexes, palette), "pal8")))
         container.mux(stream.encode())
-    assert_plays(path)
+    return path
 
 
 def middle_patch(path):
@@ -232,6 +265,29 @@ def test_a_still_image_is_no_video(kind):
     with pytest.raises(vidsift.VideoError, match="still image") as refusal:
         vidsift.select(file)
     assert refusal.value.kind == "not_a_video"
+
+
+def jpeg(number, size=(320, 240), **options):
+    stamped.draw(number).resize(size).save(file := io.BytesIO(), "JPEG", **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("sizes", [[(320, 240)], [(80, 60)], [(320, 240), (80, 60), (160, 120)]])
+def test_a_photograph_with_pictures_appended_is_no_video(sizes):
+    with pytest.raises(vidsift.VideoError, match="still image"):
+        Video(jpeg(0) + b"".join(jpeg(1, size) for size in sizes))
+
+
+def test_a_photograph_whose_list_of_pictures_comes_late_is_no_video():
+    photograph = animation(list(map(stamped.draw, range(4))), "MPO")
+    comments = (b"\xff\xfe\xff\xff" + bytes(0xFFFD)) * 3
+    with pytest.raises(vidsift.VideoError, match="still image"):
+        Video(photograph[:2] + comments + photograph[2:])
+
+
+def test_a_few_jpegs_of_one_size_are_a_video():
+    with Video(b"".join(map(jpeg, range(3)))) as video:
+        assert len(video.frame_times(0, 9)) == 3
 
 
 def test_an_animated_avif_is_a_video():

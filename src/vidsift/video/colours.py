@@ -7,6 +7,8 @@ from typing import NamedTuple
 import av
 from av.video.codeccontext import VideoCodecContext
 
+from vidsift.errors import VideoError
+
 # These numbers are those of ITU-T H.273.
 _BT709, _BT601, _BT2020 = 1, 6, 9
 _DEFINED_MATRICES = {_BT709, *range(4, 18)}  # the others are unspecified, reserved or for RGB
@@ -43,6 +45,12 @@ class StreamColours(NamedTuple):
             matrix = _MATRIX_OF_PRIMARIES.get(frame.color_primaries)
         frame.colorspace = matrix or _usual_matrix(frame)
         frame.color_range = next((each for each in ranges if each in _DEFINED_RANGES), 0)
+
+
+def check_palette(frame: av.VideoFrame) -> None:
+    """A palette that was never filled is all zeros, even in its alpha, unlike a black one."""
+    if frame.format.has_palette and not any(bytes(frame.planes[1])):
+        raise VideoError("the video's palette is missing from the file", "unsupported_codec")
 
 
 def _usual_matrix(frame: av.VideoFrame) -> int:

@@ -14,10 +14,10 @@ from typing import Literal, NamedTuple, cast
 
 import av
 from av.packet import PacketSideData
-from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
 from vidsift.video import gaps, joins
+from vidsift.video.codecs import decoder_of, raw_decoder_of
 from vidsift.video.container import open_container
 from vidsift.video.keys import KeyProbe, KeySource
 from vidsift.video.source import Source
@@ -26,9 +26,6 @@ MAX_REORDER = 16  # H.264 and HEVC allow no frame to wait for more than this man
 
 # Their index lists keyframes, so a seek that lands on one has found the nearest.
 INDEXED_FORMATS = {"mov", "matroska", "avi", "flv", "asf", "mxf", "nut"}
-
-# FFmpeg's own decoders drop the transparency that WebM keeps beside these codecs' frames.
-_DECODERS_WITH_ALPHA = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
 
 class Packet(NamedTuple):
@@ -64,12 +61,13 @@ class PacketReader:
         self.broke_off = False
         self._gaps: set[int] = set()
         self._probe: KeyProbe | None = None
-        self._open()
+        self.container, self.stream = open_container(source)
         self.format = self.container.format.name.split(",")[0]
         self.tick = Fraction(self.stream.time_base or 1)  # in seconds
         self.second = max(1, round(1 / self.tick))  # in ticks
         rate = self.stream.guessed_rate or self.stream.average_rate or 25
         self.step = max(1, round(1 / (Fraction(rate) * self.tick)))  # ticks a frame, as a rule
+        self._start()
 
     def __iter__(self) -> Iterator[Packet]:
         while self.peek(1):
@@ -138,7 +136,8 @@ class PacketReader:
 
     def rewind(self) -> None:
         self.close()
-        self._open()
+        self.container, self.stream = open_container(self.source)
+        self._start()
 
     def close(self) -> None:
         self._ahead.clear()
@@ -163,11 +162,12 @@ class PacketReader:
         self.rewind()
         yield 1
 
-    def _open(self) -> None:
-        self.container, self.stream = open_container(self.source)
-        self.codec = _decoder_of(self.stream)
+    def _start(self) -> None:
         self._restart()
         self._at_start = True
+        self.codec = decoder_of(self.stream)
+        if self.codec.name == "rawvideo" and (ahead := self.peek(1)):
+            self.codec = raw_decoder_of(self.stream, ahead[0].data)
 
     def _restart(self) -> None:
         self._ahead = deque()
@@ -236,11 +236,3 @@ def _with_palettes(packets: Iterator[av.Packet[VideoStream]]) -> Iterator[av.Pac
         elif palette and data.is_keyframe:
             data.set_sidedata(palette)
         yield data
-
-
-def _decoder_of(stream: VideoStream) -> VideoCodecContext:
-    name = _DECODERS_WITH_ALPHA.get(stream.codec_context.name)
-    tags = {key.lower(): value for key, value in stream.metadata.items()} if name else {}
-    if name in av.codecs_available and tags.get("alpha_mode") == "1":
-        return cast(VideoCodecContext, av.CodecContext.create(name, "r"))
-    return stream.codec_context

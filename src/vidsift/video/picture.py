@@ -9,8 +9,10 @@ from fractions import Fraction
 from functools import cache
 
 import av
+import numpy as np
 from av.sidedata.sidedata import SideDataContainer
-from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc, VideoReformatter
+from numpy.typing import NDArray
 from PIL import Image
 
 from vidsift.errors import VideoError
@@ -27,6 +29,7 @@ _TURNS = {
     (0, -1, -1, 0): _Turn.TRANSVERSE,
 }
 _SIDEWAYS = {_Turn.ROTATE_90, _Turn.ROTATE_270, _Turn.TRANSPOSE, _Turn.TRANSVERSE}
+_PIXELS = {"L": "gray", "RGB": "rgb24", "RGBA": "rgba"}  # Pillow's names and FFmpeg's
 _HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 
 _scalers = threading.local()  # setting one up costs more than a frame does
@@ -62,24 +65,20 @@ class Picture:
             self._squeezed[width, height] = self._render(self.frame, (width, height), "AREA")
         return self._squeezed[width, height]
 
+    def grey(self, width: int, height: int) -> NDArray[np.uint8]:
+        """Return the whole picture's brightness from 0 to 255, as (height, width)."""
+        frame = self.frame
+        if frame.color_trc in _HDR_CURVES or not _is_opaque_yuv(frame.format.name):
+            return np.asarray(self._render(frame, (width, height), "AREA").convert("L"))
+        turn = _turn(frame)
+        size = (height, width) if turn in _SIDEWAYS else (width, height)
+        image = _converted(frame, size, "L", "AREA")
+        return np.asarray(image if turn is None else image.transpose(turn))
+
     def _render(self, frame: av.VideoFrame, size: tuple[int, int], method: str) -> Image.Image:
         turn = _turn(self.frame)
-        width, height = size[::-1] if turn in _SIDEWAYS else size
-        if not hasattr(_scalers, method):
-            setattr(_scalers, method, VideoReformatter())
-        scaler: VideoReformatter = getattr(_scalers, method)
-        mode, pixels = ("RGBA", "rgba") if _has_alpha(frame.format.name) else ("RGB", "rgb24")
-        try:
-            rgb = scaler.reformat(frame, width, height, pixels, interpolation=method, threads=1)
-        except av.FFmpegError:
-            cause = (
-                f"cannot convert {frame.format.name} with colour matrix {frame.colorspace} to RGB"
-            )
-            raise VideoError(cause, "unsupported_codec") from None
-        plane = rgb.planes[0]
-        image = Image.frombytes(
-            mode, (width, height), memoryview(plane), "raw", mode, plane.line_size
-        )
+        mode = "RGBA" if _has_alpha(frame.format.name) else "RGB"
+        image = _converted(frame, size[::-1] if turn in _SIDEWAYS else size, mode, method)
         if frame.color_trc in _HDR_CURVES:
             from vidsift.video.hdr import tone_map
 
@@ -96,6 +95,26 @@ def on_white(image: Image.Image) -> Image.Image:
     page = Image.new("RGB", image.size, "white")
     page.paste(image, mask=image)
     return page
+
+
+def _converted(frame: av.VideoFrame, size: tuple[int, int], mode: str, method: str) -> Image.Image:
+    scalers: dict[tuple[str, str], VideoReformatter] = vars(_scalers).setdefault("by_use", {})
+    scaler = scalers.get((mode, method)) or scalers.setdefault((mode, method), VideoReformatter())
+    levels = ColorRange.JPEG if mode == "L" else None
+    try:
+        converted = scaler.reformat(
+            frame, *size, _PIXELS[mode], interpolation=method, dst_color_range=levels, threads=1
+        )
+    except av.FFmpegError:
+        cause = f"cannot convert {frame.format.name} with colour matrix {frame.colorspace} to RGB"
+        raise VideoError(cause, "unsupported_codec") from None
+    plane = converted.planes[0]
+    return Image.frombytes(mode, size, memoryview(plane), "raw", mode, plane.line_size)
+
+
+@cache
+def _is_opaque_yuv(pixels: str) -> bool:
+    return not av.VideoFormat(pixels).is_rgb and not _has_alpha(pixels)
 
 
 @cache

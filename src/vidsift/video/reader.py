@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from vidsift.errors import VideoError
 from vidsift.system import core_count
 from vidsift.times import format_time
-from vidsift.video.colours import StreamColours
+from vidsift.video.colours import StreamColours, check_palette
 from vidsift.video.container import check_size
 from vidsift.video.decoder import Decoded, Run, prepare_decoder
 from vidsift.video.listing import IS_BROKEN, IS_KEY, IS_SHOWN, SIZE, STAMP, Listing
@@ -316,6 +316,7 @@ class Video:
         if (frame.width, frame.height) != self._stored_size:
             aspect = _plausible(reader.codec.sample_aspect_ratio)
         check_size(round(frame.width * aspect), frame.height)
+        check_palette(frame)
         self._colours.settle(frame)
         # Screen recorders leave the fourth byte of a pixel at zero, and AVI calls it alpha.
         return Picture(self._seconds(decoded.stamp), frame, aspect, reader.format == "avi")

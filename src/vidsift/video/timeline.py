@@ -13,12 +13,13 @@ from av.format import Flags
 
 from vidsift.errors import UsageError, VideoError
 from vidsift.times import parse_time
-from vidsift.video.boxes import end_of_whole_fragments, is_image_file
+from vidsift.video.boxes import end_of_whole_fragments
 from vidsift.video.damage import packet_check
 from vidsift.video.decoder import decoder_options
 from vidsift.video.joins import is_leap, shortest_leap
 from vidsift.video.keys import key_source
 from vidsift.video.packets import INDEXED_FORMATS, Clock, Packet, PacketReader
+from vidsift.video.stills import is_still
 
 _NO_TIMESTAMPS = cast(int, Flags.no_timestamps.value)
 _HEAD_PACKETS = 48
@@ -28,7 +29,6 @@ _BROADCAST = "mpegts"
 _SCAN_BELOW_BYTES = 16 << 20
 _TIME_SAMPLES = 24
 _SEARCHED_STRETCHES = 3  # of those between the samples, for a leap of the clock
-_IMAGE_FORMATS = ("gif", "apng", "fits", "alias_pix", "brender_pix", "mjpeg", "iff", "msp")
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def read_timeline(reader: PacketReader) -> Timeline:
     head = list(reader.peek(_HEAD_PACKETS))
     if not head:
         raise VideoError("the video stream holds no frames", "no_frames")
-    if _is_still(reader, len(head)):
+    if is_still(reader, head):
         raise VideoError("not a video: it is a still image", "not_a_video")
     options = decoder_options(reader.stream.codec_context.name, bytes(head[0].data))
     clock = _choose_clock(reader, head)
@@ -83,18 +83,6 @@ def read_timeline(reader: PacketReader) -> Timeline:
         keys,
         truncated,
         options,
-    )
-
-
-def _is_still(reader: PacketReader, packets: int) -> bool:
-    if reader.format in ("jpeg_pipe", "mjpeg") and b"MPF\0" in reader.source.read_at(0, 1 << 17):
-        return True  # a photograph with its preview, depth or gain map behind it
-    if reader.format == "ico":
-        return True
-    return packets == 1 and (
-        reader.format.endswith("_pipe")
-        or reader.format in _IMAGE_FORMATS
-        or is_image_file(reader.source)
     )
 
 
