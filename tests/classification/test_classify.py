@@ -1,4 +1,3 @@
-import hashlib
 import json
 import shutil
 import subprocess
@@ -20,9 +19,8 @@ from vidsift.classification.labels import read_labels
 from vidsift.classification.model_settings import ModelSettings, _load
 from vidsift.classification.sampling import Sampling
 from vidsift.classification.views import Views
-from vidsift.models import SHIPPED
-from vidsift.models.hub import fingerprint
-from vidsift.tokens.cost import counting
+from vidsift.models import SHIPPED_CALIBRATION
+from vidsift.tokens.pruner import Pruner
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
@@ -81,7 +79,8 @@ def test_a_clip_shorter_than_the_window_gets_a_warning(any_model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")]
+    ("encoding", "end"),
+    [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r"), ("cp1252", "\r\n")],
 )
 def test_a_labels_file_reads_however_it_was_saved(tmp_path, encoding, end):
     (path := tmp_path / "labels.txt").write_bytes(
@@ -137,17 +136,6 @@ def test_label_embeddings_are_cached_for_each_runtime(folders, plain, monkeypatc
         exact, rounded = (cache[key_of(each.load().identity, prompts)] for each in settings)
     assert 0 < np.abs(exact - rounded).max() < 0.02
     _load.cache_clear()
-
-
-def test_a_released_label_file_serves_pytorch_alone(folders, plain, monkeypatch, tmp_path):
-    monkeypatch.setenv("VIDSIFT_CACHE", str(tmp_path))
-    named = json.dumps([fingerprint(folders / "siglip"), ["red", "blue"]]).encode()
-    (tmp_path / "labels-v1").mkdir()
-    file = tmp_path / "labels-v1" / f"{hashlib.sha256(named).hexdigest()[:32]}.npy"
-    np.save(file, np.zeros((2, 32), np.float32))
-    for runtime, is_read in (("torch", True), ("onnx", False)):
-        options = {"model": folders / "siglip", "template": "{}", "runtime": runtime}
-        assert (vidsift.classify(plain, "red,blue", **options).labels[0].score == 0.5) == is_read
 
 
 def test_a_damaged_cache_only_costs_time(folders, plain, monkeypatch, tmp_path):
@@ -239,16 +227,7 @@ def test_a_folder_runs_in_a_worker_and_refuses_changed_weights(cli, folders, vid
     assert "model_id was" in cli(*call).err
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {},
-        {"scorer": "lite"},
-        {"scorer": "lite", "block": 0},
-        {"adaptive": True},
-        {"scorer": "v1", "adaptive": True},
-    ],
-)
+@pytest.mark.parametrize("options", [{}, {"scorer": "lite"}, {"adaptive": True}])
 def test_the_real_siglip_with_what_ships(tmp_path_factory, options):
     blue = Image.new("RGB", (64, 64), "blue")
     video = stamped.write(tmp_path_factory.mktemp("blue") / "v.mp4", picture=lambda _: blue)
@@ -258,43 +237,30 @@ def test_the_real_siglip_with_what_ships(tmp_path_factory, options):
     )
     assert (result.labels[0].label, result.warnings) == ("the colour blue", ())
     assert result.runtime == "onnx"
-    assert result.tokens_kept == result.keep * result.tokens <= result.tokens / 2
+    assert result.tokens_kept == pytest.approx(result.keep * result.tokens, rel=0.03)
 
 
-def test_a_folder_from_pytorch_says_what_to_install(cli, plain, tmp_path, monkeypatch):
-    call = "classify", plain, "--labels", "red,blue", "--frames", 1, "-o", tmp_path
-    assert cli(*call, "--runtime", "onnx").status == 0
-    marker = json.loads((tmp_path / "vidsift.json").read_bytes())
-    del marker["settings"]["runtime"]  # as the release wrote it
-    (tmp_path / "vidsift.json").write_text(json.dumps(marker))
-    monkeypatch.setitem(sys.modules, "torch", None)
-    result = cli(*call)
-    assert (result.status, len(result.err.splitlines())) == (2, 1)
-    assert "install the torch extra" in result.err
+@pytest.mark.parametrize(
+    ("frames", "keep", "steps", "share_of_each"),
+    [(8, 0.5, 4, 1), (8, 0.25, 2, 1), (8, 0.125, 2, 0.5), (2, 0.5, 2, 0.5), (2, 0.25, 1, 0.5)],
+)
+def test_whole_frames_go_first_and_the_last_two_are_thinned(frames, keep, steps, share_of_each):
+    pixels = np.zeros((1, frames, 3, 224, 224), np.float32)
+    plan = Pruner(ModelSettings(runtime="onnx").load().backbone).plan(pixels, keep)
+    assert plan.grid.steps == steps
+    assert plan.tokens / steps / 196 == pytest.approx(share_of_each, abs=0.02)
 
 
-def test_a_released_folder_and_calibration_go_on_with_the_released_scorer(cli, plain, tmp_path):
-    call = "classify", plain, "--labels", "red,blue", "--frames", 1, "--keep", 0.8, "--json"
-    (then,), (now,) = cli(*call, "--scorer", "v1").records, cli(*call).records
-    assert cli(*call, "--scorer", "v1", "-o", tmp_path).status == 0
-    settings = json.loads((tmp_path / "vidsift.json").read_bytes())["settings"]
-    assert (settings["scorer"], "token_rules" in settings) == ("default", False)
-    (resumed,) = cli(*call, "--show", "-o", tmp_path).records
-    assert resumed["labels"] == then["labels"] != now["labels"]
-    calibration = SHIPPED.with_name("adaptive-v1")  # the release wrote it, for its own scorer
-    result = vidsift.classify(plain, "red,blue", adaptive=True, calibration=calibration)
-    assert (result.scorer, result.warnings) == ("default", ())
+def test_an_earlier_versions_calibration_loads_and_says_that_its_scorer_changed(plain, tmp_path):
+    stored = json.loads((SHIPPED_CALIBRATION / "adaptive.json").read_bytes())
+    stored["conditions"]["scorer"], stored["threshold"] = "default+70981b8d2899e4b4 at block 0", 0
 
+    def classify(version):
+        stored["calibration"]["vidsift"] = version
+        (tmp_path / "adaptive.json").write_text(json.dumps(stored))
+        return vidsift.classify(plain, "red,blue", adaptive=True, calibration=tmp_path)
 
-@pytest.mark.parametrize("runtime", ["onnx", "torch"])
-def test_a_hard_clip_embeds_no_frame_twice(folders, plain, monkeypatch, runtime):
-    monkeypatch.setattr("vidsift.classification.adaptive._GUESSED_THRESHOLD", 2)
-    options = {"model": folders / "siglip", "labels": "red,blue", "runtime": runtime}
-    results, work = [], []
-    for adaptive in (False, True):
-        (classifier := vidsift.Classifier(**options, adaptive=adaptive)).load()
-        with counting() as counted:
-            results.append(dict(classifier.classify(plain).labels))
-        work.append(counted["backbone"])
-    assert results[1] == pytest.approx(results[0], abs=1e-4)
-    assert work[1] < 0.9 * work[0]
+    result = classify("0.0.1")
+    assert (result.keep < 0.5, "by vidsift 0.0.1" in result.warnings[0]) == (True, True)
+    with pytest.raises(vidsift.UsageError, match="made for scorer"):
+        classify(vidsift.__version__)

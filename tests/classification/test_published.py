@@ -151,17 +151,3 @@ def test_a_revision_may_be_a_pull_request(folders, hub):
     (refs / "main").rename(refs / "refs/pr/3")
     assert find_model_files("maker/model@refs/pr/3").folder == snapshot
     assert not any(map(is_hub_id, ["a/b@refs/../../x", "a/b@/x", "a/b@x/", "a/b@", "a/b/c"]))
-
-
-def test_results_from_before_a_correction_open_and_are_made_again(
-    cli, folders, plain, tmp_path, monkeypatch
-):
-    call = "classify", plain, "--model", folders / "vivit", "-o", tmp_path, "--json"
-    with monkeypatch.context() as released:
-        released.setattr("vidsift.classification.model_files.ModelFiles.corrections", [])
-        assert cli(*call).status == 0
-    stored = tmp_path / "plain/selection.json"
-    before = stored.stat().st_mtime_ns
-    assert (cli(*call).status, stored.stat().st_mtime_ns > before) == (0, True)
-    before = stored.stat().st_mtime_ns
-    assert (cli(*call).status, stored.stat().st_mtime_ns) == (0, before)

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from vidsift import UsageError
-from vidsift.models import SIGLIP_BASE, SMOLVLM_SMALL, runtimes
+from vidsift.models import SIGLIP_BASE, SMOLVLM_MEDIUM, SMOLVLM_SMALL, runtimes
 
 
 @pytest.mark.parametrize(
@@ -11,6 +11,7 @@ from vidsift.models import SIGLIP_BASE, SMOLVLM_SMALL, runtimes
     [
         ("auto", SIGLIP_BASE, "cpu", "onnx"),
         ("auto", f"{SMOLVLM_SMALL}@main", "cpu", "onnx"),
+        ("auto", SMOLVLM_MEDIUM, "cpu", "onnx"),
         ("auto", SIGLIP_BASE, "cuda", "torch"),
         ("auto", "owner/other", "cpu", "torch"),
         ("onnx", "owner/other", "auto", "onnx"),

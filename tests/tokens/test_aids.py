@@ -71,7 +71,7 @@ def test_a_register_does_not_flatten_the_other_targets():
     ]
 
 
-def test_the_real_siglip_needs_its_registers_and_the_released_rules_go_without():
+def test_the_real_siglip_needs_its_registers():
     backbone = ModelSettings(runtime="onnx").load().backbone
     rows, columns = np.mgrid[:224, :224] - 112
     disc = np.where(
@@ -80,6 +80,6 @@ def test_the_real_siglip_needs_its_registers_and_the_released_rules_go_without()
     pixels = disc[None, None]
     whole = as_numpy(Pruner(backbone, "frames")(pixels, 1))
     for way in ("random", "resize"):
-        now, then = (Pruner(backbone, name) for name in (way, f"v1+{way}"))
-        assert ({1, 13, 55} <= set(now.aids.registers), then.aids) == (True, Aids())
-        assert cosine(now(pixels, 0.25), whole) > cosine(then(pixels, 0.25), whole)
+        aided, bare = Pruner(backbone, way), Pruner(backbone, way, aids=Aids())
+        assert ({1, 13, 55} <= set(aided.aids.registers), bare.aids) == (True, Aids())
+        assert cosine(aided(pixels, 0.25), whole) > cosine(bare(pixels, 0.25), whole)

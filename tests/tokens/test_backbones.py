@@ -13,7 +13,6 @@ from vidsift.tokens.arrays import as_numpy, best_logit
 from vidsift.tokens.backbones import adapt
 from vidsift.tokens.backbones.swin_attention import ShiftedAttention
 from vidsift.tokens.cost import counting
-from vidsift.tokens.frame_rules.distinct import distinct_steps
 from vidsift.tokens.names import CLASSIFY_SCORERS
 from vidsift.tokens.oracle import oracle_maps
 from vidsift.tokens.pruner import Pruner
@@ -22,7 +21,7 @@ from vidsift.tokens.sequence import Grid
 from vidsift.training.tokens.networks import TokenNetwork
 
 PIXELS = torch.randn(2, 8, 3, 32, 32, generator=torch.Generator().manual_seed(0))
-WAYS = {*CLASSIFY_SCORERS, "distinct+resize+motion"} - {
+WAYS = {*CLASSIFY_SCORERS, "frames+resize+motion"} - {
     "lite",
     "grad-cam",
     "grad-norm",
@@ -125,7 +124,7 @@ def test_both_runtimes_keep_the_same_tokens_and_count_the_same_work(folders, way
 def test_a_wrapped_model_passes_gradients_to_its_weights_and_its_input(backbone):
     pixels = PIXELS.clone().requires_grad_()
     with torch.enable_grad():
-        wrapped = vidsift.wrap(backbone.model, scorer="distinct+resize+motion")
+        wrapped = vidsift.wrap(backbone.model, scorer="frames+resize+motion")
         loss = logits(wrapped, backbone.family, pixels).sum()
         gradients = torch.autograd.grad(loss, [pixels, backbone.telling_weights()[0]])
     assert all(gradient.abs().sum() > 0 for gradient in gradients)
@@ -222,13 +221,6 @@ def test_motion_keeps_what_moves(any_backbone):
         slice(a // backbone.cell[1], b // backbone.cell[1]) for a, b in ((8, 16), (16, 24))
     )
     assert mask[:, rows, columns].sum() == mask.sum() - int(backbone.reads_first_token)
-
-
-def test_distinct_takes_a_frame_of_each_shot_and_weighs_it_by_its_length():
-    shots = torch.tensor([[1.0, -1, -1], [-1, 1, -1]])[[0, 0, 0, 0, 0, 0, 1, 1]]
-    (first, second), weights = distinct_steps(shots[..., None, None].expand(-1, -1, 32, 32), 8, 2)
-    assert first < 6 <= second
-    assert weights[[first, second]] == pytest.approx([0.75, 0.25], abs=0.03)
 
 
 @pytest.mark.parametrize("keep", [0, -1, 1.01, float("nan"), True, "half"])

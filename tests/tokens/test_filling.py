@@ -36,19 +36,15 @@ def prompt_of(checkpoints):
 @given(st.integers(1, 6), st.integers(1, 6), st.integers(1, 36), st.booleans())
 def test_every_patch_has_a_stand_in_that_runs(rows, columns, count, is_flat):
     patches = np.random.default_rng(count).random((rows, columns, 3), np.float32) * (not is_flat)
-    stand_ins = choose_stand_ins(
-        patches, count := min(count, rows * columns), np.ones(rows * columns)
-    )
+    stand_ins = choose_stand_ins(patches, count := min(count, rows * columns))
     assert len(set(stand_ins)) == count
     assert np.array_equal(stand_ins[stand_ins], stand_ins)
 
 
-def test_detail_and_worth_draw_the_patches_that_run():
-    patches, worth = np.zeros((8, 8, 4), np.float32), np.ones((8, 8))
+def test_detail_draws_the_patches_that_run():
+    patches = np.zeros((8, 8, 4), np.float32)
     patches[:, 4:] = np.random.default_rng(0).standard_normal((8, 4, 4))
-    assert (np.unique(choose_stand_ins(patches, 32, worth)) % 8 >= 4).sum() > 20
-    worth[:, :4] = 100
-    assert (np.unique(choose_stand_ins(patches, 32, worth)) % 8 >= 4).sum() < 10
+    assert (np.unique(choose_stand_ins(patches, 32)) % 8 >= 4).sum() > 20
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)
@@ -59,7 +55,7 @@ def test_with_every_patch_nothing_changes(prompt_of, runtime):
     assert as_numpy(filled.image_values) == pytest.approx(as_numpy(whole.image_values), abs=0.02)
 
 
-@pytest.mark.parametrize("way", ["default", "fill", "resize+fill", "random+fill"])
+@pytest.mark.parametrize("way", ["default", "fill"])
 def test_the_language_model_sees_every_token_and_the_runtimes_agree(prompt_of, way):
     whole, _ = prompt_of("torch", UNPRUNED)
     (rounded, ran), (exact, kept) = (prompt_of(each, Pruning(0.5, way)) for each in RUNTIMES)

@@ -61,10 +61,6 @@ class Model(Protocol):
     max_side: int | None  # frames are shrunk to this unless the user names a size
     concurrency: int
 
-    @property
-    def corrections(self) -> Sequence[str]:
-        """What a release got wrong for this model. A result stored without them is made again."""
-
     def check(self, pruning: Pruning) -> None:
         """Refuse at once what cannot be pruned."""
 

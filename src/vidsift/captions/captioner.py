@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
+from itertools import starmap, zip_longest
 from typing import Any, overload
 
 from vidsift.captions.answer import (
@@ -38,7 +40,7 @@ from vidsift.models import SMOLVLM_SMALL
 from vidsift.models.hub import local_state
 from vidsift.models.onnx.store import RECIPE
 from vidsift.models.onnx_model import helper_device
-from vidsift.models.runtimes import AUTO, ONNX, TORCH, check_runtime
+from vidsift.models.runtimes import AUTO, ONNX, check_runtime
 from vidsift.system import check_device
 from vidsift.times import format_time
 from vidsift.tokens.names import DEFAULT
@@ -136,13 +138,8 @@ class Captioner:
 
     @property
     def cache_settings(self) -> dict[str, Any]:
-        """The settings for a cache's key. The release's keys mean PyTorch without naming it."""
-        settings = self.settings
-        if self.model.runtime == TORCH:
-            del settings["runtime"]
-        elif self.model.runtime:
-            settings["recipe"] = RECIPE
-        return settings
+        """The settings for a cache's key, which also name the way of converting to 8 bits."""
+        return self.settings | ({"recipe": RECIPE} if self.model.runtime == ONNX else {})
 
     def caption(
         self,
@@ -188,21 +185,22 @@ class Captioner:
 
         `each` gets each caption as it comes, and may return it with smaller pictures.
         """
-        if callable(options.get("keep")):  # the older name of `each`
-            each = options.pop("keep")
         length, (selector, request) = parse_window(every), _frames_asked(selector, k, options)
         with Video(video) as opened:
             windows = windows_of(opened, span_of(opened, request.start, request.end), length)
             by_window = WindowCaptioner(self.caption_of, self.model.concurrency, selector, request)
             return by_window.caption(opened, windows, each, progress)
 
-    def ask(self, selection: Selection, question: str) -> Caption:
+    def ask(self, selection: Selection, question: str, words: Sequence[str] = ()) -> Caption:
         """Return the whole answer to a question about frames, each of which follows its time.
 
+        `words` may give a text for each frame, such as what is said and written then.
         The answer may have 128 tokens, unless the captioner was given `max_tokens`.
         """
         preset = for_question(self.preset, question, self._options["max_tokens"])
-        labels = tuple(f"Frame at {format_time(time)}:" for time in selection.times)
+        if words and len(words) != len(selection.frames):
+            raise UsageError(f"words must hold one text for each of {len(selection.frames)} frames")
+        labels = tuple(starmap(_frame_label, zip_longest(selection.times, words, fillvalue="")))
         return self._answer_about(selection, preset, labels)
 
     def describe(
@@ -266,6 +264,11 @@ class Captioner:
         return Caption(answer.text, *asked, timings, warnings, answer.seen, self.model.runtime)
 
 
+def _frame_label(time: float, words: str) -> str:
+    """A space after `<` keeps a model from reading `<image>` in the words as one of its marks."""
+    return " ".join([f"Frame at {format_time(time)}:", *re.sub(r"<(?=\S)", "< ", words).split()])
+
+
 def _frames_asked(
     selector: Selector | None, k: int | str, options: dict[str, Any]
 ) -> tuple[Selector, Request]:
@@ -309,8 +312,6 @@ def caption(
     """
     loading = Options(query, query_model, seed, helper_device(device), runtime)
     chooser = shared_selector(selector, loading)
-    if callable(keep):  # the older name of `caption_windows`' `each`
-        options, keep = options | {"each": keep}, 1.0
     pruning = Pruning(keep, os.fspath(scorer), seed)
     if endpoint is None:
         name = None if model is None else os.fspath(model)

@@ -9,23 +9,24 @@ from typing import Any
 
 import numpy as np
 
+from vidsift import __version__
 from vidsift.classification.budget import CALIBRATION_FILE, calibration_file
 from vidsift.classification.confidence import load_confidence
 from vidsift.classification.heads import Head
 from vidsift.classification.loaded_model import LoadedModel
 from vidsift.errors import UsageError
-from vidsift.models import SHIPPED
+from vidsift.models import SHIPPED_CALIBRATION
 from vidsift.tokens.arrays import Array, Floats, Objective, as_numpy
 from vidsift.tokens.cost import charged_to
-from vidsift.tokens.embedding_cache import EmbeddingCache
 from vidsift.tokens.manifest import check_backbone, reading_manifest
-from vidsift.tokens.names import RULES_SETTING, check_share
+from vidsift.tokens.names import check_share
 from vidsift.tokens.pruner import Pruner
 
 FORMAT = "vidsift-calibration"
 SMALL_PASS_SHARE = 0.25  # of the budget, for the backbone's own cheap pass
 EASY_SHARES = (0.5, SMALL_PASS_SHARE)
 _GUESSED_THRESHOLD = 0.9
+_ADVICE = "run `vidsift train adaptive` and pass --calibration"
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,7 @@ class ConfidencePass:
         self._model, self.pruner = model, pruner
         self._other = load_confidence(confidence_model, device) if confidence_model else None
         self.name = Path(confidence_model).name if confidence_model else None
-        # Its frames are among those of the whole budget, so that a hard clip can use them again.
-        self.is_reused = self.uses_backbone and not pruner.is_released
-        own = pruner.identity + " reused" * self.is_reused
-        self.identity = self._other.identity if self._other else own
+        self.identity = (self._other or pruner).identity
 
     @property
     def uses_backbone(self) -> bool:
@@ -59,19 +57,11 @@ class ConfidencePass:
         """Tell whether this is the very pass that a clip with that share of the budget gets."""
         return self.uses_backbone and share == SMALL_PASS_SHARE
 
-    def __call__(
-        self, pixels: Array, keep: float, objective: Objective, frames: EmbeddingCache | None = None
-    ) -> Floats:
-        """Return the backbone's outputs, or the other model's probabilities.
-
-        The frames that it embeds are left in `frames`, for the pass that follows.
-        """
+    def __call__(self, pixels: Array, keep: float, objective: Objective) -> Floats:
+        """Return the backbone's outputs, or the other model's probabilities."""
         with charged_to("confidence"):
             if self._other is None:
-                small, within = keep * SMALL_PASS_SHARE, keep if self.is_reused else None
-                return as_numpy(
-                    self.pruner(pixels, small, objective, within=within, frame_cache=frames)
-                )
+                return as_numpy(self.pruner(pixels, keep * SMALL_PASS_SHARE, objective))
             return self._other.probabilities(self._model.as_rgb(pixels[len(pixels) // 2]))
 
     def confidence(self, outputs: Floats, head: Head) -> Floats:
@@ -90,27 +80,27 @@ class ConfidencePass:
             "scorer": self.pruner.identity,
             "frames": frames,
             "confidence": self.name,
-        } | ({} if self.pruner.is_released else RULES_SETTING)
+        }
 
 
 def load_calibration(
     calibration: str | None, confidence_pass: ConfidencePass, keep: float
 ) -> Calibration:
     """Without a calibration, use the shipped one where it fits, or else guess and say so."""
-    advice = "run `vidsift train adaptive` and pass --calibration"
     if calibration is None:
-        shipped = SHIPPED.with_name(
-            "adaptive-v1" if confidence_pass.pruner.is_released else "adaptive"
-        )
         with suppress(UsageError):
-            return _read_calibration(shipped / CALIBRATION_FILE, confidence_pass, keep)
+            shipped = _read_calibration(
+                SHIPPED_CALIBRATION / CALIBRATION_FILE, confidence_pass, keep
+            )
+            if not shipped.warning:
+                return shipped
         warning = (
             f"no threshold is calibrated for these settings, so {_GUESSED_THRESHOLD} is guessed"
         )
         return Calibration(
             _GUESSED_THRESHOLD,
             SMALL_PASS_SHARE if confidence_pass.uses_backbone else EASY_SHARES[0],
-            f"{warning}: {advice}",
+            f"{warning}: {_ADVICE}",
         )
     return _read_calibration(calibration_file(calibration), confidence_pass, keep)
 
@@ -118,10 +108,13 @@ def load_calibration(
 def _read_calibration(path: Path, confidence_pass: ConfidencePass, keep: float) -> Calibration:
     with reading_manifest(path, FORMAT) as stored:
         check_backbone(stored["backbone"], confidence_pass.pruner.backbone, "the calibration")
-        released = dict.fromkeys(RULES_SETTING, 1)
-        for name, value in (released | confidence_pass.conditions(keep)).items():
-            if (made_for := (released | stored["conditions"])[name]) != value:
+        conditions, warning = confidence_pass.conditions(keep), None
+        # A built-in scorer changes between versions, and no option brings the earlier one back.
+        made_by = stored["calibration"]["vidsift"]
+        if made_by != __version__ and conditions.pop("scorer") != stored["conditions"]["scorer"]:
+            warning = f"the calibration was made by vidsift {made_by} for another scorer: {_ADVICE}"
+        for name, value in conditions.items():
+            if (made_for := stored["conditions"][name]) != value:
                 raise UsageError(f"the calibration was made for {name} {made_for}, not {value}")
-        return Calibration(
-            float(stored["threshold"]), check_share("easy_share", stored["easy_share"])
-        )
+        easy_share = check_share("easy_share", stored["easy_share"])
+        return Calibration(float(stored["threshold"]), easy_share, warning)

@@ -7,13 +7,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-import numpy as np
-
 from vidsift.cache import Cache, key_of
 from vidsift.classification.labels import TEMPLATE, ClassFinder, as_prompts
 from vidsift.classification.loaded_model import LoadedModel
 from vidsift.errors import OutputError, UsageError
-from vidsift.system import cache_folder
 from vidsift.tokens.arrays import Array, Floats, best_logit, like, softmax
 from vidsift.tokens.backbones.pretrained import TextTower
 
@@ -68,9 +65,6 @@ def _cached_embeddings(tower: TextTower, model: str, prompts: list[str]) -> Floa
     key = key_of(model, prompts)
     with suppress(OutputError, KeyError, ValueError, EOFError), Cache() as cache:
         return cache[key]
-    with suppress(OSError, ValueError, EOFError):  # Release 0.1.0 wrote a file for each key.
-        stored: Floats = np.load(cache_folder() / "labels-v1" / f"{key}.npy", allow_pickle=False)
-        return stored
     embeddings = tower.embed(prompts)
     with suppress(OutputError), Cache() as cache:
         cache.put({key: embeddings})

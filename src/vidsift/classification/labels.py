@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from vidsift.datasets.text import decode_text
 from vidsift.errors import DatasetError, UsageError, first_line
+from vidsift.text import decode_text
 
 LabelInput: TypeAlias = str | os.PathLike[str] | Iterable[str]
 

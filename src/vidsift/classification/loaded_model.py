@@ -46,7 +46,7 @@ class LoadedModel:
         self.backbone = copy(pretrained.backbone)  # An evaluation sets a cache on its own copy.
         self.sampling = Sampling(count, pretrained.stride, pretrained.rate)
         # It is in the key of everything that is cached, so the two runtimes share no entry.
-        parts = files.identity, *files.corrections, pretrained.conversion
+        parts = files.identity, pretrained.conversion
         self.identity = " ".join(filter(None, parts))
 
     def sample(self, video: Video, span: Span) -> Sample:

@@ -18,14 +18,6 @@ class ModelFiles(NamedTuple):
     def identity(self) -> str:
         return fingerprint(self.folder) if self.folder else self.name
 
-    @property
-    def corrections(self) -> list[str]:
-        """What a release got wrong for this model. A result stored without them is made again.
-
-        They are no part of `identity`, since a folder with another identity is refused.
-        """
-        return list(BACKBONES[self.family].corrections) if self.family in BACKBONES else []
-
 
 def model_type_of(name: str) -> str:
     """It fetches only the configuration, so that no weights are downloaded to be refused."""

@@ -13,7 +13,6 @@ from vidsift.classification.model_settings import ModelSettings
 from vidsift.classification.results import Classification, Label
 from vidsift.errors import ModelError
 from vidsift.tokens.arrays import Array, Floats, as_numpy
-from vidsift.tokens.embedding_cache import EmbeddingCache
 from vidsift.tokens.picture import SHARES, draw_strip, draw_tokens
 from vidsift.tokens.pruner import Pruner
 from vidsift.video.reader import Video
@@ -70,10 +69,9 @@ class Pipeline:
         if not self._adaptive:
             return as_numpy(self._pruner(pixels, keep, objective)), keep, None
         confidence_pass, calibration = self._adaptive
-        frames = EmbeddingCache()
-        outputs = confidence_pass(pixels, keep, objective, frames)
+        outputs = confidence_pass(pixels, keep, objective)
         confidence = confidence_pass.confidence(outputs, self._head).item()
         share = calibration.easy_share if confidence >= calibration.threshold else 1
         if not confidence_pass.gives_the_answer_for(share):
-            outputs = as_numpy(self._pruner(pixels, keep * share, objective, frame_cache=frames))
+            outputs = as_numpy(self._pruner(pixels, keep * share, objective))
         return outputs, keep * share, round(confidence, 5)

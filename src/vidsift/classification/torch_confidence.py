@@ -19,7 +19,7 @@ from vidsift.tokens.arrays import Floats, as_numpy
 class TorchConfidence:
     def __init__(self, folder: Path, device: str) -> None:
         files = ModelFiles(str(folder), model_type(folder), folder)
-        self.identity = " ".join([files.identity, *files.corrections])
+        self.identity = files.identity
         self._is_video = files.family in MODEL_FOR_VIDEO_CLASSIFICATION_MAPPING_NAMES
         kind = "Video" if self._is_video else "Image"
         auto_class = getattr(transformers, f"AutoModelFor{kind}Classification")

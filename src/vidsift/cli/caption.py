@@ -74,7 +74,6 @@ def caption(model: str | None, every: str | None, show: bool, **asked: Any) -> i
 
     if not loading["endpoint"]:
         loading["runtime"] = batch.begun.runtime(asked["runtime"])
-        pruning["scorer"] = batch.begun.scorer(pruning["scorer"])
 
     from vidsift.models.onnx_model import helper_device
 

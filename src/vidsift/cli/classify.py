@@ -46,7 +46,10 @@ views_option = under(
 block_option = under(
     PICK,
     click.option(
-        "--block", type=int, metavar="N", help="Drop the tokens before this block.  [default: 0]"
+        "--block",
+        type=int,
+        metavar="N",
+        help="Drop tokens before this block.  [default: the scorer's, or 0]",
     ),
 )
 budget_options = options.together(options.keep(0.5), options.scorer(CLASSIFY_SCORERS), block_option)
@@ -108,7 +111,6 @@ def classify(
 ) -> int:
     """Classify videos on a fraction of their tokens."""
     batch, stretch = Batch.take(asked), parse_stretch(start, end)
-    asked["scorer"] = batch.begun.scorer(asked["scorer"])
     asked["runtime"] = batch.begun.runtime(runtime_for([asked["scorer"]], asked["runtime"]))
     if show:
         batch.need_folder("--show")

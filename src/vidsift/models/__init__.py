@@ -3,8 +3,10 @@
 from pathlib import Path
 
 SHIPPED = Path(__file__).with_name("default")
+SHIPPED_TOKENS, SHIPPED_CALIBRATION = SHIPPED.with_name("tokens"), SHIPPED.with_name("adaptive")
 
 SIGLIP_BASE = "google/siglip2-base-patch16-224"
 SIGLIP_SO400M = "google/siglip2-so400m-patch14-384"
 SMOLVLM_SMALL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+SMOLVLM_MEDIUM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 MOBILECLIP = "fastvit_mci0.apple_mclip2_dfndr2b"

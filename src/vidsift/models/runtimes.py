@@ -8,11 +8,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from vidsift.errors import UsageError, require_extra
-from vidsift.models import SIGLIP_BASE, SMOLVLM_SMALL
+from vidsift.models import SIGLIP_BASE, SMOLVLM_MEDIUM, SMOLVLM_SMALL
 
 AUTO, ONNX, TORCH = RUNTIMES = "auto", "onnx", "torch"
 
-_CHECKED_ON_ONNX = SIGLIP_BASE, SMOLVLM_SMALL  # those whose loss in 8 bits was measured
+_CHECKED_ON_ONNX = SIGLIP_BASE, SMOLVLM_SMALL, SMOLVLM_MEDIUM  # Their quality in 8 bits is known.
 _ROOT = Path("/")
 _GPU_FILES = "dev/nvidiactl", "dev/kfd", "dev/dxg"  # NVIDIA, AMD, and any under WSL
 _WINDOWS_GPU_DRIVERS = "nvcuda", "amdhip64_6", "amdhip64_7"

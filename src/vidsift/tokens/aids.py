@@ -9,11 +9,11 @@ import json
 import zlib
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from vidsift.models import SHIPPED_TOKENS
 from vidsift.tokens.arrays import Array, like
 from vidsift.tokens.backbones.base import Backbone
 
@@ -31,7 +31,7 @@ class Aids:
 
     @classmethod
     def stored_in(cls, scorer: dict[str, Any]) -> Aids:
-        """The first release's scorers have none."""
+        """A scorer's manifest may name none."""
         registers = map(int, scorer.get("registers", ()))
         centre = tuple(map(float, scorer.get("centre", ())))
         if centre and len(centre) != scorer["width"]:
@@ -56,12 +56,12 @@ class Aids:
 
 def shipped_aids(backbone: Backbone) -> Aids:
     """Return the shipped scorer's, if it fits the backbone."""
-    aids, described = _read(backbone.shipped_scorer)
+    aids, described = _read_shipped()
     may_fit = aids and described["family"] == backbone.family
     return aids if may_fit and backbone.has_signature(described["signature"]) else Aids()
 
 
 @cache
-def _read(folder: Path) -> tuple[Aids, dict[str, Any]]:
-    manifest = json.loads((folder / "selector.json").read_bytes())
+def _read_shipped() -> tuple[Aids, dict[str, Any]]:
+    manifest = json.loads((SHIPPED_TOKENS / "selector.json").read_bytes())
     return Aids.stored_in(manifest["scorer"]), manifest["backbone"]

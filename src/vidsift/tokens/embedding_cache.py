@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vidsift.cache import Cache, key_of
 from vidsift.tokens.arrays import Floats, Integers
@@ -16,10 +14,8 @@ from vidsift.tokens.arrays import Floats, Integers
 
 @dataclass(frozen=True)
 class EmbeddingCache:
-    """By default it is kept in memory, for two passes over one clip."""
-
-    cache: Cache | dict[str, NDArray[Any]] = field(default_factory=dict)
-    model: str = ""  # its identity, which includes its runtime
+    cache: Cache
+    model: str  # its identity, which includes its runtime
 
     def frame_key(self, pixels: Floats, places: Integers, block: int, variant: str) -> str:
         """Name a frame of which only the tokens at `places` entered `block`."""
@@ -30,8 +26,5 @@ class EmbeddingCache:
         """`embed` gets the indices of the keys that are not stored yet."""
         if missing := {key: index for index, key in enumerate(keys) if key not in self.cache}:
             found = embed(list(missing.values()))
-            if isinstance(self.cache, dict):
-                self.cache.update(zip(missing, found, strict=True))
-            else:
-                self.cache.put(dict(zip(missing, found.astype(np.float16), strict=True)))
+            self.cache.put(dict(zip(missing, found.astype(np.float16), strict=True)))
         return np.stack([self.cache[key] for key in keys]).astype(np.float32)

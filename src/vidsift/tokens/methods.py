@@ -15,13 +15,10 @@ from vidsift.tokens.names import (
     CLASSIFY_SCORERS,
     DEFAULT,
     FILL,
-    LITE,
     RESIZE,
     TOME,
     check_scorer,
-    is_released,
     scorer_parts,
-    without_rules,
 )
 from vidsift.tokens.plans import Plan, all_frames_filled, equal_shares, whole_frames_first
 from vidsift.tokens.scorers import load_scorer
@@ -43,16 +40,8 @@ class Method:
 def read_method(name: str, backbone: Backbone, block: int | None, seed: int) -> Method:
     """`name` is `default`, or ways to save that are joined by `+`."""
     check_scorer(name, CAPTION_SCORERS if backbone.feeds_a_prompt else CLASSIFY_SCORERS)
-    released, name = is_released(name), without_rules(name)
-
-    def scorer_named(part: str) -> TokenScorer:
-        # Only the first release's weights can choose before block 0.
-        is_old = part == LITE and (released or block == 0)
-        source = str(backbone.released_scorer) if is_old else part
-        return load_scorer(source, backbone, seed)
-
     if name == DEFAULT:
-        return _default(backbone, block, scorer_named, fills=backbone.can_fill and not released)
+        return _default(backbone, block, seed)
     parts = scorer_parts(name)
     rules = [part for part in parts if part in FRAME_RULES]
     scorers = [part for part in parts if part not in (*FRAME_RULES, RESIZE, FILL)]
@@ -60,11 +49,9 @@ def read_method(name: str, backbone: Backbone, block: int | None, seed: int) -> 
         raise UsageError(f"{name!r} may join one frame rule, resize and one token scorer")
     if FILL in parts and not backbone.can_fill:
         raise UsageError(f"only SmolVLM's pictures can be filled, not a {backbone.family} model's")
-    scorer = scorer_named(scorers[0]) if scorers and TOME not in scorers else None
-    if FILL in parts and scorer and (scorer.block or scorer.keeps_first_step):
-        raise UsageError(
-            f"{scorers[0]} chooses after the vision tower, so it leaves nothing to fill"
-        )
+    if FILL in parts and (scorers or RESIZE in parts):
+        raise UsageError(f"fill chooses its own patches, so it joins only a frame rule: {name!r}")
+    scorer = load_scorer(scorers[0], backbone, seed) if scorers and TOME not in scorers else None
     rule = rules[0] if rules else None
     return joined(name, scorer, rule, RESIZE in parts, fills=FILL in parts, merges=TOME in parts)
 
@@ -79,28 +66,29 @@ def joined(
     merges: bool = False,
 ) -> Method:
     """Return the method whose parts each save the same factor."""
-    scores = bool(scorer) or merges or (fills and not resizes)
+    scores = bool(scorer) or merges or fills
     plan = partial(equal_shares, drops_steps=bool(rule), resizes=resizes, scores=scores)
     identity = _identity(scorer, rule, RESIZE * resizes, FILL * fills, TOME * merges)
     frame_rule = load_frame_rule(rule) if rule else None
     return Method(name, identity, plan, frame_rule, scorer, fills, merges)
 
 
-def _default(
-    backbone: Backbone, block: int | None, scorer_named: Callable[[str], TokenScorer], fills: bool
-) -> Method:
+def _default(backbone: Backbone, block: int | None, seed: int) -> Method:
     rule = load_frame_rule(backbone.default_frame_rule) if backbone.default_frame_rule else None
-    if fills:
-        return Method(DEFAULT, f"{DEFAULT}+{FILL}", all_frames_filled, rule, None, fills)
+    if backbone.can_fill:
+        return Method(DEFAULT, f"{DEFAULT}+{FILL}", all_frames_filled, rule, None, fills=True)
     scorer = None
-    with suppress(UsageError):  # a learned scorer fits one model's weights only
-        scorer = scorer_named(backbone.default_scorer)
+    if backbone.default_scorer:
+        with suppress(UsageError):  # A learned scorer fits one model's weights only.
+            scorer = load_scorer(backbone.default_scorer, backbone, seed)
     if scorer and block is not None and scorer.block not in (None, block):
         scorer = None
     if rule is None:
         return joined(DEFAULT, scorer)
-    plan = partial(whole_frames_first, scores=bool(scorer), shrinks=backbone.feeds_a_prompt)
-    return Method(DEFAULT, _identity(scorer, DEFAULT), plan, rule, scorer)
+    plan = partial(whole_frames_first, scores=bool(scorer))
+    return Method(
+        DEFAULT, _identity(scorer, DEFAULT, backbone.default_frame_rule), plan, rule, scorer
+    )
 
 
 def _identity(scorer: TokenScorer | None, *others: str | None) -> str:

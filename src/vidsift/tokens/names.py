@@ -14,8 +14,6 @@ from vidsift.tokens.scorers import TOKEN_SCORERS
 
 DEFAULT, LITE, RESIZE, FEWER_FRAMES, EVS = "default", "lite", "resize", "frames", "evs"
 FILL, TOME = "fill", "tome"
-# The rules and weights of release 0.1.0 go by this name. Stored settings note the later rules.
-RELEASED, RULES_SETTING = "v1", {"token_rules": 2}
 ORACLES = ("grad-cam", "grad-norm", "flow")  # A model has all three, or the first two.
 ARCHITECTURES = ("mlp", "mlp5", "transformer", "transformer3", "global", "context")
 CLEANINGS = ("edges", "peaks", "sharpen")
@@ -30,8 +28,7 @@ def summaries(command: str) -> dict[str, str]:
         listed[FILL] = "the least alike patches of SmolVLM, which stand in for the others"
     else:
         listed[TOME] = "tokens that are merged by likeness before each block"
-    released = "what the first release kept; alone it is that release's default"
-    return {DEFAULT: "what suits the model"} | listed | {RELEASED: released}
+    return {DEFAULT: "what suits the model"} | listed
 
 
 CLASSIFY_SCORERS, CAPTION_SCORERS = tuple(summaries("classify")), tuple(summaries("caption"))
@@ -45,28 +42,7 @@ def check_share(name: str, value: object) -> float:
 
 def scorer_parts(name: str) -> list[str]:
     """Split at `+`, but for one in a folder's name."""
-    first, _, rest = name.partition("+")
-    if first == RELEASED and os.path.isdir(rest):
-        return [first, rest]
     return [name] if os.path.isdir(name) else name.split("+")
-
-
-def is_released(name: str) -> bool:
-    return RELEASED in scorer_parts(name)
-
-
-def as_released(name: str) -> str:
-    """Return the name under which a scorer still does what it did in the first release."""
-    return name if is_released(name) else f"{RELEASED}+{name}"
-
-
-def without_rules(name: str) -> str:
-    """Return the name as results and stored settings give it."""
-    return "+".join(part for part in scorer_parts(name) if part != RELEASED) or DEFAULT
-
-
-def rules_setting(name: str) -> dict[str, int]:
-    return {} if is_released(name) else RULES_SETTING
 
 
 def check_scorer(name: str, built_in: Sequence[str]) -> None:
@@ -84,3 +60,10 @@ def runtime_for(scorers: Iterable[str], asked: str) -> str:
                 raise UsageError(f"the scorer {part} needs gradients: use --runtime torch")
             return TORCH if asked == AUTO else asked
     return asked
+
+
+RULES_SETTING = {"token_rules": 2}
+
+
+def as_released(name: str) -> str:
+    return name

@@ -45,38 +45,33 @@ def equal_shares(
 
 
 def whole_frames_first(
-    grid: Grid, keep: float, frames_differ: Callable[[], bool], *, scores: bool, shrinks: bool
+    grid: Grid, keep: float, frames_differ: Callable[[], bool], *, scores: bool
 ) -> Plan:
-    """A small remainder is trimmed by a scorer. A large one costs a frame, and below one frame
-    the picture shrinks.
+    """Drop whole frames down to two, then thin those two down to half, then keep only one.
 
-    With `shrinks`, smaller pictures trim where no scorer does, and make room for a second frame.
+    A small remainder is trimmed from every frame, by a scorer or else by a smaller picture.
     """
     count = _count(grid, keep)
-    steps = _steps(grid, count, trims=scores or shrinks)
-    if shrinks and steps == 1 and count >= grid.area and frames_differ():
+    steps = math.ceil(count / grid.area)
+    if count < _TRIMMED_DOWN_TO * steps * grid.area:
+        steps = max(1, count // grid.area)
+    if steps == 1 < grid.steps and count >= grid.area and frames_differ():
         steps = 2
-    return _fitted(grid._replace(steps=steps), count, scores)
+    fewer = grid._replace(steps=steps)
+    if scores and count >= _TRIMMED_DOWN_TO * fewer.size:
+        return Plan(fewer, min(count, fewer.size))
+    return Plan(small := _shrunk(fewer, count / fewer.size), small.size)
 
 
 def all_frames_filled(grid: Grid, keep: float, frames_differ: Callable[[], bool]) -> Plan:
-    """Share the patches among as many frames as can bear it. Of mere repeats, whole ones stay."""
+    """Share the patches among as many frames as can bear it.
+
+    Where all frames look alike, a second one adds nothing, so fewer frames run whole instead.
+    """
     count = _count(grid, keep)
     least = _FILLED_DOWN_TO if frames_differ() else 1
     steps = min(grid.steps, max(1, int(count / grid.area / least)))
     return Plan(grid._replace(steps=steps), min(count, steps * grid.area))
-
-
-def _steps(grid: Grid, count: int, trims: bool) -> int:
-    begun = math.ceil(count / grid.area)
-    is_near = count >= _TRIMMED_DOWN_TO * begun * grid.area
-    return begun if trims and is_near else max(1, count // grid.area)
-
-
-def _fitted(grid: Grid, count: int, scores: bool) -> Plan:
-    if scores and count >= _TRIMMED_DOWN_TO * grid.size:
-        return Plan(grid, min(count, grid.size))
-    return Plan(small := _shrunk(grid, count / grid.size), small.size)
 
 
 def _count(grid: Grid, keep: float) -> int:

@@ -5,23 +5,20 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.errors import UsageError
-from vidsift.spacing import even_indices
 from vidsift.system import whole_number
 from vidsift.tokens.aids import Aids, shipped_aids
 from vidsift.tokens.arrays import Array, Floats, Objective, best_logit
 from vidsift.tokens.backbones.base import Backbone
 from vidsift.tokens.cost import charged_to
-from vidsift.tokens.embedding_cache import EmbeddingCache
 from vidsift.tokens.merging import merging_before_each_block
 from vidsift.tokens.methods import joined, read_method
-from vidsift.tokens.names import DEFAULT, LITE, is_released
+from vidsift.tokens.names import DEFAULT, LITE
 from vidsift.tokens.plans import Plan
 from vidsift.tokens.repeats import frames_differ
 from vidsift.tokens.scorers.base import TokenScorer
@@ -48,28 +45,16 @@ class Pruner:
         else:
             method = joined(LITE, scorer)
         self.backbone, self._method, self.name = backbone, method, method.name
-        self.is_released = isinstance(scorer, str) and is_released(scorer)
         self.block, self.fills = self._checked(block), method.fills
         self.sees_answer = bool(method.scorer and method.scorer.sees_answer)
         if method.scorer and method.scorer.aids is not None:
             aids = method.scorer.aids
-        elif self.is_released:
-            aids = Aids()
         self.aids = shipped_aids(backbone) if aids is None else aids
         self.identity = f"{method.identity} at block {self.block}{self.aids.identity}"
 
-    def __call__(
-        self,
-        pixels: Array,
-        keep: float,
-        objective: Objective = best_logit,
-        *,
-        within: float | None = None,
-        frame_cache: EmbeddingCache | None = None,
-    ) -> Array:
-        """`within` is a larger share: the frames are then among those that it would get."""
+    def __call__(self, pixels: Array, keep: float, objective: Objective = best_logit) -> Array:
         plan = self.plan(pixels, keep)
-        tokens = replace(self._frames(pixels, plan, (), within), frame_cache=frame_cache)
+        tokens = self._frames(pixels, plan, ())
         block = self.block
         if self._method.merges:
             (tokens,) = deque(self._merging(tokens, plan), maxlen=1)
@@ -103,24 +88,24 @@ class Pruner:
         self, pixels: Array, keep: float, ranking: Sequence[int] = ()
     ) -> tuple[Tokens, NDArray[np.bool_]]:
         """Return a tower's output for whole pictures, and the mask of the patches that it ran."""
-        plan, scorer = self.plan(pixels, keep, ranking), self._method.scorer
-        tokens, tower = self._frames(pixels, plan, ranking), cast(FillingTower, self.backbone)
-        worth = scorer.score(tokens, 0, best_logit) if scorer else None
-        return tower.filled(tokens, plan.tokens, worth, tower.grid_of(pixels))
+        plan, tower = self.plan(pixels, keep, ranking), cast(FillingTower, self.backbone)
+        return tower.filled(self._frames(pixels, plan, ranking), plan.tokens)
 
     def plan(self, pixels: Array, keep: float, ranking: Sequence[int] = ()) -> Plan:
         grid, scorer = self.backbone.grid_of(pixels), self._method.scorer
-        plan = self._method.plan(grid, keep, partial(frames_differ, pixels, grid, ranking))
+
+        def needs_two_frames() -> bool:
+            # A classifier's clips come in batches, and one clip's plan must not depend on another.
+            return not self.backbone.feeds_a_prompt or frames_differ(pixels, grid, ranking)
+
+        plan = self._method.plan(grid, keep, needs_two_frames)
         if scorer and scorer.keeps_first_step:
             return plan._replace(tokens=max(plan.tokens, plan.grid.area))
         return plan
 
-    def _frames(
-        self, pixels: Array, plan: Plan, ranking: Sequence[int], within: float | None = None
-    ) -> Tokens:
+    def _frames(self, pixels: Array, plan: Plan, ranking: Sequence[int]) -> Tokens:
         """Return the plan's steps at its size. Frames that see each other have run to the block."""
         backbone, rule, grid = self.backbone, self._method.frame_rule, self.backbone.grid_of(pixels)
-        wider = self.plan(pixels, within, ranking).grid.steps if within else 0
         if plan.grid[1:] == grid[1:]:
             tokens = replace(backbone.embed(pixels), registers=self.aids.registers)
         else:
@@ -134,16 +119,10 @@ class Pruner:
         if not rule or plan.grid.steps == grid.steps:
             return tokens
         with charged_to("selector"):
-            steps, weights = rule(
-                tokens, wider if plan.grid.steps < wider < grid.steps else plan.grid.steps, ranking
-            )
-        if weights is None:
-            steps = steps[:, even_indices(steps.shape[1], plan.grid.steps)]
-        else:
-            steps = np.sort((-weights).argsort(axis=1, stable=True)[:, : plan.grid.steps], axis=1)
+            steps = rule(tokens, plan.grid.steps, ranking)
         if backbone.reads_first_token:
             steps[:, 0] = 0
-        return replace(tokens, weights=weights).take_steps(steps)
+        return tokens.take_steps(steps)
 
     def _best(self, tokens: Tokens, plan: Plan, objective: Objective) -> Tokens:
         if self.backbone.sees_frames_apart:
@@ -177,7 +156,8 @@ class Pruner:
         if block is not None:
             whole_number("block", block, self.backbone.depth - 1, lowest=0)
             if trained not in (None, block):
-                raise UsageError(f"the scorer was trained for block {trained}, not {block}")
+                cause = f"the scorer was trained for block {trained}, not {block}"
+                raise UsageError(f"{cause}: `vidsift train tokens --block {block}` makes one")
             if block and method.merges:
                 raise UsageError("tome merges before every block, so it takes no --block")
             if block and not (method.scorer or method.frame_rule):

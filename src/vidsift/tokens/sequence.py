@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.tokens.arrays import Array, Floats, Integers
-from vidsift.tokens.embedding_cache import EmbeddingCache
 
 
 class Grid(NamedTuple):
@@ -33,10 +32,8 @@ class Tokens:
     grid: Grid
     pixels: Array  # (clips, frames, 3, height, width), whole
     class_token: Array | None = None  # it is never dropped
-    weights: Floats | None = None  # (clips, steps): how many steps each one stands for
     registers: tuple[int, ...] = ()  # places within a step; see aids.py
     variant: str = ""  # what else decides the values, besides the pixels and the places
-    frame_cache: EmbeddingCache | None = None  # the frames that an earlier pass has embedded
 
     @classmethod
     def whole(cls, values: Array, grid: Grid, pixels: Array) -> Tokens:

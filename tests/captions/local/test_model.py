@@ -83,11 +83,6 @@ def test_qwen_as_published_stops_at_the_end_of_its_turn(checkpoints, tmp_path):
         lambda _, __, logits: torch.zeros_like(logits).index_fill(-1, torch.tensor(next(script)), 9)
     )
     assert captioner.describe([Image.new("RGB", (64, 64))]) == Answer("r")
-    assert captioner.model.corrections == ("end-token",)
-
-
-def test_a_model_that_always_stopped_keeps_its_stored_results():
-    assert vidsift.Captioner(runtime="torch").model.corrections == ()
 
 
 @pytest.mark.parametrize(

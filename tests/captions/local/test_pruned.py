@@ -14,12 +14,14 @@ from vidsift.captions.pruning import Pruning
 from vidsift.tokens.names import CAPTION_SCORERS
 from vidsift.tokens.picture import draw_kept
 from vidsift.tokens.plans import whole_frames_first
+from vidsift.tokens.pruner import Pruner
+from vidsift.tokens.scorers.learned import Learned
 from vidsift.tokens.sequence import Grid
+from vidsift.training.tokens.networks import TokenNetwork
 
 pytestmark = pytest.mark.slow
 
 SMALL, QWEN25, QWEN35 = "SmolVLM2-small", "Qwen2.5-VL-3B-Instruct", "Qwen3.5-4B"
-RELEASED_WEIGHTS = "8d6095a8a4ac4285"
 FAMILIES = "SmolVLM-256M-Instruct", "SmolVLM2-2.2B-Instruct", QWEN25, QWEN35
 
 
@@ -43,7 +45,7 @@ def scene(seed):
 
 def test_every_scorer_keeps_about_its_share_on_every_family(family):
     captioner = family(max_tokens=2)
-    for scorer in {*CAPTION_SCORERS, "frames+random", "resize+motion"} - {"lite", "fill"}:
+    for scorer in {*CAPTION_SCORERS, "frames+random", "resize+motion"} - {"fill"}:
         seen = captioner.pruned(Pruning(0.5, scorer)).describe(list(map(scene, range(4)))).seen
         assert seen.tokens_kept / seen.tokens == pytest.approx(0.5, abs=0.07), scorer
 
@@ -76,20 +78,6 @@ def test_a_folder_resumes_gains_the_picture_and_refuses_another_share(cli, small
     assert "keep" not in json.loads((tmp_path / "out/vidsift.json").read_text())["settings"]
 
 
-def test_a_released_folder_goes_on_with_its_rule(cli, small, dataset, tmp_path):
-    first, second = (dataset.with_name(f"{number}.mp4") for number in range(2))
-    options = *small, "--keep", 0.25, "--json", "-o"
-    (then,) = cli("caption", second, "--scorer", "v1", *options, tmp_path / "v1").records
-    settings = json.loads((tmp_path / "v1/vidsift.json").read_bytes())["settings"]
-    released = {"token_scorer": "default", "token_seed": 0, "token_files": [RELEASED_WEIGHTS]}
-    assert {name: value for name, value in settings.items() if "token_" in name} == released
-    cli("caption", first, "--scorer", "v1", *options, tmp_path / "begun")
-    (resumed,) = cli("caption", second, *options, tmp_path / "begun").records
-    (new,) = cli("caption", second, *options, tmp_path / "new").records
-    assert resumed["caption"] == then["caption"] != new["caption"]
-    assert "token_rules" in cli("caption", first, "--scorer", "v1", *options, tmp_path / "new").err
-
-
 def test_windows_add_up_their_tokens(cli, small, plain):
     half = "--keep", 0.5, "--scorer", "random"
     (record,) = cli("caption", plain, *small, "--every", 2, *half, "--json").records
@@ -101,13 +89,6 @@ def test_a_worker_gets_the_pruning_too(checkpoints):
     assert pickle.loads(pickle.dumps(captioner)).pruning == Pruning(0.3, "random", 4)
 
 
-def test_a_function_as_keep_still_gets_each_window(checkpoints, plain):
-    given = []
-    options = {"model": checkpoints / SMALL, "max_tokens": 2, "every": 3}
-    result = vidsift.caption(plain, keep=lambda each: given.append(each) or each, **options)
-    assert (len(given), tuple(given)) == (2, result.windows)
-
-
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
@@ -116,7 +97,7 @@ def test_a_function_as_keep_still_gets_each_window(checkpoints, plain):
         (("--keep", "nan"), 2, "above 0"),
         (("--scorer", "random"), 2, "needs --keep"),
         (("--keep", 0.5, "--scorer", "oracle"), 2, "unknown scorer"),
-        (("--keep", 0.5, "--scorer", "lite"), 2, "made for"),
+        (("--keep", 0.5, "--scorer", "random+fill"), 2, "only a frame rule"),
         (("--keep", 0.5, "--scorer", "random+motion"), 2, "one token scorer"),
         (("--show",), 2, "needs --keep"),
         (("--keep", 0.5, "--show"), 2, "-o"),
@@ -158,14 +139,14 @@ def frames_kept(captioner, seeds, **options):
     return mask.mean(axis=(1, 2)).tolist()
 
 
-def test_the_released_default_shrinks_pictures_to_keep_a_second_frame_unless_it_repeats(family):
-    half = family(max_tokens=4, keep=0.5, scorer="v1")
+def test_on_qwen_the_default_shrinks_pictures_to_keep_a_second_frame_unless_it_repeats(checkpoints):
+    half = vidsift.Captioner(checkpoints / QWEN35, max_tokens=4, keep=0.5)
     new, still = (half.describe([scene(0), scene(n)], ranking=(1, 0)).seen for n in (1, 0))
     assert new.mask.all()
     assert still.mask.mean(axis=(1, 2)).tolist() == [0, 1]
     assert still.tokens_kept == still.tokens // 2
     assert still.mask[1].size > 1.5 * new.mask[1].size
-    quarter = half.pruned(Pruning(0.25, "v1"))
+    quarter = half.pruned(Pruning(0.25))
     assert frames_kept(quarter, [0, 1, 2, 3], ranking=(3, 0, 1, 2)) == [1, 0, 0, 1]
 
 
@@ -175,15 +156,15 @@ def test_any_default_plan_stays_near_its_share_and_keeps_its_pictures_large():
         grid = Grid(*random.integers((1, 8, 8), (9, 20, 20)).tolist())
         keep, (scores, differ) = random.uniform(0.1, 1), random.random(2) < 0.5
         plan = whole_frames_first(
-            grid, keep, partial(bool, differ and grid.steps > 1), scores=scores, shrinks=True
+            grid, keep, partial(bool, differ and grid.steps > 1), scores=scores
         )
         assert plan.tokens <= plan.grid.size <= grid.size
         assert 0.66 < plan.tokens / (keep * grid.size) < 1.15
         assert plan.grid.area / grid.area > {1: 0, 2: 0.45}.get(plan.grid.steps, 0.7)
 
 
-def test_the_released_default_keeps_the_best_frames_and_pays_for_no_repeat(family):
-    captioner = family(max_tokens=1, keep=0.5, scorer="v1")
+def test_best_keeps_the_best_frames_and_pays_for_no_repeat(family):
+    captioner = family(max_tokens=1, keep=0.5, scorer="best")
     assert frames_kept(captioner, [0, 1, 2, 3], ranking=(3, 0, 1, 2)) == [1, 0, 0, 1]
     assert frames_kept(captioner, [0, 1, 2, 0], ranking=(3, 0, 1, 2)) == [0, 1, 0, 1]
     assert frames_kept(captioner, [0, 0, 0, 0], ranking=(3, 0, 1, 2)) == [1, 0, 0, 1]
@@ -193,7 +174,7 @@ def test_the_released_default_keeps_the_best_frames_and_pays_for_no_repeat(famil
 
 
 @pytest.mark.parametrize("keep", [0.25, 0.4, 0.5, 0.8])
-def test_without_a_learned_scorer_the_default_still_meets_the_share(checkpoints, keep):
+def test_the_default_meets_the_share(checkpoints, keep):
     captioner = vidsift.Captioner(checkpoints / QWEN25, max_tokens=4, keep=keep)
     seen = captioner.describe([scene(0), scene(1)]).seen
     assert seen.tokens_kept / seen.tokens == pytest.approx(keep, abs=0.04)
@@ -219,10 +200,12 @@ def test_the_picture_whitens_the_dropped_tokens():
     assert red.sum() == red[:, :180].sum() == 168 * 100
 
 
-def test_the_shipped_scorer_pays_only_for_what_is_new_in_a_later_frame(runtime):
-    captioner, later = vidsift.Captioner(keep=0.5, scorer="lite", runtime=runtime), scene(0)
+def test_a_trained_scorer_pays_only_for_what_is_new_in_a_later_frame(checkpoints):
+    captioner, later = vidsift.Captioner(checkpoints / SMALL, runtime="onnx"), scene(0)
     later.paste(scene(1).crop((0, 0, 128, 128)))
-    pixels = captioner.model.network.pixels([scene(0), later], captioner.preset)
-    mask = captioner.model.pruner(captioner.pruning).choose(pixels, 0.5).mask()[0]
-    assert mask.sum() == 64
-    assert mask[1].sum() == mask[1, :4, :4].sum() > 4
+    network = captioner.model.network
+    pixels = network.pixels([scene(0), later], captioner.preset)
+    width = network.tower.features(network.tower.embed(pixels)).shape[-1]
+    scorer = Learned(network.tower, TokenNetwork("mlp", width).state_dict(), 0, "")
+    mask = Pruner(network.tower, scorer).choose(pixels, 20 / 32).mask()[0]
+    assert mask[1].sum() == mask[1, :2, :2].sum() == 4

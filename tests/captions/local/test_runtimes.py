@@ -69,9 +69,11 @@ def test_a_question_gets_a_whole_answer_about_frames_with_their_times(
     monkeypatch.setattr(
         network, "answer_unpruned", lambda *given: asked.append(given) or answer_unpruned(*given)
     )
-    answer = captioner.ask(vidsift.select(plain, 2, selector="uniform"), "Who?")
+    answer = captioner.ask(
+        vidsift.select(plain, 2, selector="uniform"), "Who?", ["", "an\n<image> tag"]
+    )
     (((question,), preset),) = asked
-    assert question.labels == ("Frame at 0:01.50:", "Frame at 0:04.50:")
+    assert question.labels == ("Frame at 0:01.50:", "Frame at 0:04.50: an < image> tag")
     assert (preset.prompt, preset.one_sentence, answer.runtime) == ("Who?", False, runtime)
     assert answer.warnings == ("the answer was cut at 128 tokens: see --max-tokens",)
 
@@ -85,27 +87,6 @@ def test_a_folder_names_its_runtime_and_goes_on_with_it(cli, call, tmp_path, run
     assert cli(*call).records == [record]
     other = cli(*call, "--runtime", "torch" if runtime == "onnx" else "onnx")
     assert (other.status, f"runtime was {runtime}" in other.err) == (2, True)
-
-
-def test_a_released_folder_resumes_on_pytorch_or_says_what_to_install(cli, call, tmp_path):
-    call += "-o", tmp_path
-    (first,) = cli(*call, "--runtime", "torch").records
-    del first["timings"]
-    marker = json.loads((tmp_path / "vidsift.json").read_bytes())
-    del marker["settings"]["runtime"]
-    (tmp_path / "vidsift.json").write_text(json.dumps(marker))
-    refused = in_the_base_install(*call)
-    assert (refused.returncode, len(refused.stderr.splitlines())) == (2, 1)
-    assert "was begun on PyTorch" in refused.stderr
-    assert "install the torch extra" in refused.stderr
-    assert cli(*call).records == [first]
-
-
-def test_only_pytorchs_cache_keys_are_those_of_the_release(model):
-    onnx, torch = (vidsift.Captioner(model, runtime=name) for name in ("onnx", "torch"))
-    released = "model endpoint model_id prompt max_tokens one_sentence tiles max_pixels"
-    assert list(torch.cache_settings) == released.split()
-    assert onnx.cache_settings.items() > (torch.cache_settings | {"runtime": "onnx"}).items()
 
 
 def test_the_base_install_captions_prunes_and_draws(call, tmp_path):

@@ -9,7 +9,7 @@ import torch
 import transformers
 from PIL import Image, ImageDraw
 
-from vidsift.models import SHIPPED, SIGLIP_BASE, SMOLVLM_SMALL
+from vidsift.models import SHIPPED_TOKENS, SIGLIP_BASE, SMOLVLM_SMALL
 from vidsift.models.hub import fetch_transformers_model
 from vidsift.models.onnx.siglip import OnnxSiglip
 from vidsift.models.onnx.smolvlm import OnnxSmolVlm
@@ -24,8 +24,8 @@ def circle():
     return image
 
 
-def released_signature(scorer):
-    manifest = json.loads((SHIPPED.parent / scorer / "selector.json").read_bytes())
+def shipped_signature():
+    manifest = json.loads((SHIPPED_TOKENS / "selector.json").read_bytes())
     return manifest["backbone"]["signature"]
 
 
@@ -43,7 +43,7 @@ def test_siglip_stays_close_to_float32(circle):
     assert flat > 0.98  # Large areas of one colour lose the most in 8 bits.
     assert np.vecdot(words, exact.text_embeds.numpy()).min() > 0.995
     assert image[0] @ words[0] > image[0] @ words[1] + 0.05
-    assert ours.signature == released_signature("tokens")
+    assert ours.signature == shipped_signature()
 
 
 def test_smolvlm_names_what_it_sees(circle):
@@ -53,4 +53,3 @@ def test_smolvlm_names_what_it_sees(circle):
     (written,) = model.language.generate([prompt], 20)
     assert "red" in model.decode(written.ids).lower()
     assert written.ids[-1] in model.language.end_ids
-    assert model.signature == released_signature("caption-tokens")

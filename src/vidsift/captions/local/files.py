@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
 from vidsift.captions.presets import Preset
@@ -43,16 +42,3 @@ def process_memory(folder: Path, runtime: str | None) -> int:
         return Converted(folder).bytes + _ONNX_BESIDES_WEIGHTS
     stored = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
     return 2 * stored + _TORCH_BESIDES_WEIGHTS  # 16-bit weights may be run in 32 bits
-
-
-def stops_at_the_tokenizers_end(folder: Path) -> bool:
-    """Tell from the files alone, and say no where they do not tell."""
-    names = "generation_config.json", "tokenizer_config.json", "tokenizer.json"
-    try:
-        generation, named, tokenizer = (json.loads((folder / name).read_bytes()) for name in names)
-        stops, end = generation["eos_token_id"], named["eos_token"]
-        ids = {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
-        end_id = ids[end if isinstance(end, str) else end["content"]]
-    except (OSError, ValueError, LookupError, TypeError):
-        return False
-    return end_id in (stops if isinstance(stops, list) else [stops])

@@ -6,7 +6,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 
 from vidsift.captions.answer import Answer, KeptTokens, Question, Remember, or_error
 from vidsift.captions.local import files
@@ -46,10 +46,6 @@ class LocalModel:
         self._network: Network | None = None
         self._loading = threading.Lock()
         self._cached_pruner = lru_cache(_MOST_PRUNERS)(self._new_pruner)
-
-    @cached_property
-    def corrections(self) -> Sequence[str]:
-        return () if files.stops_at_the_tokenizers_end(self.folder) else ("end-token",)
 
     @property
     def network(self) -> Network:

@@ -48,7 +48,6 @@ _COST_PLOT = "seconds.png"
 @captioner_options
 @options.runtime
 @under(PICK, click.option("--with-oracle/--no-oracle", default=True, help="It needs the teacher."))
-@click.option("--oracle", "with_oracle", flag_value=True, hidden=True)  # the older flag
 @under(
     OUTPUT,
     click.option(
@@ -91,7 +90,7 @@ def captions(
     engine, loading = take_engine(asked), take_captioner(asked)
     options.need_keep("scorers", "keeps")
     begun, pairs = Begun.read(output, overwrite, engine.gpus), options.take_shares(asked)
-    every = [Pruning(keep, begun.scorer(name), asked["seed"]) for keep, name in pairs]
+    every = [Pruning(keep, name, asked["seed"]) for keep, name in pairs]
     prunings, comparison = [pruning for pruning in every if pruning.drops], Comparison(**asked)
     if reference is not None:
         whole_number("reference", reference, MAX_K)

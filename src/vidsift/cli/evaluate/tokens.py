@@ -65,7 +65,7 @@ def tokens(
     adaptive = options.take(asked, "adaptive", "calibration", "confidence")
     engine = take_engine(asked)
     begun = Begun.read(output, overwrite, engine.gpus)
-    pairs = [(keep, begun.scorer(name)) for keep, name in options.take_shares(asked)]
+    pairs = options.take_shares(asked)
     budgets = [Budget(*pair, block, **({} if n else adaptive)) for n, pair in enumerate(pairs)]
     scorers = [budget.scorer for budget in budgets]
     runtime = begun.runtime(runtime_for(scorers, asked.pop("runtime")))

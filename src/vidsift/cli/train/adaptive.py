@@ -55,7 +55,6 @@ def adaptive(
 
     engine = take_engine(asked)
     begun = Begun.read(output, overwrite, engine.gpus)
-    asked["scorer"] = begun.scorer(asked["scorer"])
     budget = Budget(adaptive=True, **options.take(asked, "keep", "scorer", "block", "confidence"))
     runtime = begun.runtime(runtime_for([budget.scorer], asked.pop("runtime")))
     setup = classify.take_model_settings(asked, runtime)

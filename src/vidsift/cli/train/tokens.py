@@ -15,7 +15,6 @@ from vidsift.cli.captioner_options import prompt_option
 from vidsift.cli.clips import clip_options, open_passes, take_clips, tell_left_out
 from vidsift.cli.engine import take_engine
 from vidsift.cli.help import TRAINING, command, under
-from vidsift.cli.resuming import Begun
 from vidsift.cli.terminal import printable, tell
 from vidsift.errors import UsageError
 from vidsift.models.runtimes import TORCH
@@ -93,7 +92,6 @@ def tokens(
     captioner = _captioner(setup, prompt)
     clips, settings = take_clips(asked)
     changes = {name: value for name, value in asked.items() if value is not None}
-    changes["is_released"] = Begun.read(output, overwrite, engine.gpus).has_released_rules
     recipe = replace(TOKEN_PRESETS[preset], cleanings=cleanings, **changes)
     seen = {"frames": setup.frames or _FRAMES, "seed": setup.seed}
     model = captioner.settings | seen if captioner else setup.settings

@@ -55,7 +55,7 @@ class CaptionTask(VideoTask):
 
     @property
     def extras(self) -> list[str]:
-        return [*self.frames.extras, *["show"] * self.show, *self.captioner.model.corrections]
+        return [*self.frames.extras, *["show"] * self.show]
 
     def shared_by(self, workers: int) -> CaptionTask:
         return replace(self, captioner=self.captioner.shared_by(workers))

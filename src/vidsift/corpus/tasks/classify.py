@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from vidsift.classification.classifier import Classifier
-from vidsift.classification.model_files import find_model_files
 from vidsift.corpus.done import Done
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import save_video
@@ -54,8 +53,7 @@ class ClassifyTask(VideoTask):
 
     @property
     def extras(self) -> list[str]:
-        asked = [name for name, on in (("show", self.show), ("strict", self.strict)) if on]
-        return asked + find_model_files(self.classifier.setup.model).corrections
+        return [name for name, on in (("show", self.show), ("strict", self.strict)) if on]
 
     def shared_by(self, workers: int) -> ClassifyTask:
         if workers > 1 and self.classifier.setup.runtime == ONNX:

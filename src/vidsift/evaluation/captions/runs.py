@@ -22,7 +22,7 @@ from vidsift.datasets.records import Clip
 from vidsift.errors import VidsiftError
 from vidsift.evaluation.footage import Footage, Grid
 from vidsift.evaluation.frames.evaluate import ORACLE, UNIFORM
-from vidsift.evaluation.picks import Picks, Times, cached_picks, fresh_picks, pick_in_key
+from vidsift.evaluation.picks import Picks, Times, cached_picks, fresh_picks
 from vidsift.evaluation.teacher import Teacher
 from vidsift.frames.picking import stratified
 from vidsift.frames.selector import Selector
@@ -105,7 +105,7 @@ class Captioning:
         self._caption_together(footage, list(dict.fromkeys(inputs.values())))
         captions = []
         for setting, (times, pruning, _) in inputs.items():
-            text, _, *share = json.loads(self.cache[self._key(footage, inputs[setting])].item())
+            text, *share = json.loads(self.cache[self._key(footage, inputs[setting])].item())
             seconds = picks[setting[:2]].seconds, timed.get(setting, (None, None))[1]
             caption = RowCaption(setting.selector, setting.k, times, text, *seconds)
             if pruning.drops:
@@ -127,13 +127,12 @@ class Captioning:
 
     def _key(self, footage: Footage, given: _ModelInput) -> str:
         settings = self.captioner.cache_settings | given.pruning.settings
-        settings |= dict.fromkeys(self.captioner.model.corrections, True)
         settings |= {"ranking": given.ranking} if given.ranking else {}
-        return key_of("caption", settings, footage.digest, given.times)
+        return key_of("answer", settings, footage.digest, given.times)
 
     def _store(self, footage: Footage, given: _ModelInput, answer: Answer) -> None:
         share = [answer.seen.tokens_kept / answer.seen.tokens] if answer.seen else []
-        stored = json.dumps([answer.text, None, *share]).encode()  # seconds once stood second
+        stored = json.dumps([answer.text, *share]).encode()
         self.cache.remember(self._key(footage, given), lambda: np.array(stored))
 
     def _caption_together(self, footage: Footage, inputs: list[_ModelInput]) -> None:
@@ -161,7 +160,7 @@ class Captioning:
         settings = [each for each in inputs if each.selector != ORACLE]
         machine = platform.node(), core_count(), self.device, os.environ.get("VIDSIFT_DTYPE")
         rows = [(each.selector, self._key(footage, inputs[each])) for each in settings]
-        key = key_of("caption seconds", __version__, machine, rows, *pick_in_key(self.pick))
+        key = key_of("caption seconds", __version__, machine, rows, self.pick)
         if key not in self.cache:
             seconds = self._time(footage, {each: inputs[each] for each in settings})
             self.cache.put({key: np.array(seconds)})

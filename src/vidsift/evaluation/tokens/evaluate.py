@@ -27,7 +27,7 @@ from vidsift.evaluation.tokens.figures import (
 from vidsift.evaluation.tokens.runs import FULL, ClipOutputs, Cost, Run, TokenRuns
 from vidsift.evaluation.tokens.targets import Targets, find_targets
 from vidsift.spacing import spread
-from vidsift.tokens.names import FEWER_FRAMES, RESIZE, as_released, is_released, without_rules
+from vidsift.tokens.names import FEWER_FRAMES, RESIZE
 
 FORMAT, FORMAT_VERSION = "vidsift-token-evaluation", 1
 ALL = "all"
@@ -82,13 +82,10 @@ def evaluate_tokens(
 ) -> TokenEvaluation:
     targets, dataset = find_targets(dataset, setup, setup.load(), passes.cache, max_captions)
     shown = {(ALL, 1.0): FULL}
-    # Where every scorer is the first release's, the baselines are too, and no row needs the mark.
-    all_released = all(is_released(budget.scorer) for budget in budgets)
-    label, baseline = (without_rules, as_released) if all_released else (str, str)
     for keep in dict.fromkeys(budget.keep for budget in budgets if budget.keep < 1):
         asked = (Run(b.scorer, keep, b.block) for b in budgets if b.keep == keep)
-        shown |= {(label(run.scorer), keep): run for run in asked}
-        shown |= {(name, keep): Run(baseline(name), keep) for name in (RESIZE, FEWER_FRAMES)}
+        shown |= {(run.scorer, keep): run for run in asked}
+        shown |= {(name, keep): Run(name, keep) for name in (RESIZE, FEWER_FRAMES)}
     adapting = {Run(b.scorer, b.keep, b.block): b for b in budgets if b.adaptive}
     runs = [*shown.values(), *(run for base in adapting for run in adaptive_runs(base))]
     confidence = next((budget.confidence for budget in adapting.values()), None)
@@ -112,7 +109,7 @@ def evaluate_tokens(
     for base, calibration in calibrations.items():
         easy = easy_run(base, calibration.easy_share, confidence_passes[base])
         confidences = grader.confidences(first_run(base), confidence_passes[base])
-        fixed, name = grader.grades(base), label(base.scorer)
+        fixed, name = grader.grades(base), base.scorer
         is_easy = confidences >= calibration.threshold
         mixed = grader.grades(easy).where(is_easy, fixed)
         cost = adaptive_cost(

@@ -65,7 +65,7 @@ def first_run(base: Run) -> Run:
 
 def run_after(base: Run, share: float) -> Run:
     """Return the pass that follows the confidence pass, on a share of the budget."""
-    return base._replace(keep=base.keep * share, follows=base.keep)
+    return base._replace(keep=base.keep * share)
 
 
 def easy_run(base: Run, share: float, confidence_pass: ConfidencePass) -> Run:
@@ -76,7 +76,7 @@ def easy_run(base: Run, share: float, confidence_pass: ConfidencePass) -> Run:
 
 def adaptive_runs(base: Run) -> list[Run]:
     """Return every pass that an adaptive budget may need."""
-    return [base, first_run(base), *(run_after(base, share) for share in (1, *EASY_SHARES))]
+    return [base, first_run(base), *(run_after(base, share) for share in EASY_SHARES)]
 
 
 def adaptive_cost(
@@ -90,7 +90,7 @@ def adaptive_cost(
     is_answered = confidence_pass.gives_the_answer_for(easy_share)
     mix = [
         (costs[first_run(base)], 1.0),
-        (costs[run_after(base, 1)], 1 - easy_clips),
+        (costs[base], 1 - easy_clips),
         (costs[run_after(base, easy_share)], 0 if is_answered else easy_clips),
     ]
     gflops = {part: sum(c.gflops[part] * share for c, share in mix) for part in costs[base].gflops}

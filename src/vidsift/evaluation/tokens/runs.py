@@ -34,7 +34,6 @@ class Run(NamedTuple):
     keep: float
     block: int | None = None
     is_confidence_pass: bool = False  # over a clip whose budget is `keep`
-    follows: float | None = None  # the confidence pass of this budget, whose frames it may reuse
 
 
 FULL = Run(FEWER_FRAMES, 1.0)
@@ -126,12 +125,8 @@ class TokenRuns(ClipWork):
             if number == 0:  # the first pass also reads the weights from the disk
                 self._run(min(self.runs, key=lambda run: run.keep), pixels, clip)
             for run in self.runs:
-                frames = EmbeddingCache() if run.follows else None
-                if run.follows:
-                    first = Run(run.scorer, run.follows, run.block, is_confidence_pass=True)
-                    self._run(first, pixels, clip, frames=frames)
                 began = time.perf_counter()
-                self._run(run, pixels, clip, counts[run], frames)
+                self._run(run, pixels, clip, counts[run])
                 seconds[run].append(time.perf_counter() - began)
         return {
             run: Cost(
@@ -141,19 +136,14 @@ class TokenRuns(ClipWork):
         }
 
     def _run(
-        self,
-        run: Run,
-        pixels: Array,
-        clip: Clip,
-        tally: Counter[str] | None = None,
-        frames: EmbeddingCache | None = None,
+        self, run: Run, pixels: Array, clip: Clip, tally: Counter[str] | None = None
     ) -> NDArray[np.float32]:
         objective = partial(self.targets.objective, clip)
         with self.loaded.backbone.inferring(), counting() as counted:
             if run.is_confidence_pass:
-                outputs = self.confidence_passes[run](pixels, run.keep, objective, frames)
+                outputs = self.confidence_passes[run](pixels, run.keep, objective)
             else:
-                outputs = self.pruners[run](pixels, run.keep, objective, frame_cache=frames)
+                outputs = self.pruners[run](pixels, run.keep, objective)
         if tally is not None:
             tally.update(counted)
         return as_numpy(outputs)

@@ -33,14 +33,15 @@ def write_vocabulary(path: Path, tokenizer: dict[str, Any]) -> None:
     small = {"vocab": {piece: pieces[piece] for piece in sorted(always & pieces.keys())}}
     core = tokenizer | {"model": model | small | {"merges": []}, "padding": None}
     rows = ((piece, pieces[piece], json.dumps(merges[piece])) for piece in sorted(pieces))
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute("CREATE TABLE core (tokenizer, longest)")
-        database.execute("CREATE TABLE pieces (piece TEXT PRIMARY KEY, id, merges) WITHOUT ROWID")
-        longest = max(map(len, pieces))
-        database.execute("INSERT INTO core VALUES (?, ?)", (json.dumps(core), longest))
-        database.executemany("INSERT INTO pieces VALUES (?, ?, ?)", rows)
-        database.commit()
-        path.write_bytes(database.serialize())
+    try:
+        with closing(sqlite3.connect(path)) as db, db:
+            db.execute("PRAGMA journal_mode = OFF")  # The conversion's folder is atomic already.
+            db.execute("CREATE TABLE core (tokenizer, longest)")
+            db.execute("CREATE TABLE pieces (piece TEXT PRIMARY KEY, id, merges) WITHOUT ROWID")
+            db.execute("INSERT INTO core VALUES (?, ?)", (json.dumps(core), max(map(len, pieces))))
+            db.executemany("INSERT INTO pieces VALUES (?, ?, ?)", rows)
+    except sqlite3.OperationalError as error:  # such as a full disk
+        raise OSError(str(error)) from None
 
 
 def tokenize(path: Path, texts: Sequence[str], length: int, pad: int) -> Integers:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from vidsift.tokens.backbones.torch_base import TorchBackbone
 
 
-class Entry(NamedTuple):
+class BackboneEntry(NamedTuple):
     module: str
     adapter: str  # its class in that module
     model_class: str  # the class of PyTorch model that it adapts
@@ -25,12 +25,11 @@ class Entry(NamedTuple):
     onnx_module: str | None = None  # with a `load` function for ONNX Runtime
     reads_texts: bool = False  # It has a text tower in place of classes of its own.
     names: tuple[str, ...] = ()  # of weights that are neither a folder nor on the hub
-    corrections: tuple[str, ...] = ()  # Results that were stored without these are made again.
 
 
 # The key is the `model_type` in a model's configuration.
 BACKBONES = {
-    "siglip": Entry(
+    "siglip": BackboneEntry(
         "siglip_torch",
         "TorchSiglipFrames",
         "SiglipModel",
@@ -38,11 +37,9 @@ BACKBONES = {
         onnx_module="siglip_onnx",
         reads_texts=True,
     ),
-    "videomae": Entry("videomae", "VideoMae", "VideoMAEForVideoClassification", "VideoMAE"),
-    "vivit": Entry(
-        "vivit", "Vivit", "VivitForVideoClassification", "ViViT", corrections=("centred-once",)
-    ),
-    "swin3d": Entry(
+    "videomae": BackboneEntry("videomae", "VideoMae", "VideoMAEForVideoClassification", "VideoMAE"),
+    "vivit": BackboneEntry("vivit", "Vivit", "VivitForVideoClassification", "ViViT"),
+    "swin3d": BackboneEntry(
         "swin",
         "Swin",
         "SwinTransformer3d",

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vidsift.errors import UsageError
-from vidsift.models import SHIPPED
 from vidsift.models.onnx.pictures import shrink
 from vidsift.tokens.arrays import Array, Floats
 from vidsift.tokens.sequence import Grid, Tokens
@@ -32,8 +31,7 @@ class Backbone(ABC):
     feeds_a_prompt = False
     sees_frames_apart = False  # no token attends to another frame
     can_fill = False  # see towers/filling.py
-    shipped_scorer, released_scorer = SHIPPED.with_name("tokens"), SHIPPED.with_name("tokens-v1")
-    default_scorer = "motion"
+    default_scorer: str | None = "motion"
     default_frame_rule: str | None = None  # with one, the default scorer only trims a remainder
     frame_cache: EmbeddingCache | None = None  # of use to a model that embeds each frame alone
 

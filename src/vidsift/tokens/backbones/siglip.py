@@ -24,7 +24,7 @@ class SiglipFrames(Backbone):
     """Its output is an embedding: the logits are the mean of the frames' own."""
 
     family = "siglip"
-    default_scorer, default_frame_rule = "lite", "distinct"
+    default_scorer, default_frame_rule = "lite", "frames"
     sees_frames_apart = True
 
     @abstractmethod
@@ -62,8 +62,7 @@ class SiglipFrames(Backbone):
         return _mean(tokens, self.pool_frames(_by_frame(tokens, tokens.values)))
 
     def finish(self, tokens: Tokens, first: int) -> Array:
-        cache = self.frame_cache or tokens.frame_cache
-        if cache is None:
+        if (cache := self.frame_cache) is None:
             return super().finish(tokens, first)
         frames = _by_frame(tokens, tokens.values)
 
@@ -112,10 +111,9 @@ def _by_frame(tokens: Tokens, by_token: Array) -> list[Array]:
 
 
 def _mean(tokens: Tokens, embeddings: Array) -> Array:
-    """A frame counts by its tokens, and by the frames that it stands for."""
+    """A frame counts by its tokens."""
     counts = _counts(tokens)
-    weights = counts if tokens.weights is None else counts * tokens.weights
-    shares = (weights / weights.sum(axis=1, keepdims=True))[counts > 0]
+    shares = (counts / counts.sum(axis=1, keepdims=True))[counts > 0]
     weighted = embeddings * like(shares[:, None], embeddings)
     ends = (counts > 0).sum(axis=1).cumsum().tolist()
     sums = [weighted[start:stop].sum(axis=0) for start, stop in pairwise([0, *ends])]

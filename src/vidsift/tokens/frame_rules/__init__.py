@@ -7,24 +7,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
-    from vidsift.tokens.arrays import Floats, Integers
+    from vidsift.tokens.arrays import Integers
     from vidsift.tokens.sequence import Tokens
 
 # It takes the tokens, the number of steps to keep, and the frames' ranking if there is one.
-# It returns the rising (clips, count) steps, and may add a weight for each step of each clip.
-FrameRule: TypeAlias = Callable[["Tokens", int, Sequence[int]], tuple["Integers", "Floats | None"]]
+# It returns the rising (clips, count) steps.
+FrameRule: TypeAlias = Callable[["Tokens", int, Sequence[int]], "Integers"]
 
 
-class Entry(NamedTuple):
+class FrameRuleEntry(NamedTuple):
     module: str
     summary: str
     commands: tuple[str, ...] = ("classify", "caption")
 
 
 FRAME_RULES = {
-    "frames": Entry("even", "evenly spaced whole frames"),
-    "distinct": Entry("distinct", "the whole frames that best stand for the rest"),
-    "best": Entry("best", "the selector's best whole frames, repeats last", ("caption",)),
+    "frames": FrameRuleEntry("even", "evenly spaced whole frames"),
+    "best": FrameRuleEntry("best", "the selector's best whole frames, repeats last", ("caption",)),
 }
 
 

@@ -12,9 +12,9 @@ from vidsift.tokens.repeats import fresh_steps
 from vidsift.tokens.sequence import Tokens
 
 
-def choose_steps(tokens: Tokens, count: int, ranking: Sequence[int]) -> tuple[Integers, None]:
+def choose_steps(tokens: Tokens, count: int, ranking: Sequence[int]) -> Integers:
     total = tokens.grid.steps
     order = [*ranking, *even_indices(total, count), *range(total)]
     fresh = fresh_steps(tokens.pixels, tokens.grid, order, count)
     steps = sorted([*dict.fromkeys([*fresh, *order])][:count])
-    return np.array([steps] * len(tokens.places)), None
+    return np.array([steps] * len(tokens.places))

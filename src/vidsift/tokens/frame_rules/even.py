@@ -11,5 +11,5 @@ from vidsift.tokens.arrays import Integers
 from vidsift.tokens.sequence import Tokens
 
 
-def choose_steps(tokens: Tokens, count: int, ranking: Sequence[int]) -> tuple[Integers, None]:
-    return np.array([even_indices(tokens.grid.steps, count)] * len(tokens.places)), None
+def choose_steps(tokens: Tokens, count: int, ranking: Sequence[int]) -> Integers:
+    return np.array([even_indices(tokens.grid.steps, count)] * len(tokens.places))

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from vidsift.tokens.scorers.base import TokenScorer
 
 
-class Entry(NamedTuple):
+class ScorerEntry(NamedTuple):
     module: str
     summary: str
     commands: tuple[str, ...] = ("classify", "caption")
@@ -18,15 +18,23 @@ class Entry(NamedTuple):
 
 
 TOKEN_SCORERS = {
-    "lite": Entry("learned", "the best tokens by a shipped MLP, for each default model"),
-    "motion": Entry("motion", "the tokens whose pixels change most"),
-    "random": Entry("random", "a seeded random choice of tokens"),
-    "rlt": Entry("rlt", "the first step, then the tokens that do not repeat", ("classify",)),
-    "evs": Entry("evs", "the tokens that change most after the vision tower", ("caption",)),
-    "oracle": Entry("oracle", "grad-cam or grad-norm, as suits the model", ("classify",), True),
-    "grad-cam": Entry("oracle", "the best by Grad-CAM; it saves nothing", ("classify",), True),
-    "grad-norm": Entry("oracle", "the largest gradients; it saves nothing", ("classify",), True),
-    "flow": Entry("oracle", "grad-norm, carried back through attention", ("classify",), True),
+    "lite": ScorerEntry(
+        "learned", "the best tokens by the network that ships for SigLIP", ("classify",)
+    ),
+    "motion": ScorerEntry("motion", "the tokens whose pixels change most"),
+    "random": ScorerEntry("random", "a seeded random choice of tokens"),
+    "rlt": ScorerEntry("rlt", "the first step, then the tokens that do not repeat", ("classify",)),
+    "evs": ScorerEntry("evs", "the tokens that change most after the vision tower", ("caption",)),
+    "oracle": ScorerEntry(
+        "oracle", "grad-cam or grad-norm, as suits the model", ("classify",), True
+    ),
+    "grad-cam": ScorerEntry(
+        "oracle", "the best by Grad-CAM; it saves nothing", ("classify",), True
+    ),
+    "grad-norm": ScorerEntry(
+        "oracle", "the largest gradients; it saves nothing", ("classify",), True
+    ),
+    "flow": ScorerEntry("oracle", "grad-norm, carried back through attention", ("classify",), True),
 }
 
 

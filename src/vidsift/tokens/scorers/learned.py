@@ -10,6 +10,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from vidsift.errors import ModelError, first_line
+from vidsift.models import SHIPPED_TOKENS
 from vidsift.models.hub import fetch
 from vidsift.tokens.aids import Aids
 from vidsift.tokens.arrays import Array, Floats, Objective, as_float32, as_numpy, like
@@ -55,7 +56,7 @@ class Learned(TokenScorer):
 
 def load(name: str, backbone: Backbone, seed: int) -> Learned:
     """`name` is `lite`, a path or a hub id."""
-    source = str(backbone.shipped_scorer) if name == "lite" else name
+    source = str(SHIPPED_TOKENS) if name == "lite" else name
     folder = fetch(source, (MANIFEST, WEIGHTS), required=(MANIFEST, WEIGHTS))
     with reading_manifest(folder / MANIFEST, FORMAT) as manifest:
         check_backbone(manifest["backbone"], backbone, "the scorer")

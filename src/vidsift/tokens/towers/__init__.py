@@ -6,12 +6,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from vidsift.errors import ModelError
-from vidsift.models import SHIPPED
 
 if TYPE_CHECKING:
     from vidsift.tokens.towers.torch_base import TorchTower
-
-SHIPPED_CAPTION_TOKENS = SHIPPED.with_name("caption-tokens")
 
 _ADAPTERS = {
     "smolvlm": ("smolvlm", "SmolVlm"),

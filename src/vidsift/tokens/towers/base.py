@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from vidsift.tokens.arrays import Array, Integers, as_float32, library_of, like
 from vidsift.tokens.backbones.base import Backbone
 from vidsift.tokens.sequence import Grid, Tokens
-from vidsift.tokens.towers import SHIPPED_CAPTION_TOKENS
 
 # Given a whole picture and the way to compute the tower's output for it, returns that output.
 Memory: TypeAlias = Callable[[Array, Callable[[], Array]], Array]
@@ -33,8 +32,7 @@ class Tower(Backbone):
 
     depth = 1
     feeds_a_prompt = True
-    shipped_scorer = released_scorer = SHIPPED_CAPTION_TOKENS
-    default_scorer, default_frame_rule = "lite", "best"
+    default_scorer, default_frame_rule = None, "best"
     image_token: int
 
     @abstractmethod

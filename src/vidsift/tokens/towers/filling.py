@@ -11,7 +11,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.models.onnx.pictures import stretched
 from vidsift.tokens.arrays import Array, Floats, Integers, as_numpy, like
 from vidsift.tokens.sequence import Grid, Tokens
 from vidsift.tokens.towers.base import Tower
@@ -35,48 +34,37 @@ class FillingTower(Tower):
     def connect(self, patches: Array) -> Array:
         """From the blocks' (patches, width), group after group, to a row for each group."""
 
-    def filled(
-        self, tokens: Tokens, count: int, worth: Floats | None, whole: Grid
-    ) -> tuple[Tokens, NDArray[np.bool_]]:
-        """Run as many patches as `count` groups have, and return every token of the `whole` grid.
+    def filled(self, tokens: Tokens, count: int) -> tuple[Tokens, NDArray[np.bool_]]:
+        """Run as many patches of these whole pictures as `count` groups have, and fill the rest.
 
-        `tokens` are whole pictures, perhaps smaller ones, and `worth` has a weight for each.
         Also return (tiles, frames, rows, columns), true for each patch that ran.
         """
         grid, merge, tiles = tokens.layout, self.merge, len(tokens.places)
         steps = np.unique(tokens.places // grid.area)
         pictures = self._laid_out(as_numpy(tokens.values), grid)
-        weights = np.ones(tokens.places.shape, np.float32) if worth is None else worth
-        weights = weights.reshape(-1, *grid[1:]).repeat(merge, axis=1).repeat(merge, axis=2)
         # Where the budget does not divide evenly, the first pictures run one patch more.
         counts = [len(part) for part in np.array_split(range(count * merge**2), grid.steps)] * tiles
         blank = self.embed(tokens.pixels[:1, :1] * 0) if count < grid.size else None
-        ran, rows = np.zeros((tiles, whole.steps, *pictures.shape[1:3]), bool), []
+        ran, rows = np.zeros((tiles, tokens.grid.steps, *pictures.shape[1:3]), bool), []
         for number, picture in enumerate(pictures):
             stand_ins = np.arange(picture[..., 0].size)
             if blank:  # What is left of a patch without its position is what it shows.
                 shown = picture - self._laid_out(as_numpy(blank.values), grid)[0]
-                stand_ins = choose_stand_ins(shown, max(1, counts[number]), weights[number])
+                stand_ins = choose_stand_ins(shown, max(1, counts[number]))
             ran[number // grid.steps, steps[number % grid.steps]].flat[stand_ins] = True
-            rows.append(self._see_through(picture, stand_ins, whole, tokens.values))
-        places = (steps[:, None] * whole.area + np.arange(whole.area)).ravel()
-        values = like(np.stack(rows).reshape(tiles, len(places), -1), tokens.values)
-        return replace(tokens, values=values, places=np.tile(places, (tiles, 1)), grid=whole), ran
+            rows.append(self._see_through(picture, stand_ins, grid, tokens.values))
+        values = like(np.stack(rows).reshape(tiles, tokens.count, -1), tokens.values)
+        return replace(tokens, values=values), ran
 
-    def _see_through(
-        self, picture: Floats, stand_ins: Integers, whole: Grid, kind: Array
-    ) -> Floats:
-        """A patch changes as its stand-in does. A smaller picture is stretched afterwards."""
+    def _see_through(self, picture: Floats, stand_ins: Integers, grid: Grid, kind: Array) -> Floats:
+        """A patch changes as its stand-in does."""
         patches, merge = picture.reshape(len(stand_ins), -1), self.merge
         running, keys = np.unique(stand_ins, return_inverse=True)
         change = (
             as_numpy(self.encode_patches(like(patches[running], kind), keys)) - patches[running]
         )
         seen: Floats = (patches + change[keys]).reshape(picture.shape)
-        if seen.shape[:2] != (sides := (whole.rows * merge, whole.columns * merge)):
-            # A few patches are huge, and would drown their neighbours.
-            seen = stretched(seen / seen.std(axis=-1, keepdims=True).clip(1e-6), *sides)
-        groups = seen.reshape(whole.rows, merge, whole.columns, merge, -1).swapaxes(1, 2)
+        groups = seen.reshape(grid.rows, merge, grid.columns, merge, -1).swapaxes(1, 2)
         return as_numpy(self.connect(like(groups.reshape(-1, seen.shape[-1]), kind)))
 
     def _laid_out(self, groups: Floats, grid: Grid) -> Floats:
@@ -86,10 +74,10 @@ class FillingTower(Tower):
         return apart.reshape(-1, grid.rows * merge, grid.columns * merge, width)
 
 
-def choose_stand_ins(patches: Floats, count: int, weights: Floats) -> Integers:
+def choose_stand_ins(patches: Floats, count: int) -> Integers:
     """Return a stand-in for each of (rows, columns, width) patches. `count` are their own.
 
-    The next to be chosen is always the patch that is least like those so far, by its weight.
+    The next to be chosen is always the patch that is least like those so far.
     """
     flat = patches.reshape(-1, patches.shape[-1])
     apart = _squared_distances(np.argwhere(np.ones(patches.shape[:2])).astype(np.float32))
@@ -99,7 +87,7 @@ def choose_stand_ins(patches: Floats, count: int, weights: Floats) -> Integers:
     chosen, nearest = [0], distances[0].copy()
     while len(chosen) < count:
         nearest[chosen[-1]] = -1
-        chosen.append(int((nearest * weights.ravel().clip(1e-6)).argmax()))
+        chosen.append(int(nearest.argmax()))
         np.minimum(nearest, distances[chosen[-1]], out=nearest)
     stand_ins: Integers = np.array(chosen)[distances[:, chosen].argmin(axis=1)]
     return stand_ins

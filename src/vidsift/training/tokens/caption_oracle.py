@@ -52,7 +52,7 @@ class CaptionOracle:
 
     def __call__(self, footage: Footage) -> TokenExample:
         human = spread(footage.clip.captions, self.max_captions or len(footage.clip.captions))
-        who = __version__, self.captioner.cache_settings, *self.captioner.model.corrections
+        who = __version__, self.captioner.cache_settings
         key = key_of("caption oracle", who, footage.digest, self._times(footage), human)
         if key not in self.cache:
             images = self._images(footage)

@@ -58,7 +58,7 @@ class ScorerTraining:
         recipe, total = self._recipe, 0.0
         order = np.random.default_rng([self._seed, epoch]).permutation(len(self._examples))
         for first in range(0, len(order), recipe.batch_size):
-            if recipe.decays and not recipe.is_released:
+            if recipe.decays:
                 done = (epoch + first / len(order)) / recipe.epochs
                 rate = recipe.learning_rate * (1 + math.cos(math.pi * done)) / 2
                 self._optimiser.param_groups[0]["lr"] = rate

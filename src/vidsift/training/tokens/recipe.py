@@ -5,14 +5,12 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from vidsift.tokens.names import RULES_SETTING
-
 BEST_ORACLE = "best"
 
 
 @dataclass(frozen=True)
 class TokenRecipe:
-    oracle: str = BEST_ORACLE  # or one of the two by name
+    oracle: str = BEST_ORACLE  # or one by name
     cleanings: tuple[str, ...] = ()
     scorer: str = "mlp"
     block: int = 0
@@ -23,15 +21,10 @@ class TokenRecipe:
     check_clips: int = 32
     max_captions: int | None = None
     decays: bool = True  # the learning rate falls along a cosine
-    is_released: bool = False  # The first release knew no registers, and no flow oracle.
 
     @property
     def settings(self) -> dict[str, Any]:
-        settings = asdict(self)
-        if settings.pop("is_released"):
-            del settings["decays"]
-            return settings
-        return settings | RULES_SETTING
+        return asdict(self)
 
 
 TOKEN_PRESETS = {

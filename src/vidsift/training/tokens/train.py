@@ -54,7 +54,7 @@ def train_tokens(
     examples, problems = passes.over(dataset, source, "oracle maps", needs=None)
     training, validation = split_by_video(examples, recipe.validation, source.seed)
 
-    known = ORACLES[: 2 if recipe.is_released else len(examples[0].maps)]
+    known = ORACLES[: len(examples[0].maps)]
     if recipe.oracle not in (BEST_ORACLE, *known):
         raise UsageError(f"{source.model} has no {recipe.oracle} oracle: use {' or '.join(known)}")
     registers = _registers(training) if "flow" in known else ()
