@@ -31,12 +31,19 @@ def test_loopback_is_reached_whatever_the_proxy(server, proxies, scheme):
 def test_other_hosts_go_by_the_proxy_unless_they_are_excepted(proxies):
     proxies("proxy.invalid:3128", but=".inside.invalid")
     assert web.proxy_for("https", "far.invalid") == "http://proxy.invalid:3128"
-    for host in ("a.inside.invalid", "localhost", "127.8.0.1", "::1"):
-        assert web.proxy_for("https", host, 8000) is None
+    assert web.proxy_for("https", "a.inside.invalid", 8000) is None
+
+
+def test_no_name_for_this_machine_goes_by_the_proxy(proxies):
+    proxies("proxy.invalid:3128")
+    here = "localhost LOCALHOST. a.localhost 127.8.0.1 127.1 ::1 ::ffff:127.0.0.1 0.0.0.0 0 :: [::]"
+    assert [host for host in here.split() if web.proxy_for("http", host, 8000)] == []
+    far = "localhost.invalid mylocalhost 127.0.0.1.invalid 192.0.2.1 ::ffff:192.0.2.1 2001:db8::1"
+    assert all(web.proxy_for("http", host, 8000) for host in far.split())
 
 
 def test_a_request_takes_the_proxy_and_a_bad_one_is_not_quoted(server, proxies, monkeypatch):
-    monkeypatch.setattr(web, "is_loopback", lambda _: False)
+    monkeypatch.setattr(web, "is_this_machine", lambda _: False)
     url = f"http://127.0.0.1:{free_port()}/far"
     with web.new_client(5) as client:
         proxies(server.url)

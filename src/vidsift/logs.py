@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 import traceback
 
 from vidsift.errors import VidsiftError
@@ -15,7 +16,8 @@ _SECRET_VARIABLES = (
     *("VIDSIFT_API_KEY", "OPENAI_API_KEY", "HF_TOKEN"),
     *("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
 )
-_SHORTEST_SECRET = 6  # a shorter key is a stand-in, and may be an ordinary word
+# People set a word such as `none` or `EMPTY` where a server needs no key, and messages use it too.
+_STAND_IN = re.compile(r".{0,5}|[a-z]{0,11}|[A-Z]{0,11}")
 
 
 def log_cause(error: BaseException, subject: str) -> None:
@@ -36,7 +38,7 @@ def log_cause(error: BaseException, subject: str) -> None:
 def publishable(text: str) -> str:
     """Remove the keys in the environment and the secrets of URLs from a text."""
     for name in _SECRET_VARIABLES:
-        if len(secret := os.environ.get(name, "").strip()) >= _SHORTEST_SECRET:
+        if not _STAND_IN.fullmatch(secret := os.environ.get(name, "").strip()):
             text = text.replace(secret, f"<{name}>")
     # Other libraries also quote a URL's path and query alone, so the whole text counts as a URL's.
     return without_secrets(f"://\n{text}").removeprefix("://\n")

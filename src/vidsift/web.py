@@ -56,20 +56,32 @@ def new_client(timeout: float) -> httpx2.Client:
 
 
 def proxy_for(scheme: str, host: str, port: int | None = None) -> str | None:
-    """Return the proxy that the environment names for a host. Loopback never has one."""
+    """Return the proxy that the environment names for a host. This machine never has one."""
     from urllib.request import getproxies, proxy_bypass
 
-    proxy = None if is_loopback(host) else getproxies().get(scheme)
+    proxy = None if is_this_machine(host) else getproxies().get(scheme)
     if not proxy or proxy_bypass(f"{host}:{port}" if port else host):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def is_loopback(host: str) -> bool:
+def is_this_machine(host: str) -> bool:
+    """Tell whether a client that names this host reaches its own machine. No name is looked up.
+
+    Servers print `0.0.0.0` or `::` as their address, and people paste that.
+    """
+    import socket
+
+    host = host.lower().strip("[]").removesuffix(".")
+    with suppress(OSError, ValueError):
+        host = socket.inet_ntoa(socket.inet_aton(host))  # Resolvers also take `0` and `127.1`.
     try:
-        return ip_address(host).is_loopback
+        address = ip_address(host)
     except ValueError:
-        return host == "localhost"
+        names = "localhost", "localhost.localdomain", "ip6-localhost", socket.gethostname().lower()
+        return host in names or host.endswith(".localhost")
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or address.is_unspecified
 
 
 def retry_after(header: str | None) -> float | None:

@@ -112,7 +112,7 @@ def test_passing_faults_are_retried_no_sooner_than_asked(cli, server, plain):
         ((401, {"error": {"message": f"Incorrect key {KEY}"}}), 1, "Incorrect key [key]"),
         ((307, "", ("Location", "/elsewhere")), 1, "redirects are not followed"),
         ((200, "<html>a login page</html>"), 1, "no chat completion"),
-        (says(None, "length"), 1, "--max-tokens"),
+        (says(None, "length"), 2, "--max-tokens"),
         (says("<think>Hmm, so"), 1, "empty"),
     ],
 )

@@ -16,7 +16,9 @@ from processes import kinds
 import vidsift
 from vidsift.captions.endpoint.api_key import ApiKey
 from vidsift.captions.endpoint.complaint import Complaint
+from vidsift.captions.endpoint.model import THINKING_TOKENS
 from vidsift.errors import AnswerError
+from vidsift.logs import publishable
 
 KEY = "sk-made-up-for-this-test"
 FRAME = Image.new("RGB", (32, 32))
@@ -36,6 +38,14 @@ def vllm(message, param=None):
 
 def ollama(status, message):
     return error(status, message, type="api_error", param=None, code=None)
+
+
+def gemini(message):
+    return 400, [{"error": {"code": 400, "message": message, "status": "INVALID_ARGUMENT"}}]
+
+
+def anthropic(message):
+    return error(400, message, type="invalid_request_error")
 
 
 LOADING = llama_cpp(503, "unavailable", "Loading model")
@@ -94,36 +104,31 @@ def clock(server, monkeypatch):
         ("http://localhost:8001", "http://localhost:8000/v1", False),
     ],
 )
-def test_openais_key_goes_at_once_only_where_it_belongs(monkeypatch, url, base, is_sent):
+def test_openais_key_goes_only_where_it_belongs(monkeypatch, url, base, is_sent):
     monkeypatch.delenv("VIDSIFT_API_KEY", raising=False)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_BASE_URL", base)
     assert ApiKey(url).to_send == (KEY if is_sent else "")
 
 
-@pytest.mark.parametrize("demand", [WRONG_KEY, (403, "")])
-def test_another_server_gets_it_only_on_demand_and_with_a_warning(
-    server, monkeypatch, caplog, demand
-):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    server.replies = [says("No key is needed."), demand]
-    captioner = captioner_of(server, retries=0)
-    for _ in range(3):
-        captioner.describe([FRAME])
-    assert keys_sent(server) == [None, None, f"Bearer {KEY}", f"Bearer {KEY}"]
-    (warning,) = caplog.messages
-    assert (warning.split()[0], KEY in warning) == (server.url.removeprefix("http://"), False)
-    assert "VIDSIFT_API_KEY" in warning
-
-
-@pytest.mark.parametrize(
-    ("own", "sent"), [("", [None, f"Bearer {KEY}"]), ("wrong", ["Bearer wrong"])]
-)
-def test_a_refused_key_is_not_followed_by_another(server, monkeypatch, own, sent):
+@pytest.mark.parametrize("demand", [WRONG_KEY, (403, ""), gemini("Please pass a valid API key")])
+@pytest.mark.parametrize(("own", "sent"), [("", None), ("wrong", "Bearer wrong")])
+def test_no_demand_gets_another_server_openais_key(server, monkeypatch, demand, own, sent):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("VIDSIFT_API_KEY", own)
-    server.then = WRONG_KEY
-    assert (failure_of(captioner_of(server)).kind, keys_sent(server)) == ("refused", sent)
+    server.then = demand
+    failure = failure_of(captioner_of(server))
+    assert (failure.kind, keys_sent(server)) == ("refused", [sent])
+    assert "VIDSIFT_API_KEY" in failure.message
+
+
+def test_a_key_that_is_a_word_changes_no_answer_and_no_message(server, monkeypatch):
+    monkeypatch.setenv("VIDSIFT_API_KEY", "nothing")
+    monkeypatch.setenv("HF_TOKEN", KEY)
+    server.then = says(text := "There is nothing on the kitchen table.")
+    captioner = vidsift.Captioner("m", endpoint=f"{server.url}/v1?room=kitchen")
+    assert captioner.describe([FRAME]).text == text
+    assert publishable(f"nothing matches {KEY}") == "nothing matches <HF_TOKEN>"
 
 
 @pytest.mark.parametrize(
@@ -144,6 +149,10 @@ def test_a_refused_key_is_not_followed_by_another(server, monkeypatch, own, sent
         (error(400, "No.", code="context_length_exceeded"), "rejected", "lower -k"),
         (error(400, "No.", code="model_not_found"), "unknown_model", "--model"),
         (error(500, "The multimodal projector ran out of memory"), "server_error", ""),
+        (gemini("API key expired. Please renew the API key."), "refused", "VIDSIFT_API_KEY"),
+        (gemini("Unable to process input image."), "rejected", ""),
+        (anthropic("Your credit balance is too low to access the Anthropic API."), "quota", ""),
+        (anthropic("You have reached your specified workspace API usage limits."), "quota", ""),
         (error(429, "At most 5 images a minute"), "server_error", ""),
         (error(400, "Cannot read 'insufficient_quota.jpg'"), "rejected", ""),
     ],
@@ -281,14 +290,73 @@ def like_ollama(context, a_frame):
     ("context", "a_frame", "frames", "seen"),
     [(4096, 768, 8, 5), (4096, 768, 5, 5), (8192, 768, 8, 8), (2048, 64, 30, 29)],
 )
-def test_frames_that_ollama_drops_are_warned_of_once(
-    server, caplog, context, a_frame, frames, seen
-):
+def test_each_answer_for_which_ollama_dropped_frames_fails(server, context, a_frame, frames, seen):
     server.then, captioner = like_ollama(context, a_frame), captioner_of(server)
-    assert [captioner.describe([FRAME] * frames).text for _ in range(3)] == ["A caption."] * 3
-    expected = [f"Ollama read only the last {seen} of the {frames} frames"] * (seen < frames)
-    assert [message.partition(",")[0] for message in caplog.messages] == expected
+    for _ in range(3):
+        if seen == frames:
+            assert captioner.describe([FRAME] * frames).text == "A caption."
+        else:
+            with pytest.raises(AnswerError, match=f"only the last {seen} of the {frames} frames"):
+                captioner.describe([FRAME] * frames)
     assert len(server.requests) == 3 + 2
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind"),
+    [
+        (like_ollama(1000, 768), "dropped_frames"),
+        (says("A man holds a", "content_filter"), "content_filter"),
+        (says(None, "content_filter: PROHIBITED_CONTENT"), "content_filter"),
+        (error(400, "The prompt was filtered.", code="content_filter"), "content_filter"),
+        (says("A man holds a", "abort"), "server_error"),
+    ],
+)
+def test_an_answer_that_is_not_whole_is_asked_for_again(cli, server, plain, tmp_path, reply, kind):
+    call = "caption", plain, *server.options, "--selector", "uniform", "-o", tmp_path, "--json"
+    server.then = reply
+    assert kinds(cli(*call).records) == [kind]
+    server.then = says("Whole.")
+    assert cli(*call).records[0]["caption"] == "Whole."
+
+
+def like_a_reasoner(thoughts, cut_off):
+    def reply(body):
+        return says("A caption.") if body["max_tokens"] > thoughts else cut_off
+
+    return reply
+
+
+def cut_with(usage):
+    return 200, says("A", "length")[1] | {"usage": usage}
+
+
+@pytest.mark.parametrize(
+    "cut_off",
+    [
+        says("", "length"),
+        says("<think>The frames show", "length"),
+        cut_with({"completion_tokens_details": {"reasoning_tokens": 60}}),
+        cut_with({"prompt_tokens": 500, "completion_tokens": 1, "total_tokens": 563}),
+    ],
+)
+def test_a_model_that_thinks_is_given_room_after_one_wasted_request(server, caplog, cut_off):
+    server.then, captioner = like_a_reasoner(1400, cut_off), captioner_of(server)
+    assert [captioner.describe([FRAME]).text for _ in range(3)] == ["A caption."] * 3
+    assert [body["max_tokens"] for body, *_ in server.requests] == [64] + [64 + THINKING_TOKENS] * 3
+    assert len(caplog.messages) == 1
+
+
+def test_a_long_answer_gets_no_more_room(server):
+    server.then = cut_with({"prompt_tokens": 500, "completion_tokens": 64, "total_tokens": 564})
+    assert (captioner_of(server).describe([FRAME]).text, len(server.requests)) == ("A", 1)
+
+
+def test_endless_thinking_stops_the_run_unless_the_model_has_answered_before(server):
+    server.then, captioner = says("", "length"), captioner_of(server)
+    assert not isinstance(failure_of(captioner), AnswerError)
+    server.replies = [says("A caption.")]
+    captioner.describe([FRAME])
+    assert failure_of(captioner).kind == "empty_answer"
 
 
 def test_a_failed_count_loses_no_caption(server, caplog):

@@ -12,7 +12,20 @@ from vidsift.captions.endpoint.settings import OWN_KEY
 _READ_LETTERS = 10_000
 _TOO_LARGE_CODES = {"context_length_exceeded", "exceed_context_size_error"}  # OpenAI, llama.cpp
 _UNSUPPORTED_CODES = {"unsupported_parameter", "extra_forbidden"}  # OpenAI, pydantic
+_NO_CREDIT_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_error"}
+_BAD_KEY_CODES = {"invalid_api_key", "authentication_error"}
 
+# These come as HTTP 400, with the code that any wrong request gets.
+_BAD_KEY = re.compile(
+    r"valid api key|api key (is )?(not valid|invalid|expired)"  # Gemini
+    r"|incorrect api key|missing (or invalid )?authorization header",
+    re.I,
+)
+_NO_CREDIT = re.compile(
+    r"credit balance is too low|reached your specified .{0,20}usage limits"  # Anthropic
+    r"|insufficient (balance|credits?|funds)",
+    re.I,
+)
 # No server has a code for the faults below, and llama.cpp and Ollama report some as a 500.
 _NO_VISION = re.compile(
     r"provide the mmproj"  # llama.cpp
@@ -35,6 +48,9 @@ class Verdict(NamedTuple):
     def stops_the_run(self) -> bool:
         """Say whether every other request would fail in the same way."""
         return self.kind in ("refused", "quota", "unknown_model")
+
+
+_NEEDS_KEY = Verdict("refused", f"put this server's key in {OWN_KEY}")
 
 
 @dataclass(frozen=True)
@@ -85,10 +101,12 @@ class Complaint:
     def _by_status_and_code(self) -> Verdict | None:
         if self.status < 400:  # following it would send the frames and the key to another place
             return Verdict("refused", "redirects are not followed: name the final URL")
-        if self.status == 402 or "insufficient_quota" in self.codes:
+        if self.status == 402 or self.codes & _NO_CREDIT_CODES:
             return Verdict("quota")
-        if self.status in (401, 403):
-            return Verdict("refused", f"put this server's key in {OWN_KEY}")
+        if self.status in (401, 403) or self.codes & _BAD_KEY_CODES:
+            return _NEEDS_KEY
+        if "content_filter" in self.codes:  # Azure's, for the frames
+            return Verdict("content_filter")
         if self.status in (404, 405, 501) or "model_not_found" in self.codes:
             return Verdict("unknown_model", "check --model and the URL")
         if self.status == 413 or self.codes & _TOO_LARGE_CODES:
@@ -98,6 +116,10 @@ class Complaint:
         return None
 
     def _by_words(self) -> Verdict:
+        if _NO_CREDIT.search(self.message):
+            return Verdict("quota")
+        if _BAD_KEY.search(self.message):
+            return _NEEDS_KEY
         if _NO_VISION.search(self.message):
             return Verdict("refused", "serve a model that takes images")
         if _TOO_MANY_IMAGES.search(self.message):

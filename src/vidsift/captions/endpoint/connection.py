@@ -22,7 +22,7 @@ class Connection:
     """Threads may share it, and what one learns about the server serves them all."""
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint, self.key = endpoint, ApiKey(endpoint.url)
+        self._endpoint, self._key = endpoint, ApiKey(endpoint.url)
         self._client = new_client(endpoint.timeout)
         weakref.finalize(self, self._client.close)
         self._field_names = ["max_tokens", "temperature"]  # until the server refuses one
@@ -61,24 +61,23 @@ class Connection:
             time.sleep(wait)
 
     def one_line(self, said: str) -> str:
-        return " ".join(self.key.blanked_in(said).split())[:300]
+        return " ".join(self._key.blanked_in(said).split())[:300]
 
     def _negotiate(self, request: dict[str, Any], max_tokens: int) -> Reply:
-        """Post, and post again at once while the server asks for a key or for other fields."""
+        """Post, and post again at once while the server asks for other fields."""
         endpoint, names = self._endpoint, self._field_names
         first = settings = {name: 0 if name == "temperature" else max_tokens for name in names}
         while True:
-            key, body = self.key.to_send, request | settings | endpoint.fields
+            key, body = self._key.to_send, request | settings | endpoint.fields
             reply = post(self._client, endpoint.chat_url, body, key, endpoint.timeout)
             self._was_reached = True
             if reply.status == 200:
                 if settings is not first:  # only a change that helped is kept for other requests
                     self._field_names = list(settings)
                 return reply
-            if mended := Complaint.read(reply.status, reply.text).mended(settings):
-                settings = mended
-            elif key or reply.status not in (401, 403) or not self.key.release():
+            if not (mended := Complaint.read(reply.status, reply.text).mended(settings)):
                 return reply
+            settings = mended
 
     def _silence(self, error: NoReplyError) -> ModelError:
         """Return the failure, or raise it if nothing has ever listened at the address."""

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import hashlib
-import json
-import logging
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 from vidsift.captions.answer import Answer, Frames, Question, Remember, or_error
 from vidsift.captions.endpoint.complaint import Complaint
+from vidsift.captions.endpoint.completion import Completion
 from vidsift.captions.endpoint.connection import Connection
 from vidsift.captions.endpoint.settings import Endpoint
 from vidsift.captions.presets import Preset
 from vidsift.captions.pruning import UNPRUNED, Pruning
-from vidsift.errors import AnswerError, UsageError, VidsiftError
+from vidsift.errors import AnswerError, ModelError, UsageError, VidsiftError
 from vidsift.frames.selection import image_part
+from vidsift.logs import log
 
 _BETWEEN_FRAMES = "Next frame:"  # llama.cpp and Ollama fuse pictures that have no text between them
-_OLLAMA = "fp_ollama"  # its `system_fingerprint`
+THINKING_TOKENS = 4096  # what a reasoning model gets on top of the answer's limit
 
 
 class ServedModel:
@@ -34,8 +35,8 @@ class ServedModel:
         self.concurrency = endpoint.concurrency
         self._room = threading.Semaphore(endpoint.concurrency)
         self._connection = Connection(endpoint)
-        self._counted: set[tuple[tuple[int, int], ...]] = set()  # the sizes of a request's frames
-        self._counting = threading.Lock()
+        self._thinks = self._has_answered = False
+        self._token_counts: dict[object, tuple[int, int]] = {}
 
     def check(self, pruning: Pruning) -> None:
         if pruning.drops:
@@ -54,59 +55,65 @@ class ServedModel:
             return list(threads.map(lambda each: or_error(self.ask, each, preset), batch))
 
     def ask(self, question: Question, preset: Preset) -> Answer:
-        answer, completion = self._complete(_parts(question.images, question.labels), preset)
-        if completion.get("system_fingerprint") == _OLLAMA and len(question.images) > 1:
-            self._warn_of_cut_frames(question, preset, _prompt_tokens(completion))
-        return answer
+        parts = [*_parts(question.images, question.labels), _text_part(preset.prompt)]
+        completion = self._complete_with_thinking(parts, preset.max_tokens)
+        completion.check_finished(self._endpoint.name)
+        if completion.is_from_ollama and len(question.images) > 1:
+            self._check_for_dropped_frames(question.images, parts, completion.prompt_tokens)
+        self._has_answered |= completion.has_answer
+        return Answer(completion.text, completion.was_cut)
 
-    def _complete(
-        self, parts: list[dict[str, Any]], preset: Preset
-    ) -> tuple[Answer, dict[str, Any]]:
-        """Send the parts, followed by the prompt."""
-        content = [*parts, _text_part(preset.prompt)]
-        request = {"model": self._model, "messages": [{"role": "user", "content": content}]}
+    def _complete_with_thinking(self, parts: list[dict[str, Any]], limit: int) -> Completion:
+        """Thinking counts against the limit, so a model that is seen to think gets room for it."""
+        if not self._thinks:
+            completion = self._complete(parts, limit)
+            if not completion.was_cut_by_thinking:
+                return completion
+            if not self._thinks:
+                self._thinks = True
+                log.warning(
+                    f"{self._model} thinks before it answers, so each request allows "
+                    f"{THINKING_TOKENS} more tokens; --thinking-off or --extra-body can save them"
+                )
+        completion = self._complete(parts, limit + THINKING_TOKENS)
+        if completion.was_cut and not completion.has_answer and not self._has_answered:
+            # Every other video would be billed for the same.
+            cause = f"{self._model} spent {limit + THINKING_TOKENS} tokens and gave no answer"
+            raise ModelError(f"{cause}: raise --max-tokens or see --thinking-off")
+        return completion
+
+    def _complete(self, parts: list[dict[str, Any]], max_tokens: int) -> Completion:
+        request = {"model": self._model, "messages": [{"role": "user", "content": parts}]}
         with self._room:
-            body = self._connection.complete(request, preset.max_tokens)
-        try:
-            choice = (completion := json.loads(body))["choices"][0]
-            text = choice["message"].get("content") or ""
-            if not isinstance(text, str):
-                text = "".join(part["text"] for part in text if part.get("type") == "text")
-            was_cut = choice.get("finish_reason") == "length"
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            said = self._connection.one_line(Complaint.read(200, body).message)
-            raise AnswerError(f"{self._endpoint.name} sent no chat completion: {said}") from None
-        return Answer(self._connection.key.blanked_in(text), was_cut), completion
+            body = self._connection.complete(request, max_tokens)
+        if completion := Completion.read(body):
+            return completion
+        said = self._connection.one_line(Complaint.read(200, body).message)
+        raise AnswerError(f"{self._endpoint.name} sent no chat completion: {said}")
 
-    def _warn_of_cut_frames(self, question: Question, preset: Preset, tokens: int) -> None:
+    def _check_for_dropped_frames(
+        self, images: Frames, parts: list[dict[str, Any]], tokens: int
+    ) -> None:
         """Ollama drops the earliest frames that do not fit, and no field here can stop it.
 
         Only its token count shows that, once two short requests have told what one frame costs.
         """
-        images, label = question.images, (*question.labels, _BETWEEN_FRAMES)[0]
-        sizes = tuple(image.size for image in images)
-        with self._counting:
-            if sizes in self._counted:
-                return
-            self._counted.add(sizes)
+        texts = [part for part in parts if "text" in part]
         smallest = min(images, key=lambda image: image.width * image.height)
-        try:
-            bare, with_one = (
-                _prompt_tokens(self._complete(parts, preset)[1])
-                for parts in ([], [image_part(smallest), _text_part(label)])
-            )
-        except VidsiftError:  # the caption that we have must not be lost over this
-            bare = with_one = 0
+        key = smallest.size, *(part["text"] for part in texts)
+        if key not in self._token_counts:
+            with suppress(VidsiftError):  # The answer is not known to be wrong, so it is kept.
+                self._token_counts[key] = (
+                    self._complete(texts, 1).prompt_tokens,
+                    self._complete([image_part(smallest), *texts], 1).prompt_tokens,
+                )
+        bare, with_one = self._token_counts.get(key, (0, 0))
+        advice = "raise OLLAMA_CONTEXT_LENGTH on the server, or lower -k"
         if not (tokens and 0 < bare < with_one):
-            what = f"may have read only the last of the {len(images)} frames"
+            log.warning(f"Ollama may have read only the last of the {len(images)} frames: {advice}")
         elif (seen := round((tokens - bare) / (with_one - bare))) < len(images):
-            what = f"read only the last {max(seen, 0)} of the {len(images)} frames"
-        else:
-            return
-        logging.getLogger("vidsift").warning(
-            f"Ollama {what}, as it drops what does not fit in its context: "
-            "raise OLLAMA_CONTEXT_LENGTH on the server, or lower -k"
-        )
+            cause = f"Ollama read only the last {max(seen, 0)} of the {len(images)} frames"
+            raise AnswerError(f"{cause}, as no more fit in its context: {advice}", "dropped_frames")
 
 
 def _parts(images: Frames, labels: Sequence[str]) -> list[dict[str, Any]]:
@@ -118,11 +125,3 @@ def _parts(images: Frames, labels: Sequence[str]) -> list[dict[str, Any]]:
 
 def _text_part(text: str) -> dict[str, Any]:
     return {"type": "text", "text": text}
-
-
-def _prompt_tokens(completion: dict[str, Any]) -> int:
-    """Return 0 where the server does not say."""
-    match completion:
-        case {"usage": {"prompt_tokens": int(count)}}:
-            return count
-    return 0
