@@ -1,26 +1,70 @@
+"""The hub's real client, with a cache of its own and a hub that never answers over a network."""
+
 import json
 
+import httpx2
 import pytest
+from huggingface_hub import errors
 
 from vidsift.errors import ModelError
-from vidsift.models.hub import fetch_transformers_model
+from vidsift.models import hub
 
-FILES = "config.json", "model.safetensors", "processor_config.json", "tokenizer_config.json"
+NAME = "owner/name"
+ALWAYS = "config.json", "model.safetensors", "tokenizer_config.json"
 
 
-def test_only_a_finished_download_is_found_without_the_hubs_client(tmp_path, monkeypatch):
-    def client(*_, **__):
-        raise OSError("the client was asked")
-
+@pytest.fixture
+def snapshot(tmp_path, monkeypatch):
+    """A download that stopped before the processor's settings."""
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr("vidsift.models.hub._snapshot", client)
     root, commit = tmp_path / "models--owner--name", "0" * 40
-    listing = {"files": dict.fromkeys([*FILES, "tokenizer.json", "README.md"])}
-    contents = {"refs/main": commit, f"trees/{commit}.json": json.dumps(listing)}
-    for name, text in (contents | {f"snapshots/{commit}/{name}": "" for name in FILES}).items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text)
-    with pytest.raises(ModelError, match="the client was asked"):
-        fetch_transformers_model("owner/name")
-    (root / "snapshots" / commit / "tokenizer.json").touch()
-    assert fetch_transformers_model("owner/name") == root / "snapshots" / commit
+    (folder := root / "snapshots" / commit).mkdir(parents=True)
+    (root / "refs").mkdir()
+    (root / "refs/main").write_text(commit)
+    for name in (*ALWAYS, "processor_config.json"):
+        (folder / name).write_text("{}")
+    return folder
+
+
+def downloading(monkeypatch, download):
+    real = hub._snapshot
+    monkeypatch.setattr(
+        hub, "_snapshot", lambda *a, local: real(*a, local=True) if local else download()
+    )
+
+
+@pytest.mark.parametrize("fetch", [hub.fetch_transformers_model, hub.fetch_classifier])
+@pytest.mark.parametrize(
+    ("file", "settings"),
+    [("preprocessor_config.json", {}), ("processor_config.json", {"image_processor": {}})],
+)
+def test_a_download_is_whole_only_with_its_processor(snapshot, monkeypatch, fetch, file, settings):
+    downloads = []
+
+    def download():
+        downloads.append((snapshot / file).write_text(json.dumps(settings)))
+        return snapshot
+
+    downloading(monkeypatch, download)
+    assert (hub.local_copy(NAME), hub.downloaded_bytes(NAME)) == (None, 8)
+    assert fetch(NAME) == fetch(NAME) == hub.local_copy(NAME) == snapshot
+    assert len(downloads) == 1
+
+
+@pytest.mark.parametrize(
+    ("error", "kind", "advice"),
+    [
+        (errors.GatedRepoError, "gated_model", "accept its terms"),
+        (errors.RepositoryNotFoundError, "unknown_model", "no such model"),
+        (errors.RevisionNotFoundError, "unknown_model", "no revision v2"),
+    ],
+)
+def test_a_refusal_names_its_cause(snapshot, monkeypatch, error, kind, advice):
+    def download():
+        request = httpx2.Request("GET", "https://hub.invalid")
+        raise error("No.", response=httpx2.Response(403, request=request))
+
+    downloading(monkeypatch, download)
+    with pytest.raises(ModelError, match=advice) as caught:
+        hub.fetch_transformers_model(f"{NAME}@v2")
+    assert caught.value.kind == kind

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import hashlib
 import json
 import re
@@ -15,6 +14,8 @@ from vidsift.errors import ModelError, first_line
 
 TRANSFORMERS_FILES = "*.json", "*.safetensors", "*.model", "*.jinja", "merges.txt"
 _PICKLED_WEIGHTS = "pytorch_model*.bin"
+_PROCESSOR = "*processor_config.json"
+_OF_A_WHOLE_MODEL = "config.json", "*.safetensors", _PROCESSOR, "tokenizer_config.json"
 _SHARD_LISTS = {
     "*.safetensors": "model.safetensors.index.json",
     _PICKLED_WEIGHTS: "pytorch_model.bin.index.json",
@@ -34,7 +35,7 @@ def fetch(name: str, patterns: Sequence[str], *, required: Sequence[str]) -> Pat
     if Path(name).is_dir():
         folder = Path(name)
     elif is_hub_id(name):
-        folder = _cached(name, patterns, required) or _download(name, patterns)
+        folder = cached(name, patterns, required=required) or _download(name, patterns)
     else:
         raise ModelError(f"{name!r} is neither a folder nor a hub id (owner/name)", "unknown_model")
     return _complete(name, folder, required)
@@ -48,6 +49,8 @@ def _complete(name: str, folder: Path, required: Sequence[str]) -> Path:
 
 def _missing(folder: Path, required: Sequence[str]) -> list[str]:
     missing = [pattern for pattern in required if not any(folder.glob(pattern))]
+    if _PROCESSOR in required and not missing and not _has_picture_settings(folder):
+        missing.append("preprocessor_config.json")
     for weights in _SHARD_LISTS.keys() & required:  # a download may have stopped between two shards
         with suppress(OSError, ValueError, KeyError):
             index = json.loads((folder / _SHARD_LISTS[weights]).read_bytes())
@@ -55,6 +58,15 @@ def _missing(folder: Path, required: Sequence[str]) -> list[str]:
                 s for s in set(index["weight_map"].values()) if not (folder / s).exists()
             )
     return missing
+
+
+def _has_picture_settings(folder: Path) -> bool:
+    """`processor_config.json` may hold them, or only stand beside the file that does."""
+    with suppress(OSError, ValueError, TypeError):
+        joint = json.loads((folder / "processor_config.json").read_bytes())
+        if "image_processor" in joint or "video_processor" in joint:
+            return True
+    return any(folder.glob("*preprocessor_config.json"))
 
 
 def _snapshot(name: str, patterns: Sequence[str], *, local: bool) -> Path:
@@ -68,41 +80,33 @@ def _snapshot(name: str, patterns: Sequence[str], *, local: bool) -> Path:
     )
 
 
-def _cached(name: str, patterns: Sequence[str], required: Sequence[str]) -> Path | None:
+def cached(name: str, patterns: Sequence[str], *, required: Sequence[str]) -> Path | None:
+    """Return the folder that `fetch` would return without asking the network, if there is one."""
     with suppress(OSError, ValueError):
-        folder = _whole_snapshot(name, patterns) or _snapshot(name, patterns, local=True)
+        folder = Path(name) if Path(name).is_dir() else _snapshot(name, patterns, local=True)
         if not _missing(folder, required):
             return folder
     return None
 
 
-def _whole_snapshot(name: str, patterns: Sequence[str]) -> Path | None:
-    """Find a finished download from the cache's own listing, or leave it to the hub's client.
-
-    Importing that client takes 0.3 s, which is a fifth of classifying one clip.
-    """
-    from huggingface_hub import constants
+def _download(name: str, patterns: Sequence[str]) -> Path:
+    from huggingface_hub.errors import (
+        GatedRepoError,
+        RepositoryNotFoundError,
+        RevisionNotFoundError,
+    )
 
     repo, _, revision = name.partition("@")
-    root = Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}").expanduser()
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        commit = (root / "refs" / (revision or "main")).read_text()
-        listed = json.loads((root / "trees" / f"{commit}.json").read_bytes())["files"]
-        folder = root / "snapshots" / commit
-        wanted = [file for pattern in patterns for file in fnmatch.filter(listed, pattern)]
-        if wanted and all((folder / file).exists() for file in wanted):
-            return folder
-    return None
-
-
-def _download(name: str, patterns: Sequence[str]) -> Path:
-    from huggingface_hub.errors import RepositoryNotFoundError
-
     try:
         return _snapshot(name, patterns, local=False)
+    except GatedRepoError:
+        advice = f"accept its terms at https://huggingface.co/{repo}, then run `hf auth login`"
+        raise ModelError(f"{repo} is gated: {advice} or set HF_TOKEN", "gated_model") from None
     except RepositoryNotFoundError:
         cause = f"{name} is no folder here, and the hub has no such model open to you"
         raise ModelError(cause, "unknown_model") from None
+    except RevisionNotFoundError:
+        raise ModelError(f"{repo} has no revision {revision}", "unknown_model") from None
     except Exception as error:  # the hub client passes on its HTTP library's errors
         cause = first_line(error.__cause__ or error)
         raise ModelError(
@@ -111,30 +115,30 @@ def _download(name: str, patterns: Sequence[str]) -> Path:
 
 
 def fetch_transformers_model(name: str) -> Path:
-    required = "config.json", "*.safetensors", "*processor_config.json", "tokenizer_config.json"
-    return fetch(name, TRANSFORMERS_FILES, required=required)
+    return fetch(name, TRANSFORMERS_FILES, required=_OF_A_WHOLE_MODEL)
 
 
 def local_copy(name: str) -> Path | None:
-    """Return the folder of a transformers model if it is on this machine, and download nothing."""
+    """Return the folder of a transformers model if all of it is here, and download nothing."""
     if Path(name).is_dir():
         return Path(name)
-    return _cached(name, TRANSFORMERS_FILES, ["*.safetensors"]) if is_hub_id(name) else None
+    return cached(name, TRANSFORMERS_FILES, required=_OF_A_WHOLE_MODEL) if is_hub_id(name) else None
 
 
 def downloaded_bytes(name: str) -> int:
-    """Return the size of a transformers model in the hub's cache, or 0 if it is not there."""
-    folder = None if Path(name).is_dir() else local_copy(name)
-    return sum(path.stat().st_size for path in folder.iterdir() if path.is_file()) if folder else 0
+    """Return the size of a model's files in the hub's cache, or 0 if there are none."""
+    is_from_hub = is_hub_id(name) and not Path(name).is_dir()
+    folder = cached(name, (), required=()) if is_from_hub else None
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) if folder else 0
 
 
 def fetch_classifier(name: str) -> Path:
     """Take `pytorch_model.bin` only from a publisher who offers no safetensors, as for ViViT."""
-    with_pickles = *TRANSFORMERS_FILES, _PICKLED_WEIGHTS
+    with_pickles, settings = (*TRANSFORMERS_FILES, _PICKLED_WEIGHTS), ("config.json", _PROCESSOR)
     if not Path(name).is_dir() and is_hub_id(name):
         folder = (
-            _cached(name, TRANSFORMERS_FILES, ["config.json", "*.safetensors"])
-            or _cached(name, with_pickles, ["config.json", _PICKLED_WEIGHTS])
+            cached(name, TRANSFORMERS_FILES, required=[*settings, "*.safetensors"])
+            or cached(name, with_pickles, required=[*settings, _PICKLED_WEIGHTS])
             or _download(name, TRANSFORMERS_FILES)
         )
         if not any(folder.glob("*.safetensors")):
