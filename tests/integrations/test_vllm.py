@@ -35,9 +35,17 @@ def test_the_limits_hold_and_the_times_are_true(uneven, options, count, distinct
     assert (len(shown), len(set(shown))) == (count, distinct)
 
 
-def test_without_limits_each_scene_gets_a_frame(tmp_path):
+@pytest.mark.parametrize(
+    ("options", "count"),
+    [
+        ({"num_frames": -1}, 3),
+        ({"num_frames": 32, "scenes": True}, 3),
+        ({"num_frames": 2, "scenes": True}, 2),
+    ],
+)
+def test_each_scene_gets_a_frame_within_the_servers_limit(tmp_path, options, count):
     scenery.show(path := tmp_path / "a.mp4", [scenery.photo(n) for n in range(3)], [6, 3, 6])
-    assert len(Loader.load_bytes(path.read_bytes(), num_frames=-1)[0]) == 3
+    assert len(Loader.load_bytes(path.read_bytes(), **options)[0]) == count
 
 
 def test_a_bad_video_is_the_requests_fault():

@@ -36,12 +36,14 @@ class Loader:
         max_side: int | None = None,
         pick: str | None = None,
         repeat: int = 1,
+        scenes: bool = False,
         **_options_of_other_loaders: object,
     ) -> tuple[NDArray[np.uint8], dict[str, Any]]:
         """Return (frames, height, width, 3) pixels, and what a processor needs for their times.
 
         As in vLLM's own loader, `num_frames` and `fps` are limits, and -1 sets none. With neither,
-        each scene gets a frame. `repeat` is that of `Selection.to_transformers`.
+        each scene gets a frame. vLLM replaces a request's -1 with the server's limit, so `scenes`
+        asks for the same within the limits. `repeat` is that of `Selection.to_transformers`.
         """
         from vidsift.frames.request import AUTO, MAX_K, make_request
         from vidsift.video.reader import Video
@@ -50,8 +52,11 @@ class Loader:
             whole_number("repeat", repeat, 8)
             with Video(data) as video:
                 limits = [num_frames] * (num_frames > 0) + [video.duration * fps] * (fps > 0)
-                k = max(1, math.floor(min([*limits, MAX_K]) / repeat)) if limits else AUTO
-                request = make_request(k, max_side=max_side, pick=pick)
+                most = max(1, math.floor(min([*limits, MAX_K]) / repeat)) if limits else None
+                if scenes or most is None:
+                    request = make_request(AUTO, max_frames=most, max_side=max_side, pick=pick)
+                else:
+                    request = make_request(most, max_side=max_side, pick=pick)
                 selection = _selector().select_from(video, request)
         except VidsiftError as error:  # vLLM answers a ValueError with status 400 and its words
             raise ValueError(f"vidsift: {error.message}") from error
