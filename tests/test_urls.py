@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vidsift.urls import public_name, without_secrets
+from vidsift.urls import identity, public_name, without_secrets
 
 VIDEO = "https://host/a.mp4"
 SIGNED = {
@@ -47,6 +47,11 @@ def test_secrets_in_other_places(url, public):
     [
         f"{VIDEO}?author=me&keyframe=2&monkey=1&st=30&expires=never&&x",
         f"{VIDEO}?",
+        "https://host/get?key=talks%2Fa.mp4&code=en&title=CS101-Week3-Lecture2&at=1767225600000000",
+        "https://host/watch?v=dQw4w9WgXcQ&id=1a2B3c4D5e6F7g8H9i0J1k2L3m4N5o6P7&versionId=3sL4kqtJlcpXroDTDmJ",
+        "https://host/d/1a2B3c4D5e6F7g8H9i0J1k2L3m4N5o6P7/?u=123e4567-e89b-12d3-a456-426614174000",
+        "https://host/0f1e2d3c4b5a69780f1e2d3c4b5a69780f1e2d3c4b5a69780f1e2d3c4b5a6978.mp4",
+        "https://host/year=2026/Lecture_03_Linear-Algebra_Part2_1080p_x264_AAC.mp4",
         "https://host:8080/@me/a@2x.mp4",
         "http://[::1]:8080/@me.mp4",
         "abfs://container@account.dfs.core.windows.net/a.mp4",
@@ -55,6 +60,48 @@ def test_secrets_in_other_places(url, public):
 )
 def test_what_is_no_secret_stays_as_it_is(name):
     assert public_name(name) == without_secrets(name) == name
+
+
+JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJtYWRlLXVwIn0.bWFkZS11cCBzaWduYXR1cmU"
+HEX = "0f1e2d3c4b5a6978" * 4
+
+
+@pytest.mark.parametrize(
+    ("url", "public"),
+    [
+        (f"{VIDEO}?ex=65d9&is=65c6&hm={HEX}", VIDEO),
+        (f"{VIDEO}?hm={HEX}&id=3", f"{VIDEO}?id=3"),
+        (f"{VIDEO}?code=4/0AX4XfWh-madeup&lang=en", f"{VIDEO}?lang=en"),
+        (f"{VIDEO}?md5=_e4Nc3iduzkWRm01TBBNYw&expires=2147483647", VIDEO),
+        (f"{VIDEO}?hdnts=exp=1~acl=/*~hmac=0f1e", VIDEO),
+        (f"{VIDEO}?t={JWT}&q=Zk3vT9xQ1mB7cR2dW8yL&x={HEX}", VIDEO),
+        (f"{VIDEO}?{JWT}", VIDEO),
+        (f"https://host/{JWT}/a.mp4", "https://host/REDACTED/a.mp4"),
+        (f"https://host/file/bot1234567:{'AAb-c' * 7}/a", "https://host/file/botREDACTED/a"),
+        (f"https://host/hdntl=exp=1~hmac={HEX}/a.mp4", "https://host/hdntl=REDACTED/a.mp4"),
+        (f"{VIDEO};jsessionid={HEX[:32]}", f"{VIDEO};jsessionid=REDACTED"),
+        (f"https://host/d/{'Zk3vT9xQ1mB7cR2dW8yL' * 3}/a.mp4", "https://host/d/REDACTED/a.mp4"),
+    ],
+)
+def test_a_secret_is_known_by_its_shape(url, public):
+    assert public_name(url) == public_name(public) == public
+    assert without_secrets(f"'{url}' or ({url}).") == f"'{public}' or ({public})."
+
+
+@pytest.mark.parametrize("fields", [*SIGNED.values(), "ex=1&is=2&hm=3", "hdnts=exp=1~hmac=0f"])
+def test_a_signature_is_no_part_of_a_videos_identity(fields):
+    assert identity(f"https://host/a.mp4?id=1&{fields}") == f"{VIDEO}?id=1"
+
+
+@pytest.mark.parametrize(
+    "url", ["?key={}", "?token={}&sig=1", "?md5={}", "/{}", "?u=http://b/?key={}"]
+)
+def test_any_other_secret_is(url):
+    assert identity(VIDEO + url.format(JWT)) != identity(VIDEO + url.format(JWT + "x"))
+
+
+def test_a_password_is_never_hashed():
+    assert identity("https://me:pw@host/a.mp4?password=pw") == "https://me@host/a.mp4"
 
 
 @given(st.text(), st.text(ascii_letters + digits + "%-_~+=", max_size=20), st.text())

@@ -1,6 +1,7 @@
 """Videos behind URLs: their secrets, their stamps and their servers' faults."""
 
 import base64
+import json
 import logging
 
 import pytest
@@ -11,6 +12,7 @@ from processes import kinds, results_in
 import vidsift
 from vidsift.corpus.claim import claim_folder
 from vidsift.corpus.engine import Engine, run_here
+from vidsift.corpus.keys import hashed
 from vidsift.datasets.reader import read_dataset
 
 QUICK = "-k", 1, "--selector", "uniform"
@@ -93,6 +95,63 @@ def test_two_videos_that_a_key_names_stay_two(cli, host, plain, tmp_path):
         result = cli("select", listed, *QUICK, "--json", *output)
         assert [record["duration"] for record in result.records] == [6, 2]
     assert "0 done, 2 skipped" in result.err
+
+
+@pytest.fixture
+def two_videos(cli, host, plain, tmp_path):
+    """A URL with "short" in it gives another video of the very same size."""
+    long = plain.read_bytes()
+    short = stamped.write(tmp_path / "short.mp4", numbers=range(20)).read_bytes()
+    padding = len(long) - len(short)
+    short += (padding.to_bytes(4) + b"free").ljust(padding, b"\0")
+    host.data = lambda request: short if "short" in request.path else long
+
+    def select(query):
+        result = cli("select", f"{host.url}/get?{query}", *QUICK, "-o", tmp_path / "out", "--json")
+        return result.records[0]["duration"], "1 skipped" in result.err
+
+    return select
+
+
+@pytest.mark.parametrize("headers", [{"ETag": '"1"'}, {"Last-Modified": "today"}, {}])
+@pytest.mark.parametrize("query", ["key={}.mp4", "key={}", "token={}", "code={}-0123456789"])
+def test_another_secret_is_another_video_in_a_later_run(two_videos, host, tmp_path, query, headers):
+    host.headers = headers
+    runs = [two_videos(query.format(name)) for name in ("long", "short", "long", "short")]
+    assert runs == [(6, False), (2, False), (6, True), (2, True)]
+    assert len(results_in(tmp_path / "out")) == 2
+
+
+def test_a_silent_server_does_not_make_two_urls_one(two_videos, host):
+    host.fault = lambda request: (403, {}) if request.headers["Range"] == "bytes=0-0" else None
+    assert [two_videos(f"token={name}") for name in ("long", "short")] == [(6, False), (2, False)]
+
+
+def test_a_renewed_token_that_gives_the_same_content_is_the_same_video(two_videos, host, tmp_path):
+    assert two_videos("token=1") == (6, False)
+    host.fault = lambda request: (403, {}) if "token=1" in request.path else None
+    assert two_videos("token=1") == two_videos("token=2") == (6, True)
+    assert len(results_in(tmp_path / "out")) == 1
+
+
+@pytest.mark.parametrize(
+    ("query", "hashed_then"),
+    [("key=a.mp4", ""), ("id=1&token=x", "?id=1"), ("hdnts=x", "?hdnts=x")],
+)
+def test_a_result_is_found_under_the_address_of_0_2_0(
+    two_videos, host, tmp_path, query, hashed_then
+):
+    two_videos(query)
+    (part,) = (tmp_path / "out/.vidsift").glob("*.jsonl")
+    header, line = part.read_text().splitlines()
+    then = hashed(f"{host.url}/get{hashed_then}", None, None)
+    entry = json.loads(line) | dict.fromkeys(("key", "absolute", "relative"), then)
+    part.write_text(f"{header}\n{json.dumps(entry)}\n")
+    host.headers = {"ETag": '"another"'}
+    assert two_videos("key=short") == (2, False)
+    host.headers = {"ETag": '"1"'}
+    assert two_videos(query) == (6, True)
+    assert len(results_in(tmp_path / "out")) == 2
 
 
 @pytest.mark.parametrize(

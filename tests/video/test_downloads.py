@@ -1,6 +1,7 @@
 """A download goes on after a fault that passes, and gives up on one that does not."""
 
 import random
+import shlex
 from contextlib import closing
 from itertools import count
 from types import SimpleNamespace
@@ -9,8 +10,11 @@ import pytest
 from file_server import Handler, file_server
 
 from vidsift import VideoError
+from vidsift.errors import PassingDownloadError
 from vidsift.video import download
+from vidsift.video.digest import content_id
 from vidsift.video.source import Source
+from vidsift.video.web_pages import is_on_video_site
 
 DATA = random.Random(0).randbytes(600_000)
 
@@ -119,3 +123,48 @@ def test_an_answer_that_trickles_or_never_ends_is_given_up(host, monkeypatch):
     monkeypatch.setattr(download, "ENDLESS_SECONDS", 0)
     with pytest.raises(VideoError, match="does not end"):
         fetch(host)
+
+
+@pytest.mark.parametrize("refusal", [400, 403, 410])
+def test_the_first_url_is_asked_again_when_its_target_expires(host, refusal):
+    def fault(request):
+        if request.path == "/v.mp4":
+            return 302, {"Location": f"/signed/{len(host.requests)}"}
+        is_fresh = request.path == f"/signed/{len(host.requests) - 1}"
+        return None if is_fresh else (refusal, {})
+
+    host.fault = fault
+    assert fetch(host) == DATA
+    assert [request.path for request in host.requests].count("/v.mp4") == 3
+
+
+@pytest.mark.parametrize("start", [[], [(302, {"Location": "/signed"})]])
+def test_a_url_that_expires_while_it_is_read_is_no_lasting_failure(host, start):
+    with_faults(host, *start, None, *[(403, {})] * 9)
+    with pytest.raises(PassingDownloadError, match="HTTP 403"):
+        fetch(host)
+    assert len(host.requests) == 2 + 2 * len(start)
+
+
+def test_a_page_gets_the_command_that_fetches_its_video(host):
+    host.data = lambda _: b"\n<!-- a comment --><!DOCTYPE html><title>A talk</title>"
+    page = f"{host.url}/watch?v=it's;$(true)`x`&t=1"
+    with pytest.raises(VideoError, match="web page") as caught:
+        Source(f"{page}&token=SECRET")
+    program, *flags, url = shlex.split(caught.value.message.partition("run: ")[2])
+    assert (program, "--write-subs" in flags, url) == ("yt-dlp", True, page)
+
+
+def test_a_video_sites_pages_are_known_without_asking_it():
+    pages = "www.youtube.com/watch?v=a.mp4", "youtu.be/a", "player.vimeo.com/video/1"
+    files = "player.vimeo.com/external/1.mp4", "box.com/a", "x.com.invalid/a", "video.x.com/a"
+    assert [each for each in pages + files if is_on_video_site(f"https://{each}")] == [*pages]
+
+
+@pytest.mark.parametrize("size", [1000, 5 << 20])
+def test_a_content_id_follows_the_bytes_wherever_they_are(host, tmp_path, size):
+    data = random.Random(0).randbytes(size)
+    host.data = lambda _: data
+    (tmp_path / "a").write_bytes(data)
+    assert content_id(tmp_path / "a") == content_id(f"{host.url}/b") == content_id(data)
+    assert len({*map(content_id, (data, b"x" + data[1:], data[:-1] + b"x", data + b"x"))}) == 4

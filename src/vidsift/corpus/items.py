@@ -11,11 +11,11 @@ from pathlib import Path
 
 from vidsift.corpus.done import Done
 from vidsift.corpus.keys import absolute_key, hashed, is_stream, relative_key
-from vidsift.corpus.stamps import UNKNOWN_URL, remote_stamp, stamp_of, url_stamps
+from vidsift.corpus.stamps import UNKNOWN_URL, remote_stamp, stamp_of, url_samples, url_stamps
 from vidsift.datasets.files import is_pattern, is_video_name, matching_videos, video_files
 from vidsift.errors import DatasetError, VideoError, first_line
 from vidsift.storage import Folder, is_stored_remotely, remote_errors, remote_path, remote_url
-from vidsift.urls import is_url, public_name, without_secrets
+from vidsift.urls import identity, is_url, public_name, without_secrets
 from vidsift.video.source import VideoInput
 
 _LIST_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt")
@@ -72,22 +72,27 @@ def list_items(
 
 
 def _with_url_stamps(items: list[Item], *, are_stored: bool) -> Iterator[Item]:
-    """Also keep apart two videos whose URLs differ only in a field that looks secret.
+    """Also find the URLs that differ only in a secret, such as a token, and give the same file.
 
-    A service may name its videos with `?key=`. Only equal stamps show that two URLs are one video.
+    Such a URL's relative key stands for its public name and its content, and so outlasts the token.
     """
-    urls: dict[str, set[str]] = defaultdict(set)
+    by_name: dict[str, set[str]] = defaultdict(set)
     for item in items:
         if item.stamp == UNKNOWN_URL:
-            urls[item.key].add(str(item.video))
-    stamps = url_stamps({u for same in urls.values() if are_stored or len(same) > 1 for u in same})
-    contents: dict[str, dict[str, int]] = defaultdict(dict)
+            by_name[item.source].add(str(item.video))
+    stamps = url_stamps(
+        {u for same in by_name.values() if are_stored or len(same) > 1 for u in same}
+    )
+    has_token = {url: identity(url) != identity(public_name(url)) for url in stamps}
+    samples = url_samples([url for url in stamps if has_token[url] and stamps[url] != UNKNOWN_URL])
+    keys: dict[str, str] = {}
     for item in items:
         if item.stamp == UNKNOWN_URL and (stamp := stamps.get(url := str(item.video))):
-            known = contents[item.key]
-            number = known.setdefault(url if stamp == UNKNOWN_URL else stamp, len(known))
-            key = hashed(item.key, number) if number else item.key
-            item = replace(item, stamp=stamp, key=key, absolute=key, relative=key)
+            relative = hashed(item.key)
+            if sample := samples.get(url):
+                relative = hashed(item.source, item.start, item.end, stamp, sample)
+            key = keys.setdefault(relative, item.key)
+            item = replace(item, stamp=stamp, key=key, relative=relative)
         yield item
 
 

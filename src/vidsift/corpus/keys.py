@@ -8,7 +8,7 @@ import re
 from contextlib import suppress
 
 from vidsift.storage import Folder
-from vidsift.urls import public_name
+from vidsift.urls import identity
 from vidsift.video.source import is_remote
 
 _STREAM = re.compile(r"-|/dev/stdin|/(dev|proc/self)/fd/\d+")
@@ -26,7 +26,7 @@ def hashed(name: str, *details: object) -> str:
 
 def absolute_key(source: str, *details: object) -> str:
     """Name a file or a URL, however its path is spelt and whatever its signature is."""
-    return hashed(os.path.realpath(source) if _is_path(source) else public_name(source), *details)
+    return hashed(os.path.realpath(source) if _is_path(source) else identity(source), *details)
 
 
 def relative_key(output: Folder | None, source: str, *details: object) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from vidsift.corpus.keys import hashed, is_stream
@@ -40,10 +40,23 @@ def url_stamps(urls: Collection[str]) -> dict[str, str]:
     """Ask the servers, with one small request a URL."""
     if not urls:
         return {}
-    from concurrent.futures import ThreadPoolExecutor
-
     from vidsift.video.http import version_of
 
+    versions = _ask_all(version_of, urls)
+    return {url: hashed(version) if version else UNKNOWN_URL for url, version in versions.items()}
+
+
+def url_samples(urls: Collection[str]) -> dict[str, str | None]:
+    """Return a hash of some of each file's bytes, or None where the server shows too little."""
+    if not urls:
+        return {}
+    from vidsift.video.http import sample_of
+
+    return _ask_all(sample_of, urls)
+
+
+def _ask_all(ask: Callable[[str], str | None], urls: Collection[str]) -> dict[str, str | None]:
+    from concurrent.futures import ThreadPoolExecutor
+
     with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as threads:
-        versions = zip(urls, threads.map(version_of, urls), strict=True)
-        return {url: hashed(version) if version else UNKNOWN_URL for url, version in versions}
+        return dict(zip(urls, threads.map(ask, urls), strict=True))

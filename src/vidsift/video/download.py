@@ -39,7 +39,8 @@ class RemoteFile:
     """The first answer sets `size`, `takes_ranges` and the file's `ETag` and date."""
 
     def __init__(self, url: str, timeout: float) -> None:
-        self._url, self._authorization = _split_user(url)
+        # Later requests go straight to where the first was redirected, for as long as that works.
+        self._first = self._target = _split_user(url)
         self._timeout = timeout
         self.size: int | None = None
         self.takes_ranges = False
@@ -78,6 +79,7 @@ class RemoteFile:
                 if position == began < goal:  # Less than was asked is fine, but nothing is not.
                     raise _Setback("the server sent no data")
             except _Setback as setback:
+                self._target = self._first
                 failures = 1 if position - began >= _PROGRESS_BYTES else failures + 1
                 wait = back_off(failures, setback.wait)
                 # Without a size or an ETag, nothing shows that a second answer is the same file.
@@ -117,24 +119,36 @@ class RemoteFile:
 
     @contextmanager
     def _answer(self, start: int, end: int | None) -> Iterator[httpx2.Response]:
-        headers = {"Authorization": self._authorization} if self._authorization else {}
+        url, authorization = self._target
+        headers = {"Authorization": authorization} if authorization else {}
         if end is not None and (self.takes_ranges or not self._has_answered or start):
             headers["Range"] = f"bytes={start}-{end - 1}"
         client = _client(os.getpid())
         with self._errors():
-            request = client.build_request("GET", self._url, headers=headers, timeout=self._timeout)
+            request = client.build_request("GET", url, headers=headers, timeout=self._timeout)
             # The client would read each redirect's body, however long. Its next request has no
             # Authorization header if it goes to another host.
             for _ in range(_MAX_REDIRECTS + 1):
                 with closing(client.send(request, stream=True)) as response:
                     if not response.next_request:
-                        _check_status(response)
-                        self._url = str(request.url)
-                        self._authorization = request.headers.get("Authorization")
+                        self._check_status(response)
+                        if str(request.url) != str(httpx2.URL(url)):
+                            self._target = str(request.url), request.headers.get("Authorization")
                         yield response
                         return
                     request = response.next_request
         raise _failed("it is redirected too often")
+
+    def _check_status(self, response: httpx2.Response) -> None:
+        if response.is_success:
+            return
+        cause = f"HTTP {response.status_code} {response.reason_phrase}".strip()
+        if response.status_code in _PASSING_STATUSES:
+            raise _Setback(cause, wait=retry_after(response.headers.get("Retry-After")))
+        if self._target != self._first:  # Its signature may have expired: the first URL signs anew.
+            raise _Setback(cause, wait=0)
+        # A URL that worked a moment ago has expired, which is no lasting fault of the video.
+        raise _failed(cause, PassingDownloadError if self._has_answered else VideoError)
 
     def _paced(self, response: httpx2.Response) -> Iterator[bytes]:
         """Give up on an answer that trickles or never ends."""
@@ -173,14 +187,6 @@ def _split_user(url: str) -> tuple[str, str | None]:
     path = quote(path, safe="%/:=&?~#+!$,;'@()*[]", errors="surrogateescape")
     login = unquote_to_bytes(os.fsencode(user if ":" in user else f"{user}:"))
     return f"{scheme}://{host}{path}", f"Basic {base64.b64encode(login).decode()}" if mark else None
-
-
-def _check_status(response: httpx2.Response) -> None:
-    cause = f"HTTP {response.status_code} {response.reason_phrase}".strip()
-    if response.status_code in _PASSING_STATUSES:
-        raise _Setback(cause, wait=retry_after(response.headers.get("Retry-After")))
-    if not response.is_success:
-        raise _failed(cause)
 
 
 def _failed(cause: str, kind: type[VideoError] = VideoError) -> VideoError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -10,11 +11,13 @@ from itertools import chain
 
 from vidsift.errors import VideoError
 from vidsift.video.download import RemoteFile
+from vidsift.video.web_pages import is_html, is_on_video_site, page_error
 
 TIMEOUT_SECONDS = 15.0
 BLOCK_BYTES = 256 << 10
 CACHED_BLOCKS = 128
 MAX_BLOCKS_A_REQUEST = 16
+_SAMPLE_BYTES = 64 << 10
 
 
 class RangedDownload:
@@ -48,14 +51,20 @@ class RangedDownload:
 
 def open_url(url: str, owned: ExitStack) -> RangedDownload | Iterator[bytes]:
     """Return random access where the server takes ranges, else the whole file in pieces."""
+    if is_on_video_site(url):
+        raise page_error(url)
     file = RemoteFile(url, TIMEOUT_SECONDS)
     rest = owned.enter_context(closing(file.chunks(0, BLOCK_BYTES)))
-    pieces = chain([next(rest, b"")], rest)
+    if is_html(first := next(rest, b"")):
+        raise page_error(url)
+    pieces = chain([first], rest)
     return RangedDownload(file, b"".join(pieces)) if file.takes_ranges else pieces
 
 
 def version_of(url: str) -> str | None:
     """Return a text that changes with the file: its ETag, or else its date and size."""
+    if is_on_video_site(url):
+        return None
     file = RemoteFile(url, TIMEOUT_SECONDS)
     try:
         file.describe()
@@ -63,3 +72,23 @@ def version_of(url: str) -> str | None:
         return None
     mark = file.validators.get("ETag") or file.validators.get("Last-Modified")
     return f"{file.size} {mark}" if mark or file.size is not None else None
+
+
+def sample_of(url: str) -> str | None:
+    """Hash a file's first and last bytes, since two files may share a size, a date and an ETag.
+
+    Return None if the server shows too little to tell one file from another.
+    """
+    file, head, tail = RemoteFile(url, TIMEOUT_SECONDS), b"", b""
+    try:
+        with closing(file.chunks(0, _SAMPLE_BYTES)) as chunks:
+            for chunk in chunks:
+                if len(head := head + chunk) >= _SAMPLE_BYTES:
+                    break
+        size = file.size or 0
+        if size > _SAMPLE_BYTES and file.takes_ranges:
+            tail = b"".join(file.chunks(size - _SAMPLE_BYTES, size))
+    except VideoError:
+        return None
+    is_telling = tail or file.validators or len(head) < _SAMPLE_BYTES
+    return hashlib.sha256(head[:_SAMPLE_BYTES] + tail).hexdigest() if is_telling else None
