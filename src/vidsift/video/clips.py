@@ -1,92 +1,103 @@
-"""Save a stretch of a video as an MP4 with its sound, cut at the frame and not at a keyframe."""
+"""Encode a stretch of a video as an MP4 with its sound, cut at the frame and not at a keyframe."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, closing
-from fractions import Fraction
-from typing import IO
+from collections.abc import Callable
+from typing import IO, TYPE_CHECKING
 
 import av
 
 from vidsift.errors import VideoError, first_line
 from vidsift.logs import log
-from vidsift.video.container import open_container
 from vidsift.video.picture import fit
 from vidsift.video.reader import Video
-from vidsift.video.source import Source, VideoInput
+from vidsift.video.recording import Recording
+from vidsift.video.sound import read_sound
+from vidsift.video.source import VideoInput
 from vidsift.video.span import Span
-from vidsift.video.writer import VideoWriter
+from vidsift.video.writer import PACKET_SAMPLES, SAMPLE_RATE, SOUND_MARGIN, SoundWriter, VideoWriter
+
+if TYPE_CHECKING:
+    from av.container import OutputContainer
 
 MAX_SIDE = 1920
+# About three seconds, in whole packets of sound, so that one piece joins the next without a click.
+PIECE_SECONDS = 150 * PACKET_SAMPLES / SAMPLE_RATE
 
+_PIECE_SIDE, _PIECE_RATE = 960, 30  # little enough to convert as fast as it plays
+_FRAGMENTED = {"movflags": "frag_keyframe+empty_moov+default_base_moof"}
 _FRAMES_AT_ONCE = 16
-_SAMPLE_RATE = 48_000
 
 
-def write_clip(video: VideoInput, span: Span, file: IO[bytes]) -> None:
-    """The clip is encoded anew, upright and in H.264, so that it plays wherever it is sent."""
+def write_clip(
+    video: VideoInput, span: Span, file: IO[bytes], on_progress: Callable[[], None] | None = None
+) -> None:
+    """The clip is upright and in H.264, so that it plays wherever it is sent.
+
+    An exception from `on_progress` ends the work.
+    """
+    _encode(video, span, file, on_progress, is_piece=False)
+
+
+def write_piece(
+    video: VideoInput, span: Span, file: IO[bytes], on_progress: Callable[[], None] | None = None
+) -> str:
+    """Write a small, quick clip that a browser can join to others, and return its media type."""
+    has_sound = _encode(video, span, file, on_progress, is_piece=True)
+    return f'video/mp4; codecs="avc1.42C028{", mp4a.40.2" * has_sound}"'
+
+
+def _encode(
+    video: VideoInput,
+    span: Span,
+    file: IO[bytes],
+    on_progress: Callable[[], None] | None,
+    *,
+    is_piece: bool,
+) -> bool:
+    """Return whether the clip has sound."""
+    side, options = (_PIECE_SIDE, _FRAGMENTED) if is_piece else (MAX_SIDE, None)
     try:
-        with Video(video) as opened, av.open(file, "w", format="mp4") as output:
-            first = opened.map([span.start], lambda picture: picture.size)
-            size = fit(first[0] if first else opened.size, MAX_SIDE)
-            writer = VideoWriter(output, size, opened.rate)
-            sound = list(_sound(video, span, output))
-            times, image = [span.start, *opened.frame_times(*span)], None
+        with (
+            Video(video) as opened,
+            Recording(opened) as recording,
+            av.open(file, "w", format="mp4", container_options=options) as output,
+        ):
+            first = opened.map([span.start], lambda picture: picture.image(side))
+            size = first[0].size if first else fit(opened.size, side)
+            pictures = VideoWriter(output, size, opened.rate, is_preview=is_piece)
+            sound = _sound_writer(recording, span, output)
+            times = opened.frame_times(*span)
+            if is_piece:
+                times = times[:: max(1, round(len(times) / span.length / _PIECE_RATE))]
+            for image in first:
+                pictures.add(image, 0)
+            is_empty = not first
             for at in range(0, len(times), _FRAMES_AT_ONCE):
                 some = times[at : at + _FRAMES_AT_ONCE]
-                for time, image in opened.map(some, lambda p: (p.time, p.image(MAX_SIDE))):
-                    writer.add(image, max(0.0, time - span.start))
-                while sound and (sound[0].pts or 0) < (some[-1] - span.start) * _SAMPLE_RATE:
-                    output.mux(sound.pop(0))
-            if image is None:
+                for time, image in opened.map(some, lambda p: (p.time, p.image(side))):
+                    pictures.add(image, 0 if is_empty else time - span.start)
+                    is_empty = False
+                if sound:
+                    sound.write_until(some[-1] - span.start)
+                if on_progress:
+                    on_progress()
+            if is_empty:
                 raise VideoError("no frame of the stretch can be decoded", "damaged")
-            if span.end - times[-1] > 2 * writer.step:  # The last frame stays on show for long.
-                writer.add(image, span.length - writer.step)
-            writer.finish()
-            output.mux(sound)
+            pictures.finish(span.length)
+            if sound:
+                sound.finish()
+            return sound is not None
     except av.FFmpegError as error:
         raise VideoError(f"cannot encode a clip: {first_line(error)}") from None
 
 
-def _sound(
-    video: VideoInput, span: Span, output: av.container.OutputContainer
-) -> Iterator[av.Packet[av.AudioStream]]:
-    """Add a stream for the stretch's sound, if there is any, and yield its packets."""
-    stream, written = None, 0
-    for frame in _sound_frames(video, span):
-        if stream is None:
-            stream = output.add_stream("aac", _SAMPLE_RATE, layout="stereo")
-            written = max(0, frame.pts or 0)
-        frame.pts, frame.time_base = written, Fraction(1, _SAMPLE_RATE)
-        written += frame.samples
-        yield from stream.encode(frame)
-    if stream is not None:
-        yield from stream.encode(None)
-
-
-def _sound_frames(video: VideoInput, span: Span) -> Iterator[av.AudioFrame]:
-    """Yield stereo frames whose stamps count samples from the stretch's start."""
-    with ExitStack() as opened:
-        source = opened.enter_context(closing(Source(video)))
-        try:
-            container, pictures = open_container(source)
-        except VideoError:  # FFmpeg cannot open an animated WebP, which has no sound anyway.
-            return
-        opened.enter_context(container)
-        if not container.streams.audio:
-            return
-        origin = float((pictures.start_time or 0) * (pictures.time_base or 0)) + span.start
-        resampler = av.AudioResampler("fltp", "stereo", _SAMPLE_RATE)
-        try:
-            if span.start > 1:
-                container.seek(int((origin - 1) * av.time_base))
-            for frame in container.decode(audio=0):
-                if frame.time is None or frame.time - origin >= span.length:
-                    break
-                if (time := frame.time - origin) >= 0:
-                    for stereo in resampler.resample(frame):
-                        stereo.pts = round(time * _SAMPLE_RATE)
-                        yield stereo
-        except (av.FFmpegError, ValueError) as error:
-            log.warning("%s: a clip lacks some of its sound: %s", source.name, first_line(error))
+def _sound_writer(recording: Recording, span: Span, output: OutputContainer) -> SoundWriter | None:
+    tracks = [track for track in recording.sound_tracks if track.codec]
+    if not tracks:
+        if recording.sound_tracks:
+            log.warning("%s: a clip has no sound, as its codec is not supported", recording.name)
+        return None
+    start, end = span.start - SOUND_MARGIN, span.end + SOUND_MARGIN
+    blocks = read_sound(recording, tracks[0], start, end, rate=SAMPLE_RATE, layout="stereo")
+    return SoundWriter(output, blocks, span.length)
