@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from vidsift.captions.results import Caption, Captions
     from vidsift.classification.classifier import Classifier, classify
     from vidsift.classification.results import Classification, Label
+    from vidsift.documents.note_taker import NoteTaker, notes
+    from vidsift.documents.page import Page
+    from vidsift.documents.results import Notes
     from vidsift.frames.frame import Frame
     from vidsift.frames.selection import Selection
     from vidsift.frames.selector import Selector, select
@@ -37,6 +40,9 @@ __all__ = [
     "Index",
     "Label",
     "ModelError",
+    "NoteTaker",
+    "Notes",
+    "Page",
     "Selection",
     "Selector",
     "Transcriber",
@@ -46,6 +52,7 @@ __all__ = [
     "VidsiftError",
     "caption",
     "classify",
+    "notes",
     "search",
     "select",
     "transcribe",
@@ -71,6 +78,10 @@ _LAZY = {
     "Hit": "vidsift.retrieval.hits",
     "Index": "vidsift.retrieval.index",
     "search": "vidsift.retrieval.searching",
+    "NoteTaker": "vidsift.documents.note_taker",
+    "notes": "vidsift.documents.note_taker",
+    "Notes": "vidsift.documents.results",
+    "Page": "vidsift.documents.page",
     "Cue": "vidsift.words.transcript",
     "Transcript": "vidsift.words.transcript",
     "Transcriber": "vidsift.words.transcriber",

@@ -74,17 +74,18 @@ def first_line(error: BaseException) -> str:
     return str(text).splitlines()[0]
 
 
+def install_hint(extra: str) -> str:
+    return f'install the {extra} extra (pip install ".[{extra}]" in a checkout of vidsift)'
+
+
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Turn a failed import into the command that mends it."""
     try:
         yield
     except ModuleNotFoundError as error:
-        raise UsageError(
-            f"{purpose} needs {error.name}: install the {extra} extra "
-            f'(pip install ".[{extra}]" in a checkout of vidsift)',
-            "missing_extra",
-        ) from None
+        cause = f"{purpose} needs {error.name}: {install_hint(extra)}"
+        raise UsageError(cause, "missing_extra") from None
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:

@@ -49,3 +49,9 @@ def format_spans(spans: Sequence[Sequence[float]], most: int = 2) -> str:
     decimals = int(any(end - start < 2 for start, end in spans[:most]))
     shown = ["-".join(format_time(time, decimals) for time in span) for span in spans[:most]]
     return ", ".join(shown) + (f" and {len(spans) - most} more" if spans[most:] else "")
+
+
+def time_in_name(seconds: float) -> str:
+    """Write `00h01m23.500s`, which sorts and suits every file system."""
+    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+    return f"{minutes // 60:02}h{minutes % 60:02}m{milliseconds / 1000:06.3f}s"

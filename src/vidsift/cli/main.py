@@ -19,10 +19,11 @@ FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
 @click.group(
     cls=Group,
-    examples=["select talk.mp4 -k auto -o slides --sheet", "caption videos/ -o captions"],
+    examples=["select talk.mp4 -k auto -o slides --sheet", "notes talk.mp4 -o talk.pdf"],
     sections={
         "Everyday commands": {
             "select": "select",
+            "notes": "notes",
             "transcribe": "transcribe",
             "caption": "caption",
             "classify": "classify",

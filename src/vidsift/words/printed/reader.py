@@ -26,8 +26,8 @@ FIRST_LOOK_SIDES = 640, 960
 LARGEST_LOOK_SIDE = 1280
 SMALL_TEXT_PIXELS = 12  # below this height, the detector misses and joins lines
 WANTED_TEXT_PIXELS = 17
-# Clean print scores above 0.9. Below 0.8 are icons, blur and scripts that the model does not know.
-MIN_CONFIDENCE = 0.8
+# Clean print scores above 0.9. Below 0.85 are icons, blur and scripts that the model does not know.
+MIN_CONFIDENCE = 0.85
 _LINE_PIXELS = 48  # the height at which the recogniser takes a line
 _EAST_ASIAN_LETTER = re.compile(r"[\u3040-\ud7ff]")
 _NARROW_FORMS = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}

@@ -1,0 +1,58 @@
+"""The task of `vidsift notes`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from vidsift.corpus.done import Done
+from vidsift.corpus.items import Item
+from vidsift.corpus.output import save_video, stem_of
+from vidsift.corpus.task import Progress, VideoTask
+from vidsift.documents.note_taker import NoteTaker
+from vidsift.documents.results import Notes
+from vidsift.storage import Folder
+from vidsift.times import time_in_name
+from vidsift.words.printed.reader import can_read_text
+
+
+@dataclass(frozen=True)
+class NotesTask(VideoTask):
+    taker: NoteTaker
+    asked: dict[str, Any]  # the arguments of `NoteTaker.notes`
+    folder: Folder | None
+    with_pdf: bool = False
+    save_as_file: Callable[[Notes], None] | None = None  # in place of the folder
+
+    @property
+    def grows_with_length(self) -> bool:
+        return True
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        own = {"command": "notes", "text": self.taker.text and can_read_text()}
+        return own | self.taker.transcriber.settings | self.asked
+
+    @property
+    def extras(self) -> list[str]:
+        return ["pdf"] * self.with_pdf
+
+    def run(self, item: Item, progress: Progress | None) -> Done:
+        notes = self.taker.notes(item.video, **self.asked | item.segment, progress=progress)
+        record = notes.to_dict() | item.segment
+        if self.save_as_file:
+            self.save_as_file(notes)
+        if self.folder is None:
+            return Done(item.key, record)
+        stem = stem_of(item.source)
+        pictures = {page.time: f"{stem}_{time_in_name(page.time)}.jpg" for page in notes.pages}
+        files = {pictures[page.time]: page.jpeg for page in notes.pages}
+        for entry in record["pages"]:
+            entry["path"] = pictures[entry["time"]]
+        documents = {"md": notes.to_markdown(pictures).encode()}
+        if self.with_pdf:
+            documents["pdf"] = notes.to_pdf()
+        record["documents"] = [{"format": kind, "path": f"{stem}.{kind}"} for kind in documents]
+        files |= {f"{stem}.{kind}": data for kind, data in documents.items()}
+        return save_video(self.folder, item, record, files)

@@ -1,0 +1,175 @@
+"""Make notes: listen, pick a frame of each scene, read those frames, and put it all on pages."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from vidsift.cache import Cache, key_of
+from vidsift.documents.page import Page
+from vidsift.documents.paragraphs import paragraphs_by_page
+from vidsift.documents.results import Notes
+from vidsift.errors import install_hint
+from vidsift.frames.request import AUTO, Request, make_request
+from vidsift.frames.selection import encode, shrunk
+from vidsift.frames.selector import MAX_RETURNED_PIXELS, Selector
+from vidsift.system import core_count
+from vidsift.video.reader import Video
+from vidsift.video.source import VideoInput
+from vidsift.words import WHISPER_BASE
+from vidsift.words.printed.box import TextBox
+from vidsift.words.printed.reader import TextReader, can_read_text, page_texts
+from vidsift.words.transcriber import Transcriber
+from vidsift.words.transcript import Transcript
+
+Progress: TypeAlias = Callable[[int, int], None]
+
+MAX_PAGES = 500  # the default cap of `k="auto"`, which a whole day's slides stay under
+
+
+@dataclass(frozen=True)
+class NoteTaker:
+    """Makes notes of many videos with the same models.
+
+    Args:
+        transcriber: Gives the speech.
+        selector: Picks the frames.
+        text: Whether to read the text in the frames.
+    """
+
+    transcriber: Transcriber = field(default_factory=lambda: Transcriber(recognise="if_installed"))
+    selector: Selector = field(default_factory=Selector)
+    text: bool = True
+
+    def notes(
+        self,
+        video: VideoInput,
+        k: int | str = AUTO,
+        *,
+        start: float | str | None = None,
+        end: float | str | None = None,
+        max_frames: int | None = None,
+        max_side: int | None = None,
+        progress: Progress | None = None,
+    ) -> Notes:
+        """Return the notes of a video, or of the stretch from `start` to `end`.
+
+        Args:
+            k: How many pages, or `"auto"` for one of each scene. They hold all the speech.
+            max_frames: The most pages that `k="auto"` gives. The default is 500.
+            max_side: Shrink the pictures to this many pixels a side, after they have been read.
+            progress: Called with the work done and planned: of listening, of looking, and of
+                reading, one after the other.
+        """
+        request = make_request(k, start=start, end=end, max_frames=max_frames, max_side=max_side)
+        with Video(video) as opened:
+            if k == AUTO and max_frames is None:
+                affordable = MAX_RETURNED_PIXELS // (opened.size[0] * opened.size[1])
+                request = replace(request, max_frames=min(MAX_PAGES, affordable))
+            return self._notes_of(opened, request, progress)
+
+    def _notes_of(self, video: Video, request: Request, progress: Progress | None) -> Notes:
+        transcript = self.transcriber.transcribe(
+            video, start=request.start, end=request.end, progress=progress
+        )
+        jpegs: dict[float, bytes] = {}
+
+        def put_away(time: float, image: Image.Image) -> Image.Image:
+            jpegs[time] = encode(image, "jpeg")
+            return image.crop((0, 0, 1, 1))
+
+        whole_size = replace(request, max_side=None)
+        selection = self.selector.select_from(video, whole_size, progress, put_away)
+        pictures = [jpegs[time] for time in selection.times]
+        reads = self.text and can_read_text()
+        texts = _read(pictures, progress) if reads else [""] * len(pictures)
+        spans = [frame.spans or ((frame.time, frame.time),) for frame in selection.frames]
+        paragraphs = map(tuple, paragraphs_by_page(transcript.cues, spans))
+        if request.max_side:
+            pictures = [
+                encode(shrunk(_opened(each), request.max_side), "jpeg") for each in pictures
+            ]
+        pages = tuple(map(Page, selection.times, spans, texts, paragraphs, pictures))
+        warnings = [*selection.warnings, *_warnings(transcript, lacks_text=self.text and not reads)]
+        return Notes(
+            source=selection.source,
+            duration=selection.duration,
+            pages=pages,
+            language=transcript.language,
+            origin=transcript.origin,
+            origin_name=transcript.origin_name,
+            warnings=tuple(dict.fromkeys(warnings)),
+        )
+
+
+def notes(
+    video: VideoInput,
+    k: int | str = AUTO,
+    *,
+    start: float | str | None = None,
+    end: float | str | None = None,
+    language: str | None = None,
+    subtitles: str | os.PathLike[str] = "auto",
+    model: str | os.PathLike[str] = WHISPER_BASE,
+    text: bool = True,
+    max_frames: int | None = None,
+    max_side: int | None = None,
+    progress: Progress | None = None,
+) -> Notes:
+    """Make the notes of one video. `NoteTaker` and `Transcriber` explain the arguments."""
+    transcriber = Transcriber(
+        model, language=language, subtitles=subtitles, recognise="if_installed"
+    )
+    return NoteTaker(transcriber, text=text).notes(
+        video, k, start=start, end=end, max_frames=max_frames, max_side=max_side, progress=progress
+    )
+
+
+def _warnings(transcript: Transcript, lacks_text: bool) -> list[str]:
+    """Name all that a missing extra leaves out in one line, in place of the transcript's own."""
+    warnings = list(transcript.warnings[: -1 if transcript.needs_extra else None])
+    missing = ["speech without subtitles"] * transcript.needs_extra + ["printed text"] * lacks_text
+    if missing:
+        warnings.append(f"the notes lack {' and '.join(missing)}: {install_hint('words')}")
+    return warnings
+
+
+def _read(pictures: Sequence[bytes], progress: Progress | None) -> list[str]:
+    def read(jpeg: bytes) -> list[TextBox]:
+        def compute() -> np.ndarray:
+            boxes = _text_reader().read(_opened(jpeg))
+            return np.frombuffer(json.dumps(boxes).encode(), np.uint8)
+
+        with Cache() as cache:
+            stored = cache.remember(key_of("text", hashlib.sha256(jpeg).hexdigest()), compute)
+        return [TextBox(*box) for box in json.loads(stored.tobytes())]
+
+    pages = []
+    pool = ThreadPoolExecutor(min(core_count(), 4))
+    try:
+        for boxes in pool.map(read, pictures):
+            pages.append(boxes)
+            if progress:
+                progress(len(pages), len(pictures))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return page_texts(pages)
+
+
+@cache
+def _text_reader() -> TextReader:
+    return TextReader()
+
+
+def _opened(jpeg: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(jpeg))

@@ -1,0 +1,73 @@
+"""Give every sentence to the page that was on show while it was said."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from vidsift.words.cue import Cue, ends_sentence
+
+# In seconds.
+LONGEST_SENTENCE = 60  # a longer one has lost its full stop
+LONGEST_UNPUNCTUATED = 8  # automatic captions have no sentences, so they are cut at pauses
+SENTENCE_PAUSE = 5  # ends a sentence even without a full stop
+PARAGRAPH_PAUSE = 8
+PARAGRAPH_LENGTH = 40  # a paragraph ends with the sentence that passes this
+
+_PUNCTUATED_SHARE = 0.1  # of the cues, which hold the end of a sentence
+_WORDS = re.compile(r"\S+")
+
+Spans = Sequence[tuple[float, float]]
+
+
+def paragraphs_by_page(cues: Sequence[Cue], spans_by_page: Sequence[Spans]) -> list[list[Cue]]:
+    """Return each page's paragraphs. Every cue is in exactly one of them, whole."""
+    owners = [page for page, spans in enumerate(spans_by_page) for _ in spans]
+    starts, ends = np.array([span for spans in spans_by_page for span in spans]).T
+    pages: list[list[Cue]] = [[] for _ in spans_by_page]
+    last_page = None
+    for sentence in _sentences(cues):
+        # Outside every span, the overlap is negative, and the nearest span has the largest.
+        overlaps = np.minimum(ends, sentence.end) - np.maximum(starts, sentence.start)
+        page = owners[int(overlaps.argmax())]
+        if page == last_page and _continues(pages[page][-1], sentence):
+            pages[page][-1] = _joined([pages[page][-1], sentence])
+        else:
+            pages[page].append(sentence)
+        last_page = page
+    return pages
+
+
+def _sentences(cues: Sequence[Cue]) -> Iterator[Cue]:
+    punctuated = sum(any(map(ends_sentence, _WORDS.findall(cue.text))) for cue in cues)
+    has_sentences = punctuated >= _PUNCTUATED_SHARE * len(cues)
+    longest = LONGEST_SENTENCE if has_sentences else LONGEST_UNPUNCTUATED
+    run: list[Cue] = []
+    for cue, following in zip(cues, [*cues[1:], None], strict=False):
+        run.append(cue)
+        if not following or ends_sentence(cue.text) or following.start - cue.end > SENTENCE_PAUSE:
+            yield from _split_at_pauses(run, longest)
+            run = []
+
+
+def _split_at_pauses(cues: list[Cue], longest: float) -> Iterator[Cue]:
+    """Cut at the longest pause of the middle half, until no piece lasts longer than `longest`."""
+    if len(cues) == 1 or cues[-1].end - cues[0].start <= longest:
+        yield _joined(cues)
+        return
+    margin = len(cues) // 4
+    choices = range(max(margin, 1), len(cues) - margin)
+    cut = max(choices, key=lambda index: cues[index].start - cues[index - 1].end)
+    yield from _split_at_pauses(cues[:cut], longest)
+    yield from _split_at_pauses(cues[cut:], longest)
+
+
+def _continues(paragraph: Cue, sentence: Cue) -> bool:
+    is_short = paragraph.end - paragraph.start < PARAGRAPH_LENGTH
+    return is_short and sentence.start - paragraph.end <= PARAGRAPH_PAUSE
+
+
+def _joined(cues: Sequence[Cue]) -> Cue:
+    return Cue(cues[0].start, max(cue.end for cue in cues), " ".join(cue.text for cue in cues))
