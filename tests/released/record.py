@@ -3,15 +3,23 @@
 import dataclasses
 import dis
 import inspect
+import json
 import os
+from pathlib import Path
 
 import click
 
 import vidsift
 from vidsift.cli.main import vidsift as root_command
 
+HERE, LATEST = Path(__file__).parent, "0.2.0"
 # Results and models are known by their files' times, which git does not keep.
 FILE_TIME = 1_700_000_000
+
+
+def promised(release, kind):
+    """Return what `write.py` noted of a release: its `commands`, `flags` or `names`."""
+    return json.loads((HERE / release / f"{kind}.json").read_bytes())
 
 
 def set_file_times(folder):
@@ -22,7 +30,8 @@ def set_file_times(folder):
 def flags(command=root_command, name="vidsift"):
     """Return each command's flags, with the choices and the number of values of each."""
     found = {name: {}}
-    for option in (each for each in command.params if isinstance(each, click.Option)):
+    options = (each for each in command.params if isinstance(each, click.Option))
+    for option in (each for each in options if not each.hidden):
         for flag in (*option.opts, *option.secondary_opts):
             choices = list(getattr(option.type, "choices", ()))
             found[name][flag] = {"takes_value": not option.is_flag, "choices": choices}

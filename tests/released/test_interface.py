@@ -1,13 +1,13 @@
-"""A program written against a release keeps working."""
+"""A program that follows the latest release's user docs keeps working."""
 
 import pytest
 
-from released.record import flags, json_fields, public_names
+from released.record import LATEST, flags, json_fields, promised, public_names
 
 
-def test_every_flag_still_exists(promised):
+def test_every_flag_still_exists():
     today = flags()
-    for command, released in promised["flags"].items():
+    for command, released in promised(LATEST, "flags").items():
         assert released.keys() <= today[command].keys(), command
         for flag, then in released.items():
             now = today[command][flag]
@@ -15,10 +15,10 @@ def test_every_flag_still_exists(promised):
             assert not now["choices"] or set(then["choices"]) <= set(now["choices"]), flag
 
 
-def test_every_name_attribute_and_argument_still_exists(promised):
-    today = public_names()
-    assert promised["names"].keys() - today.keys() == set()
-    for name, then in promised["names"].items():
+def test_every_name_attribute_and_argument_still_exists():
+    today, names = public_names(), promised(LATEST, "names")
+    assert names.keys() - today.keys() == set()
+    for name, then in names.items():
         if then:
             now = today[name]
             assert now["positional"][: len(then["positional"])] == then["positional"], name
@@ -28,14 +28,17 @@ def test_every_name_attribute_and_argument_still_exists(promised):
 
 
 @pytest.mark.parametrize(
-    "name", ["select", "select-trained", "caption", "caption-windows", "classify"]
+    "name", ["select", "select-scenes", "caption", "caption-windows", "classify"]
 )
-def test_new_results_have_every_field(rerun, promised, name):
-    result, then = rerun(name, "--overwrite"), promised["commands"][name]
+def test_new_results_have_every_field(rerun, name):
+    result, then = rerun(name, "--overwrite"), promised(LATEST, "commands")[name]
     assert result.status == then["status"]
     assert set(then["fields"]) - json_fields(result.records) == set()
 
 
 @pytest.mark.parametrize("name", ["data-check", "models"])
-def test_listings_have_every_field(rerun, promised, name):
-    assert set(promised["commands"][name]["fields"]) - json_fields(rerun(name).records) == set()
+def test_listings_have_every_field(rerun, name):
+    assert (
+        set(promised(LATEST, "commands")[name]["fields"]) - json_fields(rerun(name).records)
+        == set()
+    )

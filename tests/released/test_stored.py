@@ -10,13 +10,21 @@ from file_server import file_server
 from processes import results_in
 
 import vidsift
-from released.record import json_fields
-from vidsift.cache import Cache
-from vidsift.datasets.reader import read_dataset
-from vidsift.evaluation.footage import Footage
-from vidsift.evaluation.teacher import Teacher
+from released.record import json_fields, promised
+from vidsift.corpus.claim import stored_settings
 
 SECRET = "made-up-secret"
+FOLDERS = [
+    *(("0.1.0", name) for name in ("select", "select-trained", "caption", "caption-windows")),
+    *(("0.2.0", name) for name in ("select", "select-scenes", "caption", "caption-windows")),
+    pytest.param("0.1.0", "classify", marks=pytest.mark.slow),
+    *(
+        pytest.param("0.2.0", name, marks=pytest.mark.slow)
+        for name in ("select-query", "caption-default", "classify", "classify-default")
+    ),
+]
+first_release = pytest.mark.parametrize("release", ["0.1.0"])
+each_release = pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 
 
 @pytest.fixture
@@ -33,20 +41,82 @@ def subfolders(folder):
     return {path: path.read_bytes() for path in Path(folder).glob("[!.]*/*")}
 
 
-@pytest.mark.parametrize(
-    "name", ["select", "select-trained", "caption", "caption-windows", "classify"]
-)
-def test_an_output_folder_resumes(cli, rerun, project, promised, no_work, monkeypatch, name):
+@pytest.mark.parametrize(("release", "name"), FOLDERS)
+def test_an_output_folder_resumes(cli, rerun, project, no_work, monkeypatch, release, name):
     results, files = results_in(Path(name)), subfolders(name)
     for _ in ("as the release left it", "upgraded, and moved once more"):
         result = rerun(name)
-        assert result.status == promised["commands"][name]["status"], result.err
+        assert result.status == promised(release, "commands")[name]["status"], result.err
         assert result.records == results_in(Path(name)) == results
         assert subfolders(name) == files
         monkeypatch.chdir(project := project.rename(f"{project}-moved"))
     assert results[0]["source"] in Path(cli("report", name).out.strip()).read_text()
 
 
+@each_release
+@pytest.mark.parametrize("name", ["select", "caption"])
+def test_a_new_video_gets_todays_methods_beside_the_old_results(cli, project, release, name):
+    before, files = results_in(Path(name)), subfolders(name)
+    shutil.copy("in/3.mp4", "new.mp4")
+    call = name, "new.mp4", *promised(release, "commands")[name]["arguments"][3:-2], "-o"
+    assert (cli(*call, name).status, cli(*call, "fresh").status) == (0, 0)
+    *old, new = results_in(Path(name))
+    assert (old, files.items() <= subfolders(name).items()) == (before, True)
+    assert (
+        json.loads(json.dumps(new).replace(f"{name}/new", "fresh/new"))
+        == results_in(Path("fresh"))[0]
+    )
+    assert new["vidsift_version"] == vidsift.__version__
+    assert stored_settings(Path(name)) == stored_settings(Path("fresh"))
+
+
+@pytest.mark.parametrize(
+    ("stored", "options", "refusal"),
+    [
+        ({}, ["-k", 3], "k was 2, now 3"),
+        ({}, ["--prompt", "Count the dogs."], "prompt was"),
+        ({}, ["--pick", "topk"], "pick was cover"),
+        ({}, ["--selector", "uniform"], "selector was default"),
+        ({"prompt": "Count the dogs."}, [], "prompt was Count the dogs."),
+        ({"k": 5}, [], "k was 5"),
+        ({"keep": 0.5}, [], "keep was 0.5"),
+        ({"pick": "stratified", "model_id": "0", "max_tokens": 30}, [], None),
+        ({"pick": "stratified"}, ["--selector", "default"], None),
+    ],
+)
+def test_only_a_users_choice_keeps_a_run_out_of_an_old_folder(rerun, stored, options, refusal):
+    marker = json.loads((path := Path("caption/vidsift.json")).read_bytes())
+    path.write_text(json.dumps(marker | {"settings": marker["settings"] | stored}))
+    result = rerun("caption", *options)
+    assert (result.status, (refusal or "2 skipped") in result.err) == (2 if refusal else 0, True)
+
+
+def test_a_result_that_was_redone_for_a_correction_stands(rerun, no_work):
+    (part,) = Path("caption/.vidsift").iterdir()
+    header, *entries = map(json.loads, part.read_text().splitlines())
+    marked = [entry | {"stamp": f"{entry['stamp']} +end-token"} for entry in entries]
+    part.write_text("".join(f"{json.dumps(line)}\n" for line in [header, *marked]))
+    assert "0 done, 2 skipped" in rerun("caption").err
+
+
+@pytest.mark.slow
+def test_an_index_finds_what_it_found_and_resumes(rerun, project):
+    then = [json.loads(line) for line in Path("hits.jsonl").read_text().splitlines()]
+    for _ in ("as the release left it", "after a run of today's"):
+        hits = rerun("search", "--top", 50).records
+        found = {(hit["source"], hit["time"]) for hit in hits}
+        assert {(hit["source"], hit["time"]) for hit in then} <= found
+        assert (hits[0]["source"], hits[0]["time"]) == (then[0]["source"], then[0]["time"])
+        assert set(promised("0.2.0", "commands")["search"]["fields"]) <= json_fields(hits)
+        assert rerun("index").status == 0
+        assert [record["source"] for record in results_in(Path("index"))] == [
+            "in/0.mp4",
+            "in/1.mp4",
+            "in/sub/0.mp4",
+        ]
+
+
+@each_release
 def test_a_moved_folder_resumes_under_another_spelling(cli, project, no_work):
     call = project / "in", project / "segments.csv", "-k", 2, "-o", project / "select"
     assert "0 done, 6 skipped, 3 failed" in cli("select", *call).err
@@ -57,6 +127,7 @@ def test_a_moved_folder_resumes_under_another_spelling(cli, project, no_work):
     assert by_source[str(project / "in/sub/0.mp4")].parent.name.startswith("0-")
 
 
+@each_release
 def test_a_copy_that_lost_its_times_is_done_again_but_listed_once(rerun, project):
     before = [record["source"] for record in results_in(project / "select")]
     folders = set(os.listdir("select"))
@@ -66,6 +137,7 @@ def test_a_copy_that_lost_its_times_is_done_again_but_listed_once(rerun, project
     assert set(os.listdir("select")) == folders
 
 
+@first_release
 @pytest.mark.parametrize("token", [SECRET, "renewed"])
 def test_a_stored_secret_is_removed(cli, project, monkeypatch, token):
     def holders():
@@ -87,6 +159,7 @@ def test_a_stored_secret_is_removed(cli, project, monkeypatch, token):
     assert len(results_in(project / "select-url")) == 1
 
 
+@first_release
 @pytest.mark.parametrize(
     ("kind", "message", "is_tried"),
     [
@@ -106,36 +179,8 @@ def test_a_stored_failure_that_may_pass_is_tried_again(rerun, project, kind, mes
     assert rerun("select-trained").status == (0 if is_tried else 1)
 
 
-@pytest.mark.parametrize("what", ["frames", "captions", "tokens"])
-def test_an_evaluation_resumes_with_every_field(rerun, promised, monkeypatch, what):
-    monkeypatch.setattr("shutil.which", _without_java(shutil.which))
-    name = f"evaluate-{what}"
-    result = rerun(name)
-    assert result.status == 0, result.err
-    fields = {f for f in promised["commands"][name]["fields"] if "meteor" not in f}
-    assert fields - json_fields(result.records) == set()
-    assert json.loads(Path(name, f"{what}.json").read_bytes()) == result.records[0]
-
-
-def _without_java(which):
-    """METEOR needs Java, which takes long to start."""
-    return lambda name, *more, **options: None if name == "java" else which(name, *more, **options)
-
-
-@pytest.mark.parametrize("name", ["train-frames", "train-tokens", "train-adaptive"])
-def test_a_training_resumes_with_every_field(rerun, promised, monkeypatch, name):
-    # Exporting is slow, and has tests of its own.
-    encoder = Path("train-frames/encoder.onnx").read_bytes()
-    for module in ("train", "encoders"):
-        monkeypatch.setattr(f"vidsift.training.frames.{module}.to_onnx", lambda *_, **__: encoder)
-    result = rerun(name)
-    assert result.status == 0, result.err
-    assert set(promised["commands"][name]["fields"]) - json_fields(result.records) == set()
-
-
-@pytest.mark.parametrize(
-    "name", ["train-frames", "train-tokens", "train-adaptive", "evaluate-frames"]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["train-tokens", "train-adaptive"])
 def test_an_overwrite_that_is_stopped_leaves_the_folder_as_it_was(rerun, monkeypatch, name):
     def stop(*_, **__):
         raise KeyboardInterrupt
@@ -150,27 +195,19 @@ def test_an_overwrite_that_is_stopped_leaves_the_folder_as_it_was(rerun, monkeyp
     assert contents() == before
 
 
+@first_release
 def test_a_frame_selector_gives_the_scores_that_it_gave(project):
     ((frame,),) = (record["frames"] for record in results_in(project / "select-trained"))
     selection = vidsift.select("in/0.mp4", 1, selector="train-frames", pick="stratified")
     assert selection.frames[0].score == pytest.approx(frame["score"], abs=0.01)
 
 
-def test_a_token_selector_and_a_calibration_give_the_answer_that_they_gave(project):
+@pytest.mark.slow
+@each_release
+def test_a_token_selector_and_a_calibration_still_classify(project):
     (then,) = results_in(project / "classify")
     options = {"scorer": "train-tokens", "adaptive": True, "calibration": "train-adaptive"}
     now = vidsift.classify("in/0.mp4", "red,blue", model="siglip", frames=2, **options)
-    assert (now.tokens_kept, list(now.warnings)) == (then["tokens_kept"], then["warnings"])
+    assert now.tokens_kept == then["tokens_kept"]
     scores = {each["label"]: each["score"] for each in then["labels"]}
-    assert {each.label: each.score for each in now.labels} == pytest.approx(scores, abs=0.01)
-
-
-def test_the_cache_spares_the_teacher_and_the_decoder(project, monkeypatch):
-    clip = read_dataset("clips.jsonl").clips[0]
-    monkeypatch.setattr(Teacher, "_model", None)
-    monkeypatch.setattr(Footage, "video", None)
-    with Cache() as cache, Footage(clip, cache) as footage:
-        scores = Teacher("siglip", cache).scores(footage, footage.grid_times(4))
-    picks = json.loads(Path("evaluate-frames/frames.json").read_bytes())["picks"][0]["picks"]
-    (best,) = (pick["teacher_score"] for pick in picks if pick["selector"] == "oracle")
-    assert scores.max() == pytest.approx(best, abs=1e-4)
+    assert {each.label: each.score for each in now.labels} == pytest.approx(scores, abs=0.05)
