@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from vidsift.errors import VidsiftError, first_line, needs_extra, output_error
-from vidsift.system import is_partial, write_atomically
+from vidsift.system import is_partial, sync, write_atomically
 from vidsift.urls import public_name, without_secrets
 
 # Not every fsspec protocol: a data set's row must not be able to name a chain or an archive.
@@ -94,6 +94,12 @@ class Folder:
     def exists(self, name: str) -> bool:
         return os.path.lexists(self.path(name))
 
+    def size(self, name: str) -> int | None:
+        """Return a local file's bytes, or None if it is missing."""
+        with suppress(OSError):
+            return os.path.getsize(self.path(name))
+        return None
+
     def names(self, inside: str = "") -> list[str]:
         with self._errors(), suppress(FileNotFoundError, NotADirectoryError):
             return sorted(os.listdir(self.path(inside) or "."))
@@ -113,7 +119,9 @@ class Folder:
             return Path(self.path(name)).read_bytes()
         return None
 
-    def write(self, name: str, data: bytes | Iterable[bytes], *, durable: bool = False) -> None:
+    def write(
+        self, name: str, data: bytes | Iterable[bytes], *, durable: bool | None = None
+    ) -> None:
         write_atomically(Path(self.path(name)), data, durable=durable)
 
     def create(self, name: str, data: bytes) -> bool:
@@ -126,6 +134,19 @@ class Folder:
     def remove(self, name: str) -> None:
         with self._errors():
             Path(self.path(name)).unlink(missing_ok=True)
+
+    def sync(self, inside: str = "") -> None:
+        """Wait until the disk knows which files a folder holds."""
+        with self._errors(), suppress(FileNotFoundError):
+            sync(self.path(inside) or ".")
+
+    def sync_tree(self, inside: str = "") -> None:
+        """Wait until the disk has all the files under a folder, which a library has written."""
+        with self._errors():
+            for folder, _, names in os.walk(self.path(inside) or ".", topdown=False):
+                for name in (*names, ""):
+                    with suppress(FileNotFoundError):
+                        sync(os.path.join(folder, name))
 
     def tidy(self, inside: str = "") -> None:
         """Remove what killed writes left, and then a subfolder that is empty."""
@@ -181,7 +202,9 @@ class RemoteFolder(Folder):
             return bytes(system.cat_file(path))
         return None
 
-    def write(self, name: str, data: bytes | Iterable[bytes], *, durable: bool = False) -> None:
+    def write(
+        self, name: str, data: bytes | Iterable[bytes], *, durable: bool | None = None
+    ) -> None:
         import tempfile
 
         with self._at(name) as (system, path):
@@ -205,8 +228,10 @@ class RemoteFolder(Folder):
         with self._at(name) as (system, path), suppress(FileNotFoundError):
             system.rm_file(path)
 
-    def tidy(self, inside: str = "") -> None:
-        pass
+    def sync(self, inside: str = "") -> None:
+        """A remote write returns only once it is stored."""
+
+    sync_tree = tidy = sync
 
     @contextmanager
     def _at(self, name: str) -> Iterator[tuple[Any, str]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import re
@@ -77,8 +78,15 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vidsift"
 
 
-def write_atomically(path: Path, data: bytes | Iterable[bytes], *, durable: bool = False) -> None:
-    """Write all of `data` or leave `path` as it was. `durable` waits until the disk has it."""
+def write_atomically(
+    path: Path, data: bytes | Iterable[bytes], *, durable: bool | None = None
+) -> None:
+    """Write all of `data` or leave `path` as it was.
+
+    `durable` waits until the disk has the file and its name. It is the default where a file is
+    replaced, so that a power cut cannot lose both the old and the new one.
+    """
+    durable = os.path.lexists(path) if durable is None else durable
     partial = path.with_name(f".{os.urandom(6).hex()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -87,12 +95,34 @@ def write_atomically(path: Path, data: bytes | Iterable[bytes], *, durable: bool
                 file.writelines([data] if isinstance(data, bytes) else data)
                 if durable:
                     file.flush()
-                    os.fsync(file.fileno())
+                    _sync_descriptor(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+        if durable:
+            sync(path.parent)
     except OSError as error:
         raise output_error(f"cannot write {path}", error) from None
+
+
+def sync(path: str | Path) -> None:
+    """Wait until the disk has a file's content, or the names in a folder."""
+    is_windows = sys.platform == "win32"
+    if is_windows and os.path.isdir(path):  # Windows cannot open a folder.
+        return
+    descriptor = os.open(path, os.O_RDWR if is_windows else os.O_RDONLY)
+    try:
+        _sync_descriptor(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _sync_descriptor(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some network mounts cannot sync.
+            raise
 
 
 def is_partial(name: str) -> bool:

@@ -13,8 +13,6 @@ import pytest
 import stamped
 from processes import COMMAND, kinds, results_in, started, wait_for, workers_reading
 
-from vidsift import UsageError
-from vidsift.corpus.claim import claim_folder, stored_settings
 from vidsift.corpus.engine import Engine
 from vidsift.corpus.task import Task
 
@@ -242,17 +240,3 @@ def test_the_journal_is_packed_and_survives_a_spoiled_part(cli, videos, tmp_path
     part.write_bytes(part.read_bytes()[:-20])
     again = cli(*call)
     assert (again.records, "1 done, 2 skipped" in again.err) == (records, True)
-
-
-def test_a_setting_that_a_folder_lacks_has_the_value_of_its_release(tmp_path, monkeypatch):
-    old = {"command": "count", "k": 1}
-    assert stored_settings(tmp_path / "new") == {}
-    with claim_folder(tmp_path, old, ["count.json"]):
-        (tmp_path / "count.json").write_text("1")
-    monkeypatch.setattr("vidsift.corpus.claim._ADDED_SETTINGS", {"count": {"step": 1, "k": 9}})
-    assert stored_settings(tmp_path) == old | {"step": 1}
-    with claim_folder(tmp_path, old | {"step": 1}):
-        pass
-    refusal = pytest.raises(UsageError, match="step was 1, now 2")
-    with refusal, claim_folder(tmp_path, old | {"step": 2}):
-        pass

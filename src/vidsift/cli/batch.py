@@ -22,7 +22,7 @@ from vidsift.cli.help import (
     Decorator,
     under,
 )
-from vidsift.cli.resuming import Begun
+from vidsift.cli.resuming import Begun, resumed_runtime
 from vidsift.cli.terminal import ProgressBar, tell
 from vidsift.corpus.engine import Engine
 from vidsift.corpus.export import FORMATS as EXPORTS
@@ -85,6 +85,7 @@ class Batch:
     split: str | None
     folder: Folder | None
     engine: Engine
+    given: frozenset[str] = frozenset()  # the options that differ from their defaults
 
     @classmethod
     def take(cls, asked: dict[str, Any]) -> Batch:
@@ -93,7 +94,12 @@ class Batch:
         output = asked.pop("output")
         names = "inputs", "as_json", "formats", "overwrite", "retry_failed", "videos", "split"
         folder = None if output is None else open_folder(output)
-        batch = cls(**options.take(asked, *names), folder=folder, engine=take_engine(asked))
+        batch = cls(
+            **options.take(asked, *names),
+            folder=folder,
+            engine=take_engine(asked),
+            given=options.given(),
+        )
         for name in set(batch.formats) & set(EXPORTS):
             batch.need_folder(f"--format {name}")
         if batch.retry_failed:
@@ -103,6 +109,9 @@ class Batch:
     def need_folder(self, option: str) -> None:
         if self.folder is None:
             raise UsageError(f"{option} needs -o DIR")
+
+    def runtime(self, asked: str, setting: str = "runtime") -> str:
+        return resumed_runtime(asked, self.folder, self.overwrite, self.engine.gpus, setting)
 
     @cached_property
     def begun(self) -> Begun:
@@ -131,6 +140,7 @@ class Batch:
             extras=task.extras,
             exports=exports,
             overwrite=self.overwrite,
+            options=self.given,
         )
         is_collection = any(item.listed_by for item in items)
         tally: Counter[str] = Counter()

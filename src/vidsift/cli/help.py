@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import click
 
+from vidsift.choices import did_you_mean
 from vidsift.logs import log
 
 Decorator: TypeAlias = Callable[[Any], Any]
@@ -39,10 +40,19 @@ def command(*examples: str, **settings: Any) -> Callable[[Callable[..., Any]], c
     return click.command(cls=Command, examples=examples, **settings)
 
 
+class _SuggestingChoice(click.Choice[str]):
+    def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
+        message = super().get_invalid_choice_message(value, ctx)
+        return message.removesuffix(".") + did_you_mean(value, self.choices)
+
+
 class Command(click.Command):
     def __init__(self, *arguments: Any, examples: Sequence[str], **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self.examples = examples
+        for option in self.params:
+            if isinstance(option.type, click.Choice):
+                option.type = _SuggestingChoice(option.type.choices, option.type.case_sensitive)
         self.params.append(_verbose_option())
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -33,29 +33,12 @@ def together(*options: Decorator) -> Decorator:
     return decorate
 
 
-def renamed(new: str, old: str, name: str, **settings: Any) -> Decorator:
-    """An option that also answers to its older flag, which the help no longer shows."""
-
-    def pass_on(context: click.Context, _: click.Parameter, value: Any) -> None:
-        if value is not None:
-            context.meta[old] = value
-
-    def prefer_old(context: click.Context, _: click.Parameter, value: Any) -> Any:
-        return context.meta.get(old, value)
-
-    hidden: dict[str, Any] = {"hidden": True, "expose_value": False, "is_eager": True}
-    return together(
-        click.option(new, name, callback=prefer_old, **settings),
-        click.option(old, f"older_{name}", callback=pass_on, type=settings.get("type"), **hidden),
-    )
-
-
 def recipe(names: Iterable[str]) -> Decorator:
     text = "What the options below change."
     choice = click.Choice(list(names))
     return under(
         TRAINING,
-        renamed("--recipe", "--preset", "preset", type=choice, default="default", help=text),
+        click.option("--recipe", "preset", type=choice, default="default", help=text),
     )
 
 
@@ -63,13 +46,24 @@ def network(names: Iterable[str]) -> Decorator:
     choice = click.Choice(list(names))
     return under(
         TRAINING,
-        renamed("--network", "--scorer", "scorer", type=choice, help="The network that learns."),
+        click.option("--network", "scorer", type=choice, help="The network that learns."),
     )
 
 
 def take(asked: dict[str, Any], *names: str) -> dict[str, Any]:
     """Remove some options from a command's arguments, and return them."""
     return {name: asked.pop(name) for name in names}
+
+
+def given() -> frozenset[str]:
+    """Return the names of the options that the user has set to something but their defaults."""
+    context = click.get_current_context()
+    return frozenset(
+        str(option.name)
+        for option in context.command.params
+        if context.get_parameter_source(str(option.name)) is ParameterSource.COMMANDLINE
+        and context.params.get(str(option.name)) != option.default
+    )
 
 
 def split_commas(values: tuple[str, ...]) -> list[str]:

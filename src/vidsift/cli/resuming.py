@@ -1,57 +1,49 @@
-"""What a command takes from the folder that it resumes, where the user has not said otherwise."""
+"""A folder goes on with the runtime that it was begun on, unless the user names another."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vidsift.errors import require_extra
 from vidsift.models.runtimes import AUTO, ONNX, TORCH
-from vidsift.tokens.names import RULES_SETTING, as_released
 
 if TYPE_CHECKING:
     from vidsift.storage import Folder
 
 
+def resumed_runtime(
+    asked: str, folder: Folder | Path | None, overwrite: bool, gpus: float, setting: str = "runtime"
+) -> str:
+    """`gpus` is what each of Ray's workers gets, and `setting` is the runtime's stored name."""
+    if asked != AUTO:
+        return asked
+    from vidsift.corpus.claim import stored_settings
+
+    stored = (stored_settings(folder) if folder and not overwrite else {}).get(setting)
+    if stored == TORCH:
+        require_extra("torch", f"{folder} was begun on PyTorch, so resuming it", "torch")
+    if stored in (ONNX, TORCH):
+        return str(stored)
+    # The choice is made here for all of Ray's workers, and this node may lack their GPUs.
+    return TORCH if gpus else AUTO
+
+
 @dataclass(frozen=True)
 class Begun:
-    """`settings` are empty for a new folder, or with `--overwrite`."""
-
     folder: Folder | Path | None
-    settings: dict[str, Any]
-    gpus: float  # that each of Ray's workers gets
+    overwrite: bool
+    gpus: float
+    settings: dict[str, Any] = field(default_factory=dict)
+    has_released_rules = False
 
     @classmethod
     def read(cls, folder: Folder | Path | None, overwrite: bool, gpus: float) -> Begun:
-        from vidsift.corpus.claim import stored_settings
-
-        return cls(folder, stored_settings(folder) if folder and not overwrite else {}, gpus)
+        return cls(folder, overwrite, gpus)
 
     def runtime(self, asked: str, setting: str = "runtime") -> str:
-        """The release's settings name no runtime, and mean PyTorch."""
-        stored = self.settings
-        if asked != AUTO:
-            return asked
-        if setting == "query_runtime":
-            had_model = stored.get("selector") == "query"
-        else:
-            models = stored.get("captioners", [stored])
-            had_model = any("model_id" in each and not each.get("endpoint") for each in models)
-        if not had_model:
-            # The choice is made here for all of Ray's workers, and this node may lack their GPUs.
-            return TORCH if self.gpus else AUTO
-        if (runtime := stored.get(setting, TORCH)) == TORCH:
-            require_extra("torch", f"{self.folder} was begun on PyTorch, so resuming it", "torch")
-        return str(runtime) if runtime in (ONNX, TORCH) else AUTO
-
-    @property
-    def has_released_rules(self) -> bool:
-        """Tell whether tokens were dropped, or a scorer was trained, as in the first release."""
-        stored = self.settings
-        parts = stored, *stored.get("budgets", ()), *stored.get("prunings", ())
-        ruled = [part for part in parts if {"keep", "oracle"} & part.keys()]
-        return bool(ruled) and not any(RULES_SETTING.keys() & part for part in ruled)
+        return resumed_runtime(asked, self.folder, self.overwrite, self.gpus, setting)
 
     def scorer(self, asked: str) -> str:
-        return as_released(asked) if self.has_released_rules else asked
+        return asked

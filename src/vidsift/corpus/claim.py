@@ -9,7 +9,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from vidsift import __version__
+from vidsift.corpus.done import VERSION_FIELD
 from vidsift.corpus.lock import locked
+from vidsift.corpus.migrations import chosen_settings, has_former_methods
 from vidsift.errors import OutputError, UsageError, first_line
 from vidsift.storage import Folder, check_version, open_folder
 from vidsift.system import json_bytes
@@ -17,16 +20,6 @@ from vidsift.system import json_bytes
 FORMAT_VERSION = 1
 RECORD_FILE, JOURNAL = "selection.json", ".vidsift"
 MARKER, _MARKER_FORMAT = "vidsift.json", "vidsift-results"
-
-# By command, the settings that were added after a release, each with the value that the release
-# used. A stored folder that lacks such a setting has this value.
-_ADDED_SETTINGS: dict[str, dict[str, Any]] = {
-    "evaluate frames": {"pick": "stratified"},
-    "evaluate captions": {"pick": "stratified"},
-}
-
-# Results that need a large model name its runtime. Those that name none were made on PyTorch.
-_RUNTIME_SETTINGS, RELEASED_RUNTIME = ("runtime", "query_runtime"), "torch"
 
 # People save tables of their own under this name, perhaps in place of ours and between two runs.
 _BEGINNINGS = {"results.csv": b"source,start,end,duration,"}
@@ -36,15 +29,28 @@ class Claim:
     """A folder that this run holds. `files` are those that the command writes at its top."""
 
     def __init__(
-        self, folder: Folder, settings: dict[str, Any], files: Collection[str], overwrite: bool
+        self,
+        folder: Folder,
+        settings: dict[str, Any],
+        files: Collection[str],
+        overwrite: bool,
+        options: Collection[str],
     ) -> None:
         self._folder, self._files = folder, set(files)
         self._settings = json.loads(json.dumps(settings))
         marker = read_marker(folder)
-        self._earlier = _settings_of(marker) if marker else self._settings
+        self._earlier = marker["settings"] if marker else self._settings
         ours = _present_files(folder, marker)
         _refuse_others(folder, marker, self._files - ours)
-        changes = _changes(self._earlier, settings)
+        compared: Collection[str] = self._settings | self._earlier
+        if marker and has_former_methods(marker):
+            chosen = chosen_settings(self._earlier, options)
+            compared = [name for name in compared if name in chosen]
+        changes = [
+            f"{name} was {self._earlier.get(name)}, now {self._settings.get(name)}"
+            for name in compared
+            if self._earlier.get(name) != self._settings.get(name)
+        ]
         # While this is true, the folder still holds the earlier results under their own settings.
         self.is_pending = bool(changes or overwrite) and _has_results(folder, ours)
         if self.is_pending and not overwrite:
@@ -53,8 +59,9 @@ class Claim:
                 "choose another folder, or add --overwrite to replace them"
             )
         folder.tidy()
-        standing = marker["settings"] if marker and self.is_pending else self._settings
-        _write_marker(folder, marker, standing, ours | self._files)
+        _write_marker(
+            folder, marker, ours | self._files, None if self.is_pending else self._settings
+        )
 
     def take_over(self) -> None:
         """Remove the earlier files at the top, and only then record this run's settings."""
@@ -65,7 +72,7 @@ class Claim:
         replaced = ours if is_same_command else ours & self._files
         for name in replaced:
             self._folder.remove(name)
-        _write_marker(self._folder, marker, self._settings, (ours - replaced) | self._files)
+        _write_marker(self._folder, marker, (ours - replaced) | self._files, self._settings)
         self.is_pending = False
 
     def store(self, files: Mapping[str, bytes]) -> None:
@@ -78,13 +85,14 @@ class Claim:
         partial = {name: f".{os.urandom(6).hex()}.partial" for name in files}
         try:
             for name, data in files.items():
-                folder.write(partial[name], data)
+                folder.write(partial[name], data, durable=True)
             if len(files) > 1:
                 folder.remove(list(files)[-1])
             if self.is_pending:
                 self.take_over()
             for name in files:
                 os.replace(folder.path(partial[name]), folder.path(name))
+            folder.sync()
         finally:
             folder.tidy()
 
@@ -92,7 +100,7 @@ class Claim:
         """Give up the names of the files that this run did not leave."""
         if marker := read_marker(self._folder):
             unused = {name for name in self._files if not self._folder.exists(name)}
-            _write_marker(self._folder, marker, marker["settings"], own_files(marker) - unused)
+            _write_marker(self._folder, marker, own_files(marker) - unused)
 
 
 @contextmanager
@@ -102,8 +110,12 @@ def claim_folder(
     files: Collection[str] = (),
     *,
     overwrite: bool = False,
+    options: Collection[str] = (),
 ) -> Iterator[Claim]:
-    """Hold the folder. With `overwrite`, its results stand until the claim takes over."""
+    """Hold the folder. With `overwrite`, its results stand until the claim takes over.
+
+    `options` names the options that the user gave, as opposed to those left at their defaults.
+    """
     folder = _as_folder(folder)
     with ExitStack() as held:
         try:
@@ -112,7 +124,7 @@ def claim_folder(
                     raise UsageError(f"{folder} is a file, not a folder")
                 os.makedirs(str(folder), exist_ok=True)
             held.enter_context(locked(folder))
-            claim = Claim(folder, settings, files, overwrite)
+            claim = Claim(folder, settings, files, overwrite, options)
         except OSError as error:
             raise UsageError(f"cannot use {folder} for output: {first_line(error)}") from None
         except OutputError as error:
@@ -128,15 +140,26 @@ def claim_file(folder: Folder, name: str) -> None:
     """Add a file to those that are ours in a folder that was claimed before."""
     marker = read_marker(folder) or {}
     _refuse_others(folder, marker, {name} - own_files(marker))
-    _write_marker(folder, marker, marker.get("settings", {}), {*own_files(marker), name})
+    _write_marker(folder, marker, {*own_files(marker), name})
+
+
+def restate_settings(folder: Folder, settings: dict[str, Any]) -> None:
+    """Replace a folder's settings and keep its results, as a migration does."""
+    with locked(folder):
+        marker = read_marker(folder)
+        _write_marker(folder, marker, own_files(marker), settings)
 
 
 def stored_settings(folder: Folder | Path) -> dict[str, Any]:
-    """Return the settings of a folder's results, which are empty if it is new or not ours."""
+    """Return the settings that a run in this folder continues with.
+
+    There are none if the folder is new or not ours, or if its methods have been replaced.
+    """
     try:
-        return _settings_of(read_marker(_as_folder(folder)))
+        marker = read_marker(_as_folder(folder))
     except OutputError as error:
         raise UsageError(error.message) from None
+    return marker["settings"] if marker and not has_former_methods(marker) else {}
 
 
 def read_marker(folder: Folder) -> dict[str, Any] | None:
@@ -166,23 +189,6 @@ def _as_folder(folder: Folder | Path) -> Folder:
     return folder if isinstance(folder, Folder) else open_folder(folder)
 
 
-def _settings_of(marker: dict[str, Any] | None) -> dict[str, Any]:
-    settings: dict[str, Any] = marker["settings"] if marker else {}
-    return _ADDED_SETTINGS.get(settings.get("command", ""), {}) | settings
-
-
-def _changes(before: dict[str, Any], settings: dict[str, Any]) -> list[str]:
-    """A value may say what an earlier release stored in its place, as a `RowsDigest` does."""
-    now = json.loads(json.dumps(settings))
-    before = {name: RELEASED_RUNTIME for name in _RUNTIME_SETTINGS if name in now} | before
-    return [
-        f"{name} was {before.get(name)}, now {now.get(name)}"
-        for name in now | before
-        if before.get(name) != now.get(name)
-        and before.get(name) not in getattr(settings.get(name), "formerly", ())
-    ]
-
-
 def _present_files(folder: Folder, marker: dict[str, Any] | None) -> set[str]:
     """A name stops being ours when our file is gone."""
 
@@ -209,8 +215,14 @@ def _has_results(folder: Folder, ours: set[str]) -> bool:
 
 
 def _write_marker(
-    folder: Folder, stored: dict[str, Any] | None, settings: dict[str, Any], files: set[str]
+    folder: Folder,
+    stored: dict[str, Any] | None,
+    files: set[str],
+    settings: dict[str, Any] | None = None,
 ) -> None:
-    marker = {"format": _MARKER_FORMAT, "version": FORMAT_VERSION, "settings": settings}
+    """Without `settings`, the stored ones stay, and so does the version that wrote them."""
+    marker = {"format": _MARKER_FORMAT, "version": FORMAT_VERSION, "settings": {}} | (stored or {})
+    if settings is not None:
+        marker |= {VERSION_FIELD: __version__, "settings": settings}
     if (content := marker | {"files": sorted(files)}) != stored:
-        folder.write(MARKER, json_bytes(content))
+        folder.write(MARKER, json_bytes(content), durable=True)

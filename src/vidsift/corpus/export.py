@@ -6,7 +6,7 @@ import csv
 import io
 import json
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, product, tee
 from typing import Any
 
 from vidsift.errors import needs_extra
@@ -18,6 +18,7 @@ _OWN_COLUMNS = {
     "caption": ("caption", "frames", "windows"),
     "classify": ("label", "score", "labels", "tokens_kept"),
 }
+_SHARED_FIELDS = "source", "start", "end", "duration", "warnings", "error"
 _FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 _ROWS_A_GROUP = 2000
 
@@ -33,7 +34,12 @@ def check_formats(formats: Collection[str]) -> None:
 
 
 def encode(table_format: str, command: str, records: Iterable[dict[str, Any]]) -> Iterator[bytes]:
-    columns = ["source", "start", "end", "duration", *_OWN_COLUMNS[command]]
+    """Any command but those of `_OWN_COLUMNS` gets a column for each field of its first result."""
+    records, ahead = tee(records)
+    first = next((record for record in ahead if "error" not in record), {})
+    del ahead  # Or it would keep every record in memory.
+    own = _OWN_COLUMNS.get(command) or [name for name in first if name not in _SHARED_FIELDS]
+    columns = ["source", "start", "end", "duration", *own]
     columns += ["warnings", "error_kind", "error_message"]
     columns += ["missing_windows"] * (command == "caption")  # last, as older tables lack it
     rows = (_row(record, columns) for record in records)
@@ -62,7 +68,7 @@ def _csv(columns: list[str], rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, list):
+    if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
     # A spreadsheet would run such text as a formula.
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_MARKS) else value
@@ -92,6 +98,9 @@ def _parquet(columns: list[str], rows: Iterator[dict[str, Any]]) -> Iterator[byt
     with tempfile.TemporaryFile() as file:
         with pq.ParquetWriter(file, schema) as writer:
             while group := list(islice(rows, _ROWS_A_GROUP)):
+                for row, name in product(group, set(columns) - types.keys()):
+                    if not isinstance(row[name], str | None):
+                        row[name] = json.dumps(row[name], ensure_ascii=False)
                 writer.write_table(pa.Table.from_pylist(group, schema))
         file.seek(0)
         yield from iter(lambda: file.read(1 << 20), b"")

@@ -9,43 +9,22 @@ from __future__ import annotations
 import json
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import Any
 
 from vidsift.corpus.claim import JOURNAL
-from vidsift.corpus.done import Curve, Record
+from vidsift.corpus.done import JournalEntry
+from vidsift.corpus.migrations import upgraded_entry
 from vidsift.corpus.output import paths_inside, stored_videos
-from vidsift.corpus.upgrade import upgraded
 from vidsift.errors import OutputError, first_line
 from vidsift.storage import Folder, check_version
 
 FORMAT, FORMAT_VERSION = "vidsift-journal", 2
 _PART = re.compile(r"\d{10}\.jsonl")
 _LOOSE_PARTS = 256
-
-
-@dataclass(frozen=True)
-class Entry:
-    key: str
-    record: Record  # its paths start at the output folder
-    stamp: str | None = None
-    listed_by: str | None = None
-    curve: Curve = ()
-    is_current: bool = True  # if not, it is kept in case its video comes back
-    absolute: str | None = None  # the keys of where its video was last seen
-    relative: str | None = None
-    listed_by_relative: str | None = None
-    may_pass: bool = False  # it is a failure that the next run tries again unasked
-
-    @property
-    def failed(self) -> bool:
-        return "error" in self.record
-
-    def line(self) -> bytes:
-        return json.dumps(vars(self)).encode() + b"\n"
+Entry = JournalEntry
 
 
 class Journal:
@@ -56,7 +35,8 @@ class Journal:
         self._folder = folder
         self._parts = [] if is_new else _parts(folder)
         self.has_secrets = False  # whether an earlier release stored any in this folder
-        self._loose: dict[str, Entry] = {}
+        self._is_outdated = False  # whether its parts differ from how they are read
+        self._loose: dict[str, JournalEntry] = {}
         self._index = sqlite3.connect("")  # a temporary file, made once it outgrows the memory
         columns = "key, failed, current, absolute, relative, line"
         self._query(f"CREATE TABLE entries ({columns}, PRIMARY KEY (key, failed))")
@@ -67,7 +47,7 @@ class Journal:
     def close(self) -> None:
         self._index.close()
 
-    def find(self, key: str) -> list[Entry]:
+    def find(self, key: str) -> list[JournalEntry]:
         """Return the item's entries, the current one first."""
         rows = self._query("SELECT current, line FROM entries WHERE key = ? ORDER BY 1 DESC", key)
         return [_entry(*row) for row in rows]
@@ -82,27 +62,32 @@ class Journal:
     def failed_keys(self) -> set[str]:
         return {key for (key,) in self._query("SELECT key FROM entries WHERE failed")}
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[JournalEntry]:
         with self._errors():
             for row in self._query("SELECT current, line FROM entries ORDER BY rowid"):
                 yield _entry(*row)
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: JournalEntry) -> None:
         self.note(entry)
         if not self._parts:  # the first part takes in the results from before the journal
-            self.replace_all(self)
+            self.replace_all(self.__iter__)
             return
         self._loose[self._write([entry])] = entry
         if len(self._loose) >= _LOOSE_PARTS:
             self._write(self._loose.values(), durable=True)
             self._remove(list(self._loose))
 
-    def replace_all(self, entries: Iterable[Entry]) -> None:
+    def replace_all(self, entries: Callable[[], Iterable[JournalEntry]]) -> None:
+        """Make these the journal's only part. The earlier parts go once it is on the disk."""
         earlier = list(self._parts)
-        self._write(entries, durable=len(earlier) > 2)
+        is_packed = len(earlier) == 1 and not self._is_outdated
+        if is_packed and all(old == new for old, new in zip_longest(self.stored(), entries())):
+            return
+        self._write(entries(), durable=bool(earlier))
         self._remove(earlier)
+        self._is_outdated = False
 
-    def stored(self) -> Iterator[Entry]:
+    def stored(self) -> Iterator[JournalEntry]:
         """Read the parts as they are in the folder."""
         for part in self._parts:
             version = 1
@@ -112,9 +97,9 @@ class Journal:
                     if "format" in (content := json.loads(line)):
                         version = check_version(content, FORMAT_VERSION, self._folder, OutputError)
                     else:
-                        yield self._upgraded(content) if version == 1 else Entry(**content)
+                        yield self._upgraded(content, version)
 
-    def note(self, entry: Entry) -> None:
+    def note(self, entry: JournalEntry) -> None:
         """Hold an entry without writing it. The first `add` of a new journal writes it too."""
         if entry.is_current:
             self._query("UPDATE entries SET current = 0 WHERE key = ?", entry.key)
@@ -122,19 +107,20 @@ class Journal:
         row = entry.key, entry.failed, entry.is_current, *keys, entry.line()
         self._query("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?)", *row)
 
-    def _upgraded(self, content: dict[str, Any]) -> Entry:
-        entry = Entry(**upgraded(content))
-        self.has_secrets |= entry.record != content["record"]
-        return entry
+    def _upgraded(self, stored: dict[str, Any], version: int) -> JournalEntry:
+        content = upgraded_entry(stored, version)
+        self.has_secrets |= content["record"] != stored["record"]
+        self._is_outdated |= version < FORMAT_VERSION or content != stored
+        return JournalEntry(**content)
 
-    def _from_subfolders(self) -> Iterator[Entry]:
+    def _from_subfolders(self) -> Iterator[JournalEntry]:
         """Read a folder that has no journal. Its results carry no stamp, so none is skipped."""
         for inside, stored in stored_videos(self._folder):
             if result := stored.get("result"):
                 entry = {"key": str(stored["video"]), "curve": stored.get("curve", ())}
-                yield self._upgraded(entry | {"record": paths_inside(result, inside)})
+                yield self._upgraded(entry | {"record": paths_inside(result, inside)}, 1)
 
-    def _write(self, entries: Iterable[Entry], *, durable: bool = False) -> str:
+    def _write(self, entries: Iterable[JournalEntry], *, durable: bool = False) -> str:
         name = f"{int(self._parts[-1][:10]) + 1 if self._parts else 0:010}.jsonl"
         header = json.dumps({"format": FORMAT, "version": FORMAT_VERSION}).encode() + b"\n"
         lines = chain([header], (entry.line() for entry in entries))
@@ -164,6 +150,7 @@ class Journal:
 def remove_journal(folder: Folder) -> None:
     for part in _parts(folder):
         folder.remove(f"{JOURNAL}/{part}")
+    folder.sync(JOURNAL)  # Or a power cut could leave these entries under the next settings.
     folder.tidy(JOURNAL)
 
 
@@ -171,5 +158,5 @@ def _parts(folder: Folder) -> list[str]:
     return list(filter(_PART.fullmatch, folder.names(JOURNAL)))
 
 
-def _entry(current: int, line: bytes) -> Entry:
-    return Entry(**json.loads(line) | {"is_current": bool(current)})
+def _entry(current: int, line: bytes) -> JournalEntry:
+    return JournalEntry(**json.loads(line) | {"is_current": bool(current)})

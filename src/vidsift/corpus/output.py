@@ -10,18 +10,20 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
 
 from vidsift.corpus.claim import FORMAT_VERSION, JOURNAL, RECORD_FILE, own_files, read_ours
-from vidsift.corpus.done import Curve, Done, Record
+from vidsift.corpus.done import Curve, Done, Record, with_version
 from vidsift.corpus.items import Item
+from vidsift.corpus.migrations import record_without_secrets
 from vidsift.errors import OutputError
 from vidsift.storage import Folder
 from vidsift.system import is_partial, json_bytes
 from vidsift.times import format_time
-from vidsift.urls import is_url, public_name, without_secrets
+from vidsift.urls import is_url
 
 MISSING_WINDOWS = "missing_windows"  # A record with any is a result, but not yet a whole one.
 # This file exists while the folder holds the results that a run with `--overwrite` will replace.
@@ -53,25 +55,28 @@ def save_video(
     key = item.key
     if item.is_stream:  # it has no lasting name
         key = hashlib.sha256(b"".join(files.values())).hexdigest()[:32]
-    inside, earlier = _subfolder(folder, item, key)
+    inside, before = _subfolder(folder, item, key)
+    earlier = own_files(before)
     present = set(folder.names(inside))
     staying = earlier & present & set(map(os.path.basename, kept))
     files = {name: data for name, data in files.items() if name not in staying}
     for name in (files.keys() - earlier) & present:
         path = folder.path(f"{inside}/{name}")
         raise OutputError(f"{path} exists and is not ours; it was left alone")
-    record = paths_inside(record, inside)
+    record = with_version(paths_inside(record, inside))
 
+    # A first result is not worth waiting for the disk: if a power cut spoils it, it is made again.
+    write = partial(folder.write, durable=bool(before) or item.overwrites)
     # The names are recorded first, so a run that is killed leaves no unowned file.
     stored = {"format": _RECORD_FORMAT, "version": FORMAT_VERSION, "video": key}
     listed = {"files": sorted(earlier | files.keys())}
-    folder.write(f"{inside}/{RECORD_FILE}", json_bytes(stored | listed))
+    write(f"{inside}/{RECORD_FILE}", json_bytes(before | stored | listed))
     for name, data in files.items():
-        folder.write(f"{inside}/{name}", data)
+        write(f"{inside}/{name}", data)
     for name in (earlier - staying - files.keys()) | set(filter(is_partial, present)):
         folder.remove(f"{inside}/{name}")
     result = {"files": [*sorted(staying), *files], "result": shown(record, folder), "curve": curve}
-    folder.write(f"{inside}/{RECORD_FILE}", json_bytes(stored | result))
+    write(f"{inside}/{RECORD_FILE}", json_bytes(stored | result))
     return Done(key, record, curve)
 
 
@@ -96,13 +101,6 @@ def remove_secrets(folder: Folder) -> None:
     for inside, stored in stored_videos(folder):
         if (result := stored.get("result")) and (clean := record_without_secrets(result)) != result:
             folder.write(f"{inside}/{RECORD_FILE}", json_bytes(stored | {"result": clean}))
-
-
-def record_without_secrets(record: Record) -> Record:
-    clean = record | {"source": public_name(record["source"])}
-    if error := record.get("error"):
-        clean["error"] = error | {"message": without_secrets(error["message"])}
-    return clean
 
 
 def remove_videos(folder: Folder) -> None:
@@ -157,29 +155,25 @@ def shown(record: Record, folder: Folder) -> Record:
 
 def stem_of(source: str) -> str:
     """Return the video's name in a form that every system allows for a file."""
-    return _DEVICE_NAME.sub(r"\1_", _plain_stem(source))
-
-
-def _plain_stem(source: str) -> str:
     path = re.split("[?#]", source)[0].split("/", 3)[3:] if is_url(source) else None
     name = PurePath(source if path is None else unquote("".join(path))).stem
     safe = re.sub(
         r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]', "_", "stdin" if source == "-" else name
     )
-    return safe.encode()[:_MAX_STEM_BYTES].decode(errors="ignore").strip(" .-") or "video"
+    short = safe.encode()[:_MAX_STEM_BYTES].decode(errors="ignore").strip(" .-")
+    return _DEVICE_NAME.sub(r"\1_", short or "video")
 
 
-def _subfolder(folder: Folder, item: Item, key: str) -> tuple[str, set[str]]:
-    """Return the video's subfolder and the files that an earlier run left in it."""
-    stem, plain = stem_of(item.source), _plain_stem(item.source)
+def _subfolder(folder: Folder, item: Item, key: str) -> tuple[str, dict[str, Any]]:
+    """Return the video's subfolder, and the record that an earlier run left in it."""
+    stem = stem_of(item.source)
     choices = [stem, f"{stem}-{key[:8]}", key]
-    # The first release did not avoid the names of devices.
-    for name in dict.fromkeys([*choices, plain, f"{plain}-{key[:8]}"]):
+    for name in choices:
         record = read_ours(folder, f"{name}/{RECORD_FILE}", _RECORD_FORMAT)
         if record and record.get("video") == key:
-            return name, own_files(record)
+            return name, record
     for name in choices[not item.may_take_plain_name :]:
         folder.tidy(name)  # a run may have been killed just after making it
         if not folder.exists(name):
-            return name, set()
+            return name, {}
     raise OutputError(f"{folder.path(stem)} exists and is not ours; it was left alone")

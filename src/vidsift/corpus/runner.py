@@ -9,12 +9,12 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from vidsift.corpus.done import Done, Record
+from vidsift.corpus.done import Done, Record, with_version
 from vidsift.corpus.engine import Engine, run_here
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import MISSING_WINDOWS, map_paths, stem_of
 from vidsift.corpus.store import TOP_FILES, Store
-from vidsift.corpus.task import Progress, Task
+from vidsift.corpus.task import Progress, Task, VideoTask
 from vidsift.errors import (
     AnswerError,
     DiskFullError,
@@ -27,7 +27,7 @@ from vidsift.errors import (
 )
 from vidsift.urls import without_secrets
 
-_PASSING_ANSWERS = ("server_error", "timeout", "unreachable")
+_TEMPORARY_KINDS = ("server_error", "timeout", "unreachable", "content_filter", "dropped_frames")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Result:
 
 
 def run_items(
-    task: Task[Item, Done],
+    task: VideoTask,
     items: Sequence[Item],
     engine: Engine,
     store: Store | None = None,
@@ -52,6 +52,8 @@ def run_items(
     """
     items = _named(store.recognise(items) if store else items)
     by_key = {item.key: item for item in reversed(items)}
+    if store:
+        store.watch_side_files({key: task.side_files(i) for key, i in by_key.items() if i.stamp})
     stored = {
         k for k, item in by_key.items() if store and store.has(item, retry_failed=retry_failed)
     }
@@ -73,6 +75,7 @@ def run_items(
                 outcome = error
         done = outcome if isinstance(outcome, Done) else _failure(item, outcome)
         if store:
+            done = replace(done, record=with_version(done.record))
             store.add(item, done, may_pass=_may_pass(outcome))
         final[item.key] = replace(item, key=done.key) if done.key != item.key else item
         arrived[item.key] = map_paths(done.record, store.folder.path) if store else done.record
@@ -139,7 +142,7 @@ def _failure(item: Item, error: VidsiftError) -> Done:
     if not is_its_own or isinstance(error, DiskFullError):
         raise error
     record = _error_record(item, error)
-    if not item.earlier:
+    if not (item.earlier and item.earlier.record.get(MISSING_WINDOWS)):
         return Done(item.key, record)
     # The windows that an earlier run captioned stay, and the others now have this error.
     missing = [each | {"error": record["error"]} for each in item.earlier.record[MISSING_WINDOWS]]
@@ -149,7 +152,7 @@ def _failure(item: Item, error: VidsiftError) -> Done:
 def _may_pass(outcome: Done | VidsiftError) -> bool:
     """A worker's `timeout` is a `VideoError` and lasts, unlike a request's."""
     if isinstance(outcome, AnswerError):
-        return outcome.kind in _PASSING_ANSWERS
+        return outcome.kind in _TEMPORARY_KINDS
     return isinstance(outcome, PassingDownloadError)
 
 

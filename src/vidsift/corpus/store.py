@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 from vidsift.corpus import export
 from vidsift.corpus.claim import JOURNAL, MARKER, Claim, claim_folder, own_files, read_marker
-from vidsift.corpus.done import Done, Record
+from vidsift.corpus.done import Done, JournalEntry, Record
 from vidsift.corpus.items import Item
-from vidsift.corpus.journal import Entry, Journal, remove_journal
+from vidsift.corpus.journal import Journal, remove_journal
+from vidsift.corpus.keys import hashed
 from vidsift.corpus.moves import with_stored_keys
 from vidsift.corpus.output import (
     MISSING_WINDOWS,
@@ -24,7 +26,7 @@ from vidsift.corpus.output import (
     shown,
     stored_curve,
 )
-from vidsift.corpus.stamps import UNKNOWN_URL
+from vidsift.corpus.stamps import UNKNOWN_URL, stamp_of
 from vidsift.errors import OutputError
 from vidsift.spacing import spread
 from vidsift.storage import Folder
@@ -32,6 +34,7 @@ from vidsift.storage import Folder
 RESULTS, REPORT = "results.jsonl", "report.html"
 TOP_FILES = (MARKER, RESULTS, REPORT, *map(export.file_name, export.FORMATS))
 _CURVE_POINTS = 240
+_MAY_BE_EMPTY = ".srt", ".txt"  # the transcripts of a silent video
 
 
 @contextmanager
@@ -42,15 +45,17 @@ def open_store(
     extras: Collection[str] = (),
     exports: Collection[str] = (),
     overwrite: bool = False,
+    options: Collection[str] = (),
     kind: Callable[..., Store] | None = None,
 ) -> Iterator[Store]:
     """`extras` name options that add to a result without changing it, such as a picture.
 
-    `kind` makes the store, for a command that keeps more than files.
+    `options` are as in `claim_folder`. `kind` makes the store, for a command that keeps more
+    than files.
     """
     export.check_formats(exports)
     files = [RESULTS, *map(export.file_name, exports)]
-    with claim_folder(folder, settings, files, overwrite=overwrite) as claim:
+    with claim_folder(folder, settings, files, overwrite=overwrite, options=options) as claim:
         # An export of an earlier run is kept up to date.
         ours = () if claim.is_pending else own_files(read_marker(folder))
         formats = {*exports, *(each for each in export.FORMATS if export.file_name(each) in ours)}
@@ -97,6 +102,7 @@ class Store:
     ) -> None:
         self.folder, self._claim, self._journal = folder, claim, journal
         self._command, self._extras, self._exports = command, extras, exports
+        self._side_stamps: dict[str, str] = {}
 
     @property
     def has_replaced_nothing(self) -> bool:
@@ -111,6 +117,16 @@ class Store:
         if self._claim.is_pending:
             return [replace(item, overwrites=True) for item in items]
         return with_stored_keys(items, self._journal)
+
+    def watch_side_files(self, paths_by_key: Mapping[str, Sequence[str]]) -> None:
+        """Put a video's result out of date when one of these files comes, changes or goes."""
+        self._side_stamps = {
+            key: hashed(
+                str(sorted((os.path.basename(path), stamp_of(path) or "") for path in paths))
+            )
+            for key, paths in paths_by_key.items()
+            if paths
+        }
 
     def has(self, item: Item, *, retry_failed: bool) -> bool:
         if not (entry := self._matching(item)):
@@ -133,6 +149,8 @@ class Store:
     def save(self, item: Item, done: Done) -> Done:
         """Save the files that a worker held back. The first success replaces earlier results."""
         if self._claim.is_pending:
+            # Nothing is removed unless the disk has room for the first new result.
+            self.folder.write(OVERWRITE_PENDING, (done.unsaved or {}).values())
             # The earlier settings stand until all their results are gone, so a kill mixes nothing.
             remove_journal(self.folder)
             remove_videos(self.folder)
@@ -140,12 +158,13 @@ class Store:
             self.folder.remove(OVERWRITE_PENDING)
         if done.unsaved is None:
             return done
-        item = replace(item, overwrites=False)
         return save_video(self.folder, item, done.record, done.unsaved, done.curve)
 
     def add(self, item: Item, done: Done, *, may_pass: bool = False) -> None:
         record = {name: value for name, value in done.record.items() if name != "timings"}
-        entry = Entry(done.key, record, curve=spread(done.curve, _CURVE_POINTS), may_pass=may_pass)
+        entry = JournalEntry(
+            done.key, record, curve=spread(done.curve, _CURVE_POINTS), may_pass=may_pass
+        )
         entry = self._as_seen(replace(entry, stamp=self._stamp_of(item)), item)
         (self._journal.note if self._claim.is_pending else self._journal.add)(entry)
 
@@ -158,11 +177,11 @@ class Store:
         addresses = {item.absolute for item in items if not item.is_stream}
         failed = self._journal.failed_keys()
 
-        def is_of_other_inputs(entry: Entry) -> bool:
+        def is_of_other_inputs(entry: JournalEntry) -> bool:
             is_listed = entry.listed_by in collections or entry.listed_by_relative in collections
             return not is_listed and (entry.absolute or entry.key) not in addresses
 
-        def entries() -> Iterator[Entry]:
+        def entries() -> Iterator[JournalEntry]:
             for entry in self._journal:
                 if item := by_key.get(entry.key):
                     if entry.key in failed and not entry.failed and self._entry_of(item).failed:
@@ -177,21 +196,29 @@ class Store:
             current = (entry for entry in self._journal.stored() if entry.is_current)
             return (shown(entry.record, self.folder) for entry in current)
 
-        self._journal.replace_all(entries())
+        self._journal.replace_all(entries)
         self.folder.write(RESULTS, (json.dumps(record).encode() + b"\n" for record in records()))
         for name in self._exports:
             self.folder.write(export.file_name(name), export.encode(name, self._command, records()))
 
-    def _has_files(self, entry: Entry) -> bool:
-        return not self.folder.is_local or all(map(self.folder.exists, paths_of(entry.record)))
+    def _has_files(self, entry: JournalEntry) -> bool:
+        """A power cut can leave a new file empty."""
+        sizes = ((path, self.folder.size(path)) for path in paths_of(entry.record))
+        return not self.folder.is_local or all(
+            size or (size == 0 and path.endswith(_MAY_BE_EMPTY)) for path, size in sizes
+        )
 
     def _stamp_of(self, item: Item) -> str | None:
-        return item.stamp and " +".join([item.stamp, *sorted(self._extras)])
+        return item.stamp and " +".join([item.stamp, *sorted(self._extras_of(item))])
 
-    def _matching(self, item: Item) -> Entry | None:
+    def _extras_of(self, item: Item) -> set[str]:
+        side_stamp = self._side_stamps.get(item.key)
+        return self._extras | {side_stamp} if side_stamp else self._extras
+
+    def _matching(self, item: Item) -> JournalEntry | None:
         for entry in self._journal.find(item.key) if item.stamp else ():
             stamp, *extras = (entry.stamp or "").split(" +")
-            if self._extras != set(extras):
+            if self._extras_of(item) != set(extras):
                 continue
             # A result stands while its server cannot be asked, as when its signature has expired.
             if stamp and item.stamp in (stamp, UNKNOWN_URL):
@@ -202,11 +229,11 @@ class Store:
                 return replace(entry, stamp=self._stamp_of(item))
         return None
 
-    def _entry_of(self, item: Item) -> Entry:
+    def _entry_of(self, item: Item) -> JournalEntry:
         """Return the entry of an item that this run has done or skipped, as it spells the item."""
         return self._as_seen(self._matching(item) or self._journal.find(item.key)[0], item)
 
-    def _as_seen(self, entry: Entry, item: Item) -> Entry:
+    def _as_seen(self, entry: JournalEntry, item: Item) -> JournalEntry:
         if item.is_stream:  # Its key comes from its content, and it is nowhere.
             return replace(entry, relative=entry.key, is_current=True)
         return replace(

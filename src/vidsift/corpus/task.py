@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 from vidsift.errors import VideoError, VidsiftError, first_line
@@ -11,7 +11,7 @@ from vidsift.logs import log_cause
 
 if TYPE_CHECKING:
     from vidsift.corpus.done import Done  # noqa: F401
-    from vidsift.corpus.items import Item  # noqa: F401
+    from vidsift.corpus.items import Item
 
 Input = TypeVar("Input")
 Output = TypeVar("Output")
@@ -75,3 +75,7 @@ class VideoTask(Task["Item", "Done"]):
     def extras(self) -> list[str]:
         """The options that add to a result without changing it."""
         return []
+
+    def side_files(self, item: Item) -> Sequence[str]:
+        """Return the other files that a video's result is made from, such as its subtitles."""
+        return ()

@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -76,12 +76,6 @@ class Listing:
             self.problems.append(Problem(error.kind, message, line, error.video))
 
 
-class RowsDigest(str):
-    """`formerly` holds the digest that the first release stored, from whole paths and URLs."""
-
-    formerly: tuple[str, ...] = ()
-
-
 @dataclass(frozen=True)
 class Dataset:
     path: str
@@ -92,17 +86,15 @@ class Dataset:
     listed: tuple[Clip, ...] = ()  # every well-formed clip, whether its video was found or not
 
     @property
-    def digest(self) -> RowsDigest:
+    def digest(self) -> str:
         """Names the rows as listed, wherever the videos are and however their URLs are signed."""
         root = ""
         if self.format == PATTERN_FORMAT:  # Its matches are listed by their absolute paths.
             root = os.path.commonpath([os.path.dirname(clip.video) for clip in self.listed])
-        digest = RowsDigest(self._digest(lambda video: public_name(video.removeprefix(root))))
-        digest.formerly = (self._digest(str),)
-        return digest
-
-    def _digest(self, name: Callable[[str], str]) -> str:
-        rows = [(name(c.video), c.start, c.end, c.captions, c.label) for c in self.listed]
+        rows = [
+            (public_name(c.video.removeprefix(root)), c.start, c.end, c.captions, c.label)
+            for c in self.listed
+        ]
         return hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]
 
 
