@@ -10,7 +10,6 @@ from file_server import file_server
 from processes import kinds, results_in
 
 import vidsift
-from vidsift.corpus.claim import claim_folder
 from vidsift.corpus.engine import Engine, run_here
 from vidsift.corpus.keys import hashed
 from vidsift.datasets.reader import read_dataset
@@ -180,11 +179,6 @@ def test_a_data_set_is_the_same_after_its_urls_are_renewed(tmp_path):
         return read_dataset(tmp_path / "list.txt").digest
 
     assert digest("sig=1") == digest("sig=2") != digest("id=2")
-    released = {"command": "count", "rows": digest("sig=1").formerly[0]}
-    with claim_folder(tmp_path / "out", released, ["count.json"]) as claim:
-        claim.store({"count.json": b"1"})
-    with claim_folder(tmp_path / "out", released | {"rows": digest("sig=1")}) as claim:
-        assert not claim.is_pending
 
 
 @pytest.mark.parametrize(

@@ -159,6 +159,16 @@ def test_a_stored_secret_is_removed(cli, project, monkeypatch, token):
     assert len(results_in(project / "select-url")) == 1
 
 
+def test_a_secret_that_only_its_shape_gives_away_is_removed(cli, project):
+    secret = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"
+    files = list(Path("select-scenes").rglob("*.json*"))
+    for path in files:
+        path.write_text(path.read_text().replace("in/0.mp4", f"https://host/0.mp4?hm={secret}"))
+    assert cli("select", "in/1.mp4", "-k", "auto", "-o", "select-scenes").status == 0
+    assert results_in(Path("select-scenes"))[0]["source"] == "https://host/0.mp4"
+    assert not any(secret in path.read_text() for path in Path("select-scenes").rglob("*.json*"))
+
+
 @first_release
 @pytest.mark.parametrize(
     ("kind", "message", "is_tried"),

@@ -1,4 +1,4 @@
-"""How an output folder of an earlier release is read. No other file of `corpus` knows of those.
+"""How an output folder of an earlier release is read.
 
 Such a folder keeps its results, and its new videos get today's methods.
 """
@@ -14,8 +14,8 @@ from typing import Any
 
 from vidsift.corpus.done import VERSION_FIELD, JournalEntry, Record
 from vidsift.corpus.items import Item
-from vidsift.corpus.keys import absolute_key
-from vidsift.urls import is_url, public_name, without_secrets
+from vidsift.corpus.keys import absolute_key, hashed
+from vidsift.urls import is_url, public_name, without_named_secrets, without_secrets
 
 # The settings that a user could choose up to 0.2.0, each with the values that it had by default.
 # All other settings of those releases describe methods, or follow from these.
@@ -90,16 +90,20 @@ def upgraded_entry(entry: dict[str, Any], journal_version: int) -> dict[str, Any
     entry = entry | {"record": record}
     if entry.get("stamp"):
         entry["stamp"] = _STAMP_MARKS.sub("", entry["stamp"])
-    had_secret = record["source"] != stored["source"]
-    if had_secret:
-        key = absolute_key(record["source"], record.get("start"), record.get("end"))
-        entry |= {"absolute": key, "relative": entry.get("relative") and key}
-    if (error := record.get("error")) and journal_version == 1:
+    return _from_version_1(entry, stored["source"]) if journal_version == 1 else entry
+
+
+def _from_version_1(entry: dict[str, Any], source: str) -> dict[str, Any]:
+    record, had_secret = entry["record"], entry["record"]["source"] != source
+    if had_secret:  # This is the address that version 2 gave such a URL.
+        segment = record.get("start"), record.get("end")
+        entry["absolute"] = hashed(without_named_secrets(source), *segment)
+    if error := record.get("error"):
         pattern = _TEMPORARY_MESSAGES.get(error["kind"])
         entry["may_pass"] = pattern is not None and bool(re.search(pattern, error["message"]))
     if error and had_secret:
         entry["key"] = entry["absolute"]  # It was made from the secret, and names no subfolder.
-        if re.match(r"https?://[^/]*@", stored["source"], re.IGNORECASE):
+        if re.match(r"https?://[^/]*@", source, re.IGNORECASE):
             # 0.1.0 took the password for part of the host's name, so the message may quote it.
             record["error"] = error | {"message": "cannot download the video"}
     return entry
@@ -125,7 +129,7 @@ def look_alikes(
         if not is_url(source := entry.record["source"]) and not _is_still_there(entry):
             by_name[_parts(source)[-1], _size(entry.stamp)].append(entry)
     pairs = []
-    for item in (item for item in items if not is_url(item.source)):
+    for item in items:
         parts = _parts(item.source)
         whole = _parts(os.path.abspath(item.source))
         alike = by_name.get((parts[-1], _size(item.stamp)), [])

@@ -1,4 +1,4 @@
-"""Find each input among a folder's stored results, though it has moved or its URL was renewed."""
+"""Find each input among a folder's stored results, though it has moved."""
 
 from __future__ import annotations
 
@@ -9,16 +9,19 @@ from vidsift.corpus.items import Item
 from vidsift.corpus.journal import Journal
 from vidsift.corpus.keys import hashed
 from vidsift.corpus.migrations import look_alikes
+from vidsift.corpus.stored_urls import with_stored_url_keys
+from vidsift.urls import is_url
 
 
 def with_stored_keys(items: Sequence[Item], journal: Journal) -> list[Item]:
     """Give each item the key under which its video is stored, or one that no video has."""
+    items = with_stored_url_keys(items, journal)
     stored = journal.addresses()
     if not stored:
         return list(items)
     by_absolute = {absolute: key for key, (absolute, _) in stored.items()}
     by_relative = {relative: key for key, (_, relative) in stored.items() if relative}
-    waiting = {item.key: item for item in items if not item.is_stream}
+    waiting = {item.key: item for item in items if not (item.is_stream or is_url(item.source))}
     unclaimed, found = set(stored), {}
 
     def pair(pairs: Iterable[tuple[Item, str | None]]) -> None:
@@ -27,8 +30,6 @@ def with_stored_keys(items: Sequence[Item], journal: Journal) -> list[Item]:
                 found[waiting.pop(item.key).key] = key
                 unclaimed.remove(key)
 
-    # Version 1 of the journal made a URL's key from the whole URL.
-    pair((i, hashed(i.secret_url, i.start, i.end)) for i in waiting.values() if i.secret_url)
     pair((item, by_absolute.get(item.absolute or "")) for item in waiting.values())
     pair((item, by_relative.get(item.relative or "")) for item in waiting.values())
     if waiting:

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count, takewhile
 
+from vidsift.corpus.done import JournalEntry
 from vidsift.corpus.items import Item
-from vidsift.corpus.journal import Entry, Journal
+from vidsift.corpus.journal import Journal
 from vidsift.corpus.keys import hashed
 from vidsift.corpus.stamps import UNKNOWN_URL
 from vidsift.urls import has_key_field, identity, is_url, without_named_secrets
@@ -61,7 +62,7 @@ def with_stored_url_keys(items: Sequence[Item], journal: Journal) -> list[Item]:
     return [recognised(item) if is_url(item.source) else item for item in items]
 
 
-def _may_be_of(entry: Entry, item: Item) -> bool:
+def _may_be_of(entry: JournalEntry, item: Item) -> bool:
     """Such an entry does not tell which secret it had, so its stamp decides where there is one."""
     url, stamp = str(item.video), (entry.stamp or UNKNOWN_URL).partition(" +")[0]
     if identity(url) == identity(without_named_secrets(url)):
