@@ -15,6 +15,7 @@ from av.stream import Discard, Disposition, Stream
 
 from vidsift.errors import VideoError
 from vidsift.video.container import _open
+from vidsift.video.digest import content_id
 from vidsift.video.packets import PacketReader
 from vidsift.video.reader import Video
 from vidsift.video.source import Source, SourceView, VideoInput
@@ -68,6 +69,14 @@ class Recording:
         else:
             raise VideoError("the file holds neither video nor sound", "no_video_stream")
         self.lead = max(0.0, self._origin - begins)  # seconds that play before the first frame
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._video.warnings if self._video else []
+
+    @property
+    def content_id(self) -> str:
+        return content_id(cast(IO[bytes], SourceView(self._source)))
 
     def __enter__(self) -> Self:
         return self

@@ -76,7 +76,7 @@ def _decoded(
                     resampler, kind = av.AudioResampler("fltp", layout, rate), this_kind
                 frame.pts = None
                 for converted in resampler.resample(frame):
-                    yield time, np.nan_to_num(converted.to_ndarray(), copy=False)
+                    yield time, converted.to_ndarray()
                     time = None
         except av.FFmpegError:
             continue  # a damaged packet leaves a gap

@@ -7,7 +7,9 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, TypeAlias
 
+from vidsift.cache import Cache
 from vidsift.errors import UsageError, VideoError, require_extra
+from vidsift.system import core_count, whole_number
 from vidsift.times import format_time, parse_stretch
 from vidsift.urls import public_name
 from vidsift.video.reader import Video
@@ -19,6 +21,9 @@ from vidsift.words.languages import check_language, language_code
 from vidsift.words.sidecars import find_sidecars
 from vidsift.words.subtitles import read_best, read_named
 from vidsift.words.transcript import Transcript
+from vidsift.words.whisper_files import full_name, published_folder
+
+_MOST_THREADS = 8  # the matrices of the small models are too small for more
 
 Progress: TypeAlias = Callable[[int, int], None]
 
@@ -34,7 +39,7 @@ class Transcriber:
         recognise: Whether to listen where there are no subtitles. With `if_installed`, a missing
             `words` extra is no error: the transcript is empty, with `needs_extra` and a warning.
         may_read: Is asked about the path of each subtitle file. One that it refuses is not opened.
-        threads: For recognition; by default, all cores.
+        threads: For recognition; by default, one a core.
     """
 
     model: str | os.PathLike[str] = WHISPER_BASE
@@ -47,6 +52,9 @@ class Transcriber:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "language", check_language(self.language))
+        object.__setattr__(self, "model", full_name(self.model))
+        if self.threads is not None:
+            whole_number("threads", self.threads, 1024)
         if not isinstance(self.subtitles, str | os.PathLike):
             raise UsageError(f'subtitles must be "auto", "none" or a file, not {self.subtitles!r}')
         if named := self._named_file:
@@ -60,6 +68,11 @@ class Transcriber:
         """What decides a result, besides the video and its `subtitle_files`."""
         subtitles = public_name(os.fspath(self.subtitles))
         return {"model": os.fspath(self.model), "language": self.language, "subtitles": subtitles}
+
+    def check_model(self) -> None:
+        """Fetch a model that was asked for by name, so that a mistake shows before any video."""
+        if self.model != WHISPER_BASE:
+            published_folder(os.fspath(self.model))
 
     def subtitle_files(self, video: object) -> list[str]:
         """List the files whose coming, going or change puts the video's transcript out of date."""
@@ -88,11 +101,11 @@ class Transcriber:
                 cause = f"the start, {late}, is past the video's end, {length}"
                 raise VideoError(cause, "out_of_range")
             found = self._subtitles(recording, first, last).between(first, last)
-            if found.origin != "none" or not self.recognise:
-                for cue in found.cues if on_cue else ():
-                    on_cue(cue)  # type: ignore[misc]
-                return found
-            if self._sound_track(recording) is None:
+            on_cue, progress = on_cue or _ignore, progress or _ignore
+            track = self._sound_track(recording)
+            if found.origin != "none" or track is None or not self.recognise:
+                for cue in found.cues:
+                    on_cue(cue)
                 return found
             try:
                 require_extra("words", "recognising speech", "faster_whisper")
@@ -101,7 +114,14 @@ class Transcriber:
                     raise
                 warning = f"speech is left out, as there are no subtitles and {error.message}"
                 return replace(found, needs_extra=True, warnings=(*found.warnings, warning))
-            return found
+
+            from vidsift.words.recognition import Recognition
+
+            with Cache() as cache:
+                threads = self.threads or min(core_count(), _MOST_THREADS)
+                recognition = Recognition(recording, track, os.fspath(self.model), threads, cache)
+                heard = recognition.transcript(self.language, first, last, progress, on_cue)
+            return replace(heard, warnings=(*found.warnings, *recording.warnings))
 
     @property
     def _named_file(self) -> str | None:
@@ -121,6 +141,10 @@ class Transcriber:
         tracks = recording.sound_tracks
         wanted = [t for t in tracks if self.language and language_code(t.language) == self.language]
         return next(iter(wanted or tracks), None)
+
+
+def _ignore(*_: object) -> None:
+    pass
 
 
 def transcribe(

@@ -10,8 +10,10 @@ from vidsift.corpus.items import Item
 from vidsift.corpus.output import save_video, stem_of
 from vidsift.corpus.task import Progress, VideoTask
 from vidsift.storage import Folder
+from vidsift.words import WHISPER_BASE
 from vidsift.words.transcriber import Transcriber
 
+_DEFAULT_MODEL_BYTES = 600 << 20
 _SUFFIXES = {"vtt": "vtt", "srt": "srt", "text": "txt"}
 
 
@@ -23,6 +25,14 @@ class TranscribeTask(VideoTask):
     end: float | None
 
     @property
+    def holds_large_model(self) -> bool:
+        return True
+
+    @property
+    def worker_memory(self) -> int | None:
+        return _DEFAULT_MODEL_BYTES if self.transcriber.model == WHISPER_BASE else None
+
+    @property
     def grows_with_length(self) -> bool:
         return True
 
@@ -30,6 +40,12 @@ class TranscribeTask(VideoTask):
     def settings(self) -> dict[str, Any]:
         stretch = {"start": self.start, "end": self.end}
         return {"command": "transcribe"} | self.transcriber.settings | stretch
+
+    def prepare(self) -> None:
+        self.transcriber.check_model()
+
+    def side_files(self, item: Item) -> list[str]:
+        return self.transcriber.subtitle_files(item.video)
 
     def run(self, item: Item, progress: Progress | None) -> Done:
         start, end = (item.start, item.end) if item.segment else (self.start, self.end)

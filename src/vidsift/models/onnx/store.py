@@ -17,7 +17,7 @@ from vidsift.models.hub import fetch_transformers_model, fingerprint, local_copy
 from vidsift.system import cache_folder, write_json
 
 RECIPE = 2  # raise it whenever the converted files change
-FAMILIES = ("siglip", "smolvlm")  # by `model_type`
+FAMILIES = ("siglip", "smolvlm", "whisper")  # by `model_type`
 _MANIFEST = "converted.json"
 _FOLDER_NAME = re.compile(r"(?P<revision>[0-9a-f]{1,16})-r(?P<recipe>\d+)")
 

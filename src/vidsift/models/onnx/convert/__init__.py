@@ -11,9 +11,10 @@ from vidsift.errors import ModelError, VidsiftError, first_line
 from vidsift.models.onnx import Floats
 from vidsift.models.onnx.convert.siglip import convert_siglip
 from vidsift.models.onnx.convert.smolvlm import convert_smolvlm
+from vidsift.models.onnx.convert.whisper import convert_whisper
 from vidsift.models.onnx.published import Published
 
-_CONVERTERS = {"siglip": convert_siglip, "smolvlm": convert_smolvlm}
+_CONVERTERS = {"siglip": convert_siglip, "smolvlm": convert_smolvlm, "whisper": convert_whisper}
 
 
 def convert(source: Path, target: Path, name: str) -> dict[str, Any]:
@@ -38,6 +39,6 @@ def convert(source: Path, target: Path, name: str) -> dict[str, Any]:
             raise
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else first_line(error)
-            raise ModelError(f"cannot convert {name} for ONNX Runtime: {cause}") from None
+            raise ModelError(f"cannot convert {name}: {cause}") from None
         bar.update(size - bar.n)  # the vocabulary table is not read
     return settings

@@ -1,0 +1,171 @@
+"""Recognise the speech of a sound track, a window at a time, and keep the result in the cache."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import astuple
+from functools import cached_property
+from itertools import chain
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from vidsift.cache import Cache, key_of
+from vidsift.errors import ModelError
+from vidsift.video.recording import Recording, Track
+from vidsift.video.sound import read_sound
+from vidsift.words.cue import Cue
+from vidsift.words.sentences import Word, sentence_cues
+from vidsift.words.transcript import Transcript
+from vidsift.words.voice import RATE, Window, speech_windows
+from vidsift.words.whisper import Whisper, load_whisper
+from vidsift.words.whisper_files import state_of
+
+Progress: TypeAlias = Callable[[int, int], None]
+
+METHOD = 1  # raise it whenever the cues change, so that cached ones are not used
+_CONTEXT_SECONDS = 5  # heard on both sides of a stretch, so that no word is cut
+_SEARCH_LEAD_SECONDS = 200
+_SURE_OF_LANGUAGE, _LANGUAGE_WINDOWS = 0.7, 3
+
+
+class Recognition:
+    """One track of one recording. The model is loaded only when there is a voice to hear."""
+
+    def __init__(
+        self, recording: Recording, track: Track, model: str, threads: int, cache: Cache
+    ) -> None:
+        self._recording, self._track = recording, track
+        self._model, self._threads, self._cache = model, threads, cache
+        self._method = METHOD, model, state_of(model)
+
+    def transcript(
+        self,
+        language: str | None,
+        start: float,
+        end: float | None,
+        progress: Progress,
+        on_cue: Callable[[Cue], None],
+    ) -> Transcript:
+        content = self._recording.content_id
+        key, key_of_whole = (
+            key_of("transcript", self._method, content, self._track.index, language, *stretch)
+            for stretch in ((start, end), (0.0, None))
+        )
+        # An edit of plain sound keeps the file's size, and so may keep its id.
+        stored = self._recording.has_video and (self._stored(key_of_whole) or self._stored(key))
+        if stored:
+            language, heard = stored[0], (Cue(*cue) for cue in stored[1])
+        else:
+            language, heard = self._listen(language, start, end, progress)
+        cues = []
+        with closing(heard):
+            for cue in heard:
+                if cue.text and cue.overlaps(start, end):
+                    cues.append(cue)
+                    on_cue(cue)
+        if not stored:
+            self._store(key, [language, [astuple(cue) for cue in cues]])
+        return Transcript(self._recording.name, tuple(cues), language, "recognised", self._model)
+
+    def _listen(
+        self, language: str | None, start: float, end: float | None, progress: Progress
+    ) -> tuple[str | None, Generator[Cue, None, None]]:
+        first = max(0.0, start - _CONTEXT_SECONDS)
+        last = None if end is None else end + _CONTEXT_SECONDS
+        length = min(self._recording.duration, end or math.inf) - first
+        total, done = max(1, round(length)) if length < math.inf else 1, 0
+
+        def report(seconds: float) -> None:
+            nonlocal done
+            done = max(done, round(min(seconds, total)))
+            progress(done, total)
+
+        def report_search(seconds: float) -> None:
+            """The search for a voice runs ahead of the model, but is all there is in music."""
+            report(seconds - _SEARCH_LEAD_SECONDS)
+
+        report(0)
+        sound = read_sound(self._recording, self._track, first, last, rate=RATE)
+        windows = speech_windows((block[0] for block in sound), report_search)
+        if language is None:
+            language, windows = self._detect_language(windows)
+
+        def words() -> Iterator[Word]:
+            for window, heard in self._heard(windows, language) if language else ():
+                for word in map(window.place, heard):
+                    yield Word(first + word.start, first + word.end, word.text)
+                report(window.end)
+            report(math.inf)
+
+        return language, sentence_cues(words())
+
+    def _detect_language(self, windows: Iterator[Window]) -> tuple[str | None, Iterator[Window]]:
+        """Also return the windows again, from the first."""
+        seen: list[Window] = []
+        votes: Counter[str] = Counter()
+        for window in windows:
+            seen.append(window)
+            key = self._key_of(window, "language")
+            if (probabilities := self._stored(key)) is None:
+                probabilities = self._whisper.language_probabilities(window.samples)
+                self._store(key, probabilities)
+            votes.update(probabilities)
+            if max(votes.values()) >= _SURE_OF_LANGUAGE or len(seen) == _LANGUAGE_WINDOWS:
+                break
+        return max(votes, key=votes.__getitem__, default=None), chain(seen, windows)
+
+    def _heard(
+        self, windows: Iterator[Window], language: str
+    ) -> Iterator[tuple[Window, list[Word]]]:
+        """Each window is cached by its samples, so a run that was stopped goes on where it was."""
+        pending: deque[tuple[Window, str, Future[list[Word]]]] = deque()
+
+        def finish() -> tuple[Window, list[Word]]:
+            window, key, future = pending.popleft()
+            self._store(key, future.result())
+            return window, future.result()
+
+        at_once = Whisper.windows_at_once(self._threads)
+        pool = ThreadPoolExecutor(at_once)
+        try:
+            for window in windows:
+                key = self._key_of(window, language)
+                if (stored := self._stored(key)) is None:
+                    if not self._whisper.knows(language):
+                        cause = f"{self._model} does not know the language {language}"
+                        raise ModelError(cause, "unsupported_model")
+                    future = pool.submit(self._whisper.words, window.samples, language)
+                else:
+                    (future := Future()).set_result([Word(*word) for word in stored])
+                pending.append((window, key, future))
+                while pending and (pending[0][2].done() or len(pending) > at_once):
+                    yield finish()
+            while pending:
+                yield finish()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    @cached_property
+    def _whisper(self) -> Whisper:
+        return load_whisper(self._model, self._threads)
+
+    def _key_of(self, window: Window, asked: str) -> str:
+        return key_of(
+            "speech", self._method, asked, hashlib.sha256(window.samples.data).hexdigest()
+        )
+
+    def _stored(self, key: str) -> Any:
+        try:
+            return json.loads(self._cache[key].item())
+        except KeyError:
+            return None
+
+    def _store(self, key: str, value: object) -> None:
+        self._cache.put({key: np.array(json.dumps(value).encode())})
