@@ -43,6 +43,7 @@ class Recording:
     def __init__(self, video: VideoInput | Video) -> None:
         with ExitStack() as opened:
             self._video: Video | None
+            self.location: str | None  # its path or URL, with any secrets
             if isinstance(video, Video):
                 self._video, self._source, self.location = video, video._source, video.name
                 self.name = video.name

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from itertools import chain, pairwise
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import av
 import numpy as np
@@ -38,7 +38,8 @@ def read_sound(
     latest = max(recording.duration, recording.stated_duration) + _LONGEST_TAIL
     given = 0
     position: int | None = None  # where the next block belongs, unless its time says otherwise
-    blocks = chain(_decoded(recording, track, start, end, rate, layout), [(None, np.empty(0))])
+    after_last: _Block = None, np.empty(0, np.float32)
+    blocks = chain(_decoded(recording, track, start, end, rate, layout), [after_last])
     for (time, samples), (next_time, _) in pairwise(blocks):
         length = samples.shape[1]
         if position is None:
@@ -69,14 +70,14 @@ def _decoded(
     resampler, kind = None, None
     for time, packet in recording.packets(track, start, end):
         try:
-            for frame in packet.decode():
+            for frame in cast(list[av.AudioFrame], packet.decode()):
                 # Joined recordings and broadcasts change their rate or channels midway.
                 this_kind = frame.format.name, frame.layout.name, frame.sample_rate
                 if resampler is None or this_kind != kind:
                     resampler, kind = av.AudioResampler("fltp", layout, rate), this_kind
                 frame.pts = None
                 for converted in resampler.resample(frame):
-                    yield time, converted.to_ndarray()
+                    yield time, cast(Samples, converted.to_ndarray())
                     time = None
         except av.FFmpegError:
             continue  # a damaged packet leaves a gap

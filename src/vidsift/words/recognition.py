@@ -143,7 +143,8 @@ class Recognition:
                         raise ModelError(cause, "unsupported_model")
                     future = pool.submit(self._whisper.words, window.samples, language)
                 else:
-                    (future := Future()).set_result([Word(*word) for word in stored])
+                    future = Future()
+                    future.set_result([Word(*word) for word in stored])
                 pending.append((window, key, future))
                 while pending and (pending[0][2].done() or len(pending) > at_once):
                     yield finish()

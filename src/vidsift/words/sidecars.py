@@ -37,7 +37,7 @@ def find_sidecars(video: object) -> list[Sidecar]:
     alike = list(takewhile(lambda other: other.startswith(stem), following))
     # `talk.de.srt` belongs to `talk.de.mp4` if there is one.
     taken = {os.path.splitext(other)[0] for other in alike if is_video_name(other)} - {stem}
-    found = []
+    found: list[Sidecar] = []
     for other in alike:
         base, suffix = os.path.splitext(other)
         if suffix.lower() in SUFFIXES and not any(f"{base}.".startswith(f"{t}.") for t in taken):

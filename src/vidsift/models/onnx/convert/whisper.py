@@ -111,5 +111,5 @@ def _vocabulary(tokenizer_file: Path, size: int) -> list[str]:
         ids = Tokenizer.from_file(str(tokenizer_file)).get_vocab()
     except Exception as error:  # the library raises nothing narrower
         raise ValueError(f"its {_TOKENIZER} is damaged: {error}") from None
-    tokens = sorted(ids, key=ids.get)[:size]
+    tokens = sorted(ids, key=ids.__getitem__)[:size]
     return tokens + [f"<|{n * _SECONDS_A_TIME_TOKEN:.2f}|>" for n in range(size - len(tokens))]
