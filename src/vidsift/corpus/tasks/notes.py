@@ -38,6 +38,9 @@ class NotesTask(VideoTask):
     def extras(self) -> list[str]:
         return ["pdf"] * self.with_pdf
 
+    def side_files(self, item: Item) -> list[str]:
+        return self.taker.transcriber.subtitle_files(item.video)
+
     def run(self, item: Item, progress: Progress | None) -> Done:
         notes = self.taker.notes(item.video, **self.asked | item.segment, progress=progress)
         record = notes.to_dict() | item.segment

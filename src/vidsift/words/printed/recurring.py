@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import chain
 from statistics import median
 
 from vidsift.words.printed.box import TextBox
@@ -21,40 +22,43 @@ Page = Sequence[TextBox]
 
 
 def without_recurring(pages: Sequence[Page]) -> list[list[TextBox]]:
+    group_of = _groups(pages)
+    counts = Counter(group for page in pages for group in {group_of[box] for box in page})
     nearly_all = max(MIN_PAGES, NEARLY_ALL * sum(map(bool, pages)))
-    counts = _page_counts(pages)
-    kept = []
+    recurring: list[set[TextBox]] = []
+    in_body: Counter[TextBox] = Counter()
     for page in pages:
-        body_height = _body_height(page)
-        recurring = {
-            box
-            for box in page
-            if counts[box] >= (MIN_PAGES if _is_in_margin(box, body_height) else nearly_all)
-        }
-        # The first lines of a growing program are on every page too, but they adjoin the new ones.
-        content = [box for box in page if box not in recurring]
-        for box in content:
-            adjoining = {other for other in recurring if _adjoin(box, other)}
-            content += sorted(adjoining)
-            recurring -= adjoining
-        kept.append(content)
-    return kept
+        height = _body_height(page)
+        needed = (MIN_PAGES if _is_in_margin(box, height) else nearly_all for box in page)
+        recurring.append({b for b, n in zip(page, needed, strict=True) if counts[group_of[b]] >= n})
+        in_body.update(group_of[box] for box in _adjoining_the_rest(page, recurring[-1]))
+    return [
+        [b for b in page if b not in same or 2 * in_body[group_of[b]] >= counts[group_of[b]]]
+        for page, same in zip(pages, recurring, strict=True)
+    ]
 
 
-def _page_counts(pages: Sequence[Page]) -> dict[TextBox, int]:
-    """Return on how many pages each box stands, with about its text and at about its place."""
-    groups: dict[tuple[int, int], list[tuple[TextBox, set[int]]]] = defaultdict(list)
-    pages_of: dict[TextBox, set[int]] = {}
-    for number, page in enumerate(pages):
-        for box in page:
-            x, y = round(box.left * _CELLS), round(box.middle * _CELLS)
-            near = (each for i in (-1, 0, 1) for j in (-1, 0, 1) for each in groups[x + i, y + j])
-            seen_on = next((seen_on for first, seen_on in near if _is_same(first, box)), None)
-            if seen_on is None:
-                groups[x, y].append((box, seen_on := set()))
-            seen_on.add(number)
-            pages_of[box] = seen_on
-    return {box: len(seen_on) for box, seen_on in pages_of.items()}
+def _adjoining_the_rest(page: Page, recurring: set[TextBox]) -> set[TextBox]:
+    """The first lines of a growing program are on every page too, but they adjoin the new ones."""
+    reached, apart = [box for box in page if box not in recurring], set(recurring)
+    for box in reached:
+        adjoining = {other for other in apart if _adjoin(box, other)}
+        reached += adjoining
+        apart -= adjoining
+    return recurring - apart
+
+
+def _groups(pages: Sequence[Page]) -> dict[TextBox, TextBox]:
+    """Return for each box the first one with about its text at about its place."""
+    firsts: dict[tuple[int, int], list[TextBox]] = defaultdict(list)
+    group_of = {}
+    for box in chain(*pages):
+        x, y = round(box.left * _CELLS), round(box.middle * _CELLS)
+        near = (each for i in (-1, 0, 1) for j in (-1, 0, 1) for each in firsts[x + i, y + j])
+        group_of[box] = next((first for first in near if _is_same(first, box)), box)
+        if group_of[box] is box:
+            firsts[x, y].append(box)
+    return group_of
 
 
 def _is_same(a: TextBox, b: TextBox) -> bool:
