@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import scenery
 from chat import says
-from PIL import PdfParser
+from pypdf import PdfReader
 
 from vidsift.datasets.reader import read_dataset
 
@@ -31,11 +31,12 @@ def test_every_example_has_a_test():
     assert {f"test_{script.stem}" for script in EXAMPLES.glob("*.py")} <= globals().keys()
 
 
-def test_lecture_to_slides(example, tmp_path):
+@pytest.mark.slow
+def test_talk_to_notes(example, tmp_path):
     slides = [scenery.page(n, n + 9) for n in (0, 1, 0, 2)]
     scenery.show(lecture := tmp_path / "lecture.mp4", slides, [10, 6, 10, 6])
     assert len(example(lecture, pdf := tmp_path / "slides.pdf")) == 3
-    assert len(PdfParser.PdfParser(buf=pdf.read_bytes()).pages) == 3
+    assert len(PdfReader(pdf).pages) == 3
 
 
 @pytest.mark.slow
