@@ -81,7 +81,7 @@ def open_passes(cache: Path | None, engine: Engine) -> Iterator[Passes]:
     from vidsift.cache import Cache
     from vidsift.evaluation.passes import Passes
 
-    with Cache(cache) as store, ProgressBar(logged=True) as bar:
+    with Cache(cache) as store, store.pinned(), ProgressBar(logged=True) as bar:
         yield Passes(store, engine, bar)
 
 
