@@ -1,5 +1,6 @@
 """No stored result is lost, listed twice or mixed with others."""
 
+import errno
 import json
 import pickle
 import shutil
@@ -13,7 +14,7 @@ from vidsift import UsageError
 from vidsift.cli.batch import Batch
 from vidsift.corpus.claim import claim_folder, stored_settings
 from vidsift.corpus.engine import Engine, run_here
-from vidsift.corpus.lock import _windows_lock
+from vidsift.corpus.lock import locked
 from vidsift.corpus.output import save_video, stem_of
 from vidsift.corpus.task import VideoTask
 from vidsift.datasets.reader import read_dataset
@@ -179,11 +180,17 @@ def test_no_subfolder_has_the_name_of_a_windows_device(name, stem):
     assert stem_of(name) == stem
 
 
-def test_the_lock_for_windows_admits_one_run_and_leaves_no_file(tmp_path):
+@pytest.mark.parametrize("has_locks", [True, False])
+def test_the_lock_admits_one_run_and_leaves_no_file(tmp_path, monkeypatch, has_locks):
+    def no_locks(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    if not has_locks:
+        monkeypatch.setattr("fcntl.flock", no_locks)
     folder = Folder(str(tmp_path))
-    with _windows_lock(folder), pytest.raises(UsageError, match="another run"):
-        _windows_lock(folder).__enter__()
-    with _windows_lock(folder):
+    with locked(folder), pytest.raises(UsageError, match="another run"):
+        locked(folder).__enter__()
+    with locked(folder):
         pass
     assert list(tmp_path.iterdir()) == []
 

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import logging
 import re
-import shutil
 import sys
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Self
+from typing import Any, Self
 
 import click
 
 from vidsift.logs import log, publishable
 
-_BAR_WIDTH = 24
-_REDRAW_SECONDS = 0.1
+_SECONDS_BEFORE_A_BAR = 1.0  # A quick command neither shows a bar nor waits for tqdm to load.
+_BAR_FORMAT = "{desc} {bar:24} {n}/{total} [{elapsed}<{remaining}]"
+_LABEL_WIDTH = 28  # so that the line fits 80 columns
 _LOG_SECONDS = 30.0
 
 
@@ -26,6 +27,7 @@ def printable(text: str) -> str:
 
 
 def tell(message: str) -> None:
+    ProgressBar.wipe()
     click.echo(printable(message), err=True)
 
 
@@ -41,8 +43,6 @@ class _LogLines(logging.Handler):
         else:
             lines = [] if text in self._warned else [f"warning: {' '.join(text.splitlines())}"]
             self._warned.add(text)
-        if lines:
-            ProgressBar().wipe()
         for line in lines:
             tell(line)
 
@@ -75,36 +75,57 @@ def print_table(rows: Sequence[Sequence[str]], right: Sequence[int] = (), indent
 
 
 class ProgressBar:
-    """A bar on a terminal, wiped at the end. In a log, a line now and then if `logged`.
+    """A bar on a terminal, wiped at the end. In a log, a line now and then if `logged`."""
 
-    Importing tqdm instead would add 40 ms to every start.
-    """
+    _on_screen: Any = None  # the tqdm bar, which must make way for whatever else is printed
 
     def __init__(self, label: str = "", *, logged: bool = False) -> None:
         self._label, self._logged = label, logged
         self._on_terminal = sys.stderr.isatty()
-        self._shown_at = 0.0 if self._on_terminal else time.monotonic()
+        self._since = time.monotonic()
+        self._bar: Any = None
+        self._stage: tuple[str, int] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.wipe()
+        self._close()
 
     def __call__(self, done: int, total: int, label: str = "") -> None:
-        label, waited = printable(label or self._label), time.monotonic() - self._shown_at
-        if self._on_terminal and waited >= _REDRAW_SECONDS:
-            filled = _BAR_WIDTH * min(done, total) // max(1, total)
-            line = f"[{'#' * filled:-<{_BAR_WIDTH}}] {done}/{total} {label}"
-            click.echo(
-                f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K", nl=False, err=True
-            )
+        label, waited = printable(label or self._label), time.monotonic() - self._since
+        if self._on_terminal and waited >= _SECONDS_BEFORE_A_BAR:
+            self._draw(min(done, total), total, label)
         elif self._logged and waited >= _LOG_SECONDS:
             tell(f"{label}: {done}/{total}")
-        else:
-            return
-        self._shown_at = time.monotonic()
+            self._since = time.monotonic()
 
-    def wipe(self) -> None:
-        if self._on_terminal:
-            click.echo("\r\x1b[K", nl=False, err=True)
+    @classmethod
+    def wipe(cls) -> None:
+        """Clear the bar's line. The next step draws it again."""
+        if cls._on_screen is not None:
+            cls._on_screen.clear()
+
+    def _draw(self, done: int, total: int, label: str) -> None:
+        from tqdm import tqdm
+
+        label = label if len(label) <= _LABEL_WIDTH else f"...{label[3 - _LABEL_WIDTH :]}"
+        if self._bar is None or self._stage != (label, total) or done < self._bar.n:
+            self._close()
+            tqdm.set_lock(threading.RLock())  # Its own lock would start multiprocessing's tracker.
+            self._stage = label, total
+            self._bar = ProgressBar._on_screen = tqdm(
+                desc=label,
+                total=total,
+                initial=done,
+                leave=False,
+                miniters=0,
+                bar_format=_BAR_FORMAT,
+                dynamic_ncols=True,
+            )
+        self._bar.update(done - self._bar.n)
+
+    def _close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = ProgressBar._on_screen = None

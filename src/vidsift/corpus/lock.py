@@ -2,25 +2,42 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from vidsift.errors import OutputError, UsageError, output_error
 from vidsift.storage import Folder
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 LEASE_SECONDS = 90
 _LOCK = ".vidsift.lock"
 
 
-def locked(folder: Folder) -> AbstractContextManager[None]:
-    if not folder.is_local:
-        return _lease(folder)
-    return _windows_lock(folder) if sys.platform == "win32" else _file_lock(folder)
+@contextmanager
+def locked(folder: Folder) -> Iterator[None]:
+    lock = _file_lock(folder) if folder.is_local else None
+    if lock is None:
+        with _lease(folder):
+            yield
+        return
+    try:
+        yield
+    finally:
+        # The file goes while it is held, or it might be the next run's lock by then. Windows
+        # removes no open file, so filelock removes it there.
+        if sys.platform != "win32":
+            with suppress(OutputError):
+                folder.remove(_LOCK)
+        lock.release()
 
 
 def _busy(folder: Folder, detail: str = "") -> UsageError:
@@ -29,40 +46,8 @@ def _busy(folder: Folder, detail: str = "") -> UsageError:
     )
 
 
-@contextmanager
-def _file_lock(folder: Folder) -> Iterator[None]:
-    """filelock would add 25 ms to the start of every command that has an output folder."""
-    import fcntl
-
-    path = folder.path(_LOCK)
-    while True:
-        try:
-            descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-        except OSError as error:
-            raise output_error(f"cannot use {folder} for output", error) from None
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(descriptor)
-            raise _busy(folder) from None
-        except OSError:  # a shared file system without locks
-            os.close(descriptor)
-            break
-        if os.fstat(descriptor).st_nlink == 0:  # the run before us removed it just now
-            os.close(descriptor)
-            continue
-        with ExitStack() as held:
-            held.callback(os.close, descriptor)
-            held.callback(folder.remove, _LOCK)
-            yield
-        return
-    with _lease(folder):
-        yield
-
-
-@contextmanager
-def _windows_lock(folder: Folder) -> Iterator[None]:
-    """Windows ends this lock with its process, where a lease would outlast a killed run."""
+def _file_lock(folder: Folder) -> BaseFileLock | None:
+    """Return the acquired lock, or None on a shared file system that has no locks."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(folder.path(_LOCK))
@@ -70,18 +55,19 @@ def _windows_lock(folder: Folder) -> Iterator[None]:
         lock.acquire(blocking=False)
     except Timeout:
         raise _busy(folder) from None
-    try:
-        yield
-    finally:
-        lock.release()
-        with suppress(OutputError):  # Windows keeps the file if the next run has opened it.
-            folder.remove(_LOCK)
+    except OSError as error:
+        if error.errno in (errno.ENOLCK, errno.ENOTSUP):
+            return None
+        raise output_error(f"cannot use {folder} for output", error) from None
+    return lock
 
 
 @contextmanager
 def _lease(folder: Folder) -> Iterator[None]:
     """Hold the folder by a file that is written again and again."""
     import socket
+
+    import psutil
 
     host, ended = socket.gethostname(), threading.Event()
 
@@ -96,7 +82,7 @@ def _lease(folder: Folder) -> Iterator[None]:
     if not folder.create(_LOCK, lease()):
         with suppress(json.JSONDecodeError, KeyError, TypeError):
             held = json.loads(folder.read(_LOCK) or b"")
-            is_dead = held["host"] == host and not _is_alive(held["pid"])
+            is_dead = held["host"] == host and not psutil.pid_exists(held["pid"])
             if not is_dead and time.time() - held["time"] < LEASE_SECONDS:
                 raise _busy(folder, f" (on {held['host']}; a dead one lapses in {LEASE_SECONDS} s)")
         folder.remove(_LOCK)
@@ -111,12 +97,3 @@ def _lease(folder: Folder) -> Iterator[None]:
         renewing.join()
         with suppress(OutputError):
             folder.remove(_LOCK)
-
-
-def _is_alive(pid: int) -> bool:
-    try:
-        if os.name == "posix":  # on Windows this call would end the process
-            os.kill(pid, 0)
-    except OSError as error:
-        return not isinstance(error, ProcessLookupError)
-    return True
