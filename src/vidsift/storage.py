@@ -15,6 +15,7 @@ from vidsift.urls import public_name, without_secrets
 
 # Not every fsspec protocol: a data set's row must not be able to name a chain or an archive.
 _REMOTE = re.compile(r"(s3a?|gs|gcs|az|abfss?|hdfs)://")
+_AMAZON = re.compile(r"https://s3(\.[a-z0-9-]+)?\.amazonaws\.com(\.cn)?")
 
 
 def is_stored_remotely(name: object) -> bool:
@@ -34,9 +35,58 @@ def remote_path(url: str) -> tuple[Any, str]:
     # so the file system is made from the start of the URL, which names its host or account.
     if "::" in (root := _root(url)):
         raise OSError("a host's or bucket's name cannot hold '::'")
+    options = _s3_options() if scheme.startswith("s3") else {}
     # Other processes write there too, so no listing stays true.
-    system, _ = fsspec.core.url_to_fs(root, use_listings_cache=False)
+    system, _ = fsspec.core.url_to_fs(root, use_listings_cache=False, **options)
     return system, system._strip_protocol(url)
+
+
+def _s3_options() -> dict[str, Any]:
+    """Heed `AWS_ENDPOINT`, which Lance reads and s3fs does not, unless s3fs has an endpoint."""
+    from fsspec.config import conf
+
+    settings = conf.get("s3", {})
+    has_own = (
+        settings.get("endpoint_url")
+        or settings.get("client_kwargs", {}).get("endpoint_url")
+        or any(map(os.environ.get, ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")))
+    )
+    endpoint = os.environ.get("AWS_ENDPOINT")
+    return {"endpoint_url": endpoint} if endpoint and not has_own else {}
+
+
+def lance_options(folder: Folder) -> dict[str, str]:
+    """Return the storage options that send Lance to the S3 server and account that s3fs uses.
+
+    s3fs also finds them in fsspec's settings and in `~/.aws/config`, where Lance does not look.
+    """
+    if folder.is_local or not str(folder).startswith("s3"):
+        return {}
+    from fsspec.asyn import sync as run_on_loop
+
+    with folder._errors():
+        system, _ = remote_path(str(folder))
+        endpoint, region = system.s3.meta.endpoint_url, system.s3.meta.region_name
+        options = {}
+        if not _AMAZON.fullmatch(endpoint):  # At Amazon, Lance finds a bucket's region by itself.
+            options = {"aws_endpoint": endpoint, "aws_region": region}
+            options["allow_http"] = str(endpoint.startswith("http://")).lower()
+            if region in (None, "aws-global"):
+                options["aws_region"] = "us-east-1"
+        if system.anon:
+            return options | {"aws_skip_signature": "true"}
+        given = system.client_kwargs
+        keys = [
+            system.key or given.get("aws_access_key_id"),
+            system.secret or given.get("aws_secret_access_key"),
+            system.token or given.get("aws_session_token"),
+        ]
+        # Keys from the environment or a role are left to Lance, which can renew them.
+        if not keys[0] and system.kwargs.get("profile"):
+            credentials = run_on_loop(system.loop, system.session.get_credentials)
+            keys = list(run_on_loop(system.loop, credentials.get_frozen_credentials)[:3])
+    names = "aws_access_key_id", "aws_secret_access_key", "aws_session_token"
+    return options | {name: key for name, key in zip(names, keys, strict=True) if key}
 
 
 def remote_url(beside: str, path: str) -> str:

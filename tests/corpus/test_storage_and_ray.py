@@ -5,11 +5,12 @@ import sys
 import time
 from pathlib import Path
 
+import fsspec.config
 import pyarrow.parquet
 import pytest
 from processes import free_port, is_listening, kinds, results_in, started, wait_for, workers_reading
 
-from vidsift.storage import remote_path
+from vidsift.storage import lance_options, open_folder, remote_path
 
 QUICK = "-k", 1, "--selector", "uniform"
 
@@ -76,6 +77,36 @@ def test_remote_lists_globs_and_missing_objects(cli, s3, plain):
             time_,
         )
     assert kinds(cli("select", "s3://bucket/none.mp4", *QUICK, "--json").records) == ["not_found"]
+
+
+@pytest.mark.parametrize(
+    "place", ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT", "fsspec", "profile"]
+)
+def test_lance_goes_to_the_server_that_s3fs_uses(s3, monkeypatch, tmp_path, place):
+    import lancedb
+
+    url, settings = os.environ["AWS_ENDPOINT_URL"], {}
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    if place.startswith("AWS"):
+        monkeypatch.setenv(place, url)
+    else:
+        monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+        monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+        profile = f"endpoint_url={url}\naws_access_key_id=mine\naws_secret_access_key=test\n"
+        (tmp_path / "config").write_text(f"[profile minio]\n{profile}")
+        monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+        named = {"client_kwargs": {"endpoint_url": url}, "key": "mine", "secret": "test"}
+        settings = named if place == "fsspec" else {"profile": "minio"}
+    monkeypatch.setitem(fsspec.config.conf, "s3", settings)
+    type(s3).clear_instance_cache()
+    folder = open_folder(f"s3://bucket/{place}")
+    options = lance_options(folder)
+    # This comes before any request, so that a fault sends none to Amazon.
+    assert options["aws_endpoint"] == url
+    assert options.get("aws_access_key_id") == ("mine" if settings else None)
+    lancedb.connect(str(folder), storage_options=options).create_table("rows", [{"number": 1}])
+    assert "rows.lance" in folder.names()
+    type(s3).clear_instance_cache()
 
 
 @pytest.mark.parametrize(("age", "status"), [(0, 2), (1000, 0)])
