@@ -112,6 +112,14 @@ def test_formats(read, name, content, video, expected):
     assert dataset.clips[0].video.endswith(video)
 
 
+def test_classes_that_differ_by_case_or_unicode_spelling_are_one(read):
+    labels = "Archery", "archery", "cafe\u0301", "CAF\u00c9", "cafe"
+    dataset = read(
+        "video,start,label\n" + "".join(f"a.mp4,{n},{x}\n" for n, x in enumerate(labels))
+    )
+    assert [clip.label for clip in dataset.clips] == [*["Archery"] * 2, *["caf\u00e9"] * 2, "cafe"]
+
+
 def test_a_folder_a_class(tmp_path):
     for name in ("run/a.mp4", "run/._a.mp4", "run/notes.txt", "high jump/b.MOV"):
         (tmp_path / name).parent.mkdir(exist_ok=True)

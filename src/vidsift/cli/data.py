@@ -18,7 +18,7 @@ from vidsift.cli.help import (
 )
 from vidsift.cli.terminal import ProgressBar, print_table, printable
 from vidsift.datasets.records import Clip, Dataset, count_problems
-from vidsift.urls import public_name
+from vidsift.urls import identity, public_name
 
 _SHOWN = 10  # of each kind
 
@@ -49,7 +49,7 @@ def check(dataset: Path, videos: Path | None, split: str | None, as_json: bool) 
     counts = {
         "clips_listed": len(read.listed),
         "clips_usable": len(read.clips),
-        "videos": len({public_name(clip.video) for clip in read.listed}),
+        "videos": len({identity(clip.video) for clip in read.listed}),
         "captions": sum(len(clip.captions) for clip in read.listed),
         "labels": len({clip.label for clip in read.listed} - {None}),
     }

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import posixpath
+import unicodedata
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from vidsift.choices import did_you_mean
 from vidsift.datasets.files import Finder, is_pattern
 from vidsift.datasets.json_files import read_json
 from vidsift.datasets.lists import read_folder, read_list, read_pattern
-from vidsift.datasets.records import Clip, Dataset, Entry, Listing
+from vidsift.datasets.records import Clip, Dataset, Entry, Listing, name_key
 from vidsift.datasets.table import read_table
 from vidsift.errors import DatasetError, VideoError, first_line
 from vidsift.storage import is_stored_remotely, remote_errors, remote_path
@@ -41,10 +44,13 @@ def read_dataset(
     if not listing.entries and not listing.problems:
         raise DatasetError(f"{path}: it lists no videos")
 
+    listing.entries = _with_one_spelling(listing.entries)
     splits = sorted({entry.clip.split for entry in listing.entries if entry.clip.split})
+    split = split and next((each for each in splits if name_key(each) == name_key(split)), split)
     entries = [entry for entry in listing.entries if split in (None, entry.clip.split)]
     if split is not None and not entries:
-        raise DatasetError(f"{path}: no split {split!r}; it has {', '.join(splits) or 'none'}")
+        known = (", ".join(splits) or "none") + did_you_mean(split, splits)
+        raise DatasetError(f"{path}: no split {split!r}; it has {known}")
     if split is None and len(splits) > 1:
         listing.notes.append(f"the splits {', '.join(splits)} are read together (see --split)")
 
@@ -58,6 +64,22 @@ def read_dataset(
     return Dataset(
         str(path), listing.format, tuple(clips), tuple(problems), tuple(listing.notes), listed
     )
+
+
+def _with_one_spelling(entries: list[Entry]) -> list[Entry]:
+    """Spell each class and each split as its first row does."""
+    spellings: dict[tuple[str, str], str] = {}
+
+    def respelt(entry: Entry) -> Entry:
+        for field in ("label", "split"):
+            if name := getattr(entry.clip, field):
+                composed = unicodedata.normalize("NFC", name)
+                if name != (first := spellings.setdefault((field, name_key(name)), composed)):
+                    changes: dict[str, Any] = {field: first}
+                    entry = entry._replace(clip=replace(entry.clip, **changes))
+        return entry
+
+    return list(map(respelt, entries))
 
 
 def _read_local(path: Path) -> Listing:
@@ -96,6 +118,8 @@ def _parse(data: bytes, suffix: str) -> Listing:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise DatasetError("this is a workbook or an archive: save it as CSV UTF-8, or unpack it")
     text = decode_text(data)
+    if "\0" in text[:2]:  # UTF-16 without its mark
+        raise DatasetError("this is not UTF-8 text: save it as CSV UTF-8")
     if not text.strip():
         raise DatasetError("the file is empty")
     is_json = suffix.lower() in (".json", ".jsonl", ".ndjson")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -26,6 +27,11 @@ class Clip:
     split: str | None = None
     origin: str | None = None  # the footage that it was cut from, where the format says so
     line: int | None = None
+
+
+def name_key(name: str) -> str:
+    """Classes or splits that differ only by case or by Unicode spelling are one."""
+    return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).casefold())
 
 
 class Entry(NamedTuple):

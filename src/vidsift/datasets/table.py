@@ -7,7 +7,7 @@ import io
 import re
 from dataclasses import replace
 
-from vidsift.datasets.records import BadRow, Entry, Listing
+from vidsift.datasets.records import BadRow, Entry, Listing, name_key
 from vidsift.datasets.rows import VIDEO_NAMES, format_of, plain_name, read_row, unused_names
 from vidsift.errors import DatasetError
 
@@ -56,7 +56,8 @@ def read_table(text: str) -> Listing | None:
             entry = read_row(values, line, decimal_comma=decimal_comma)
             # A table has a row a caption.
             clip = entry.clip
-            first = clips.setdefault(key := replace(clip, captions=(), line=None), entry)
+            key = replace(clip, captions=(), line=None, label=clip.label and name_key(clip.label))
+            first = clips.setdefault(key, entry)
             if first is not entry:
                 joined = replace(first.clip, captions=first.clip.captions + clip.captions)
                 clips[key] = first._replace(clip=joined)
