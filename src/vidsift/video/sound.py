@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from itertools import chain, pairwise
+from collections.abc import Iterable, Iterator
 from typing import Literal, TypeAlias, cast
 
 import av
@@ -12,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.errors import VideoError
-from vidsift.video.recording import Recording, Track
+from vidsift.video.recording import Recording, TimedPacket, Track
 
 Samples: TypeAlias = NDArray[np.float32]
 _Block: TypeAlias = tuple[float | None, Samples]
 
 _JITTER = 0.06  # seconds by which a packet's time may be off before it counts as a gap
+_RUN_SECONDS = 1.0
 _LONGEST_TAIL = 600  # seconds; a gap that ends this long after the file is a broken time
 
 
@@ -34,21 +34,20 @@ def read_sound(
 
     A late start and gaps are filled with silence. The blocks stop where the sound does.
     """
+    if not track.codec:
+        raise VideoError("the sound's codec is not supported", "unsupported_codec")
     wanted = math.inf if end is None else round((end - start) * rate)
     latest = max(recording.duration, recording.stated_duration) + _LONGEST_TAIL
     given = 0
     position: int | None = None  # where the next block belongs, unless its time says otherwise
-    after_last: _Block = None, np.empty(0, np.float32)
-    blocks = chain(_decoded(recording, track, start, end, rate, layout), [after_last])
-    for (time, samples), (next_time, _) in pairwise(blocks):
+    for time, samples in _blocks(recording.packets(track, start, end), rate, layout):
         length = samples.shape[1]
         if position is None:
             position = round(((time or 0) - start) * rate)
         elif time is not None and time < latest:
             drift = time - start - position / rate
-            # One wrong time amid right ones moves nothing. Without frames, time never goes back.
-            is_confirmed = next_time is None or abs(next_time - time - length / rate) < _JITTER
-            if is_confirmed and (drift > _JITTER or (drift < -_JITTER and recording.has_video)):
+            # Without frames to keep up with, time never goes back, as in a chain of Ogg files.
+            if drift > _JITTER or (drift < -_JITTER and recording.has_video):
                 position += round(drift * rate)
         while (missing := int(min(position - given, wanted - given, rate))) > 0:
             given += missing
@@ -62,22 +61,50 @@ def read_sound(
             yield fresh
 
 
-def _decoded(
-    recording: Recording, track: Track, start: float, end: float | None, rate: int, layout: str
-) -> Iterator[_Block]:
-    if not track.codec:
-        raise VideoError("the sound's codec is not supported", "unsupported_codec")
+def _blocks(packets: Iterable[TimedPacket], rate: int, layout: str) -> Iterator[_Block]:
     resampler, kind = None, None
-    for time, packet in recording.packets(track, start, end):
+    for number, (time, frames) in enumerate(_runs(packets)):
+        if resampler is None or _kind_of(frames[0]) != kind:
+            resampler, kind = av.AudioResampler("fltp", layout, rate), _kind_of(frames[0])
+        if len(frames) == 1 and number > 0:  # a time that no neighbour agrees with is damage
+            time = None
+        joined = av.AudioFifo()
+        for frame in frames:
+            frame.pts = None
+            joined.write(frame)
+        for converted in resampler.resample(joined.read()):
+            yield time, cast(Samples, converted.to_ndarray())
+            time = None
+
+
+def _runs(packets: Iterable[TimedPacket]) -> Iterator[tuple[float | None, list[av.AudioFrame]]]:
+    """Gather frames that follow each other without a gap, as converting each alone is slow."""
+    frames: list[av.AudioFrame] = []
+    began, length, kind, has_failed = None, 0.0, None, False
+    for time, packet in packets:
         try:
-            for frame in cast(list[av.AudioFrame], packet.decode()):
-                # Joined recordings and broadcasts change their rate or channels midway.
-                this_kind = frame.format.name, frame.layout.name, frame.sample_rate
-                if resampler is None or this_kind != kind:
-                    resampler, kind = av.AudioResampler("fltp", layout, rate), this_kind
-                frame.pts = None
-                for converted in resampler.resample(frame):
-                    yield time, cast(Samples, converted.to_ndarray())
-                    time = None
+            decoded = cast(list[av.AudioFrame], packet.decode())
         except av.FFmpegError:
+            has_failed = True
             continue  # a damaged packet leaves a gap
+        for frame in decoded:
+            has_leapt = (
+                time is not None and began is not None and abs(time - began - length) > _JITTER
+            )
+            if frames and (has_leapt or length >= _RUN_SECONDS or _kind_of(frame) != kind):
+                yield began, frames
+                frames = []
+            if not frames:
+                began, length, kind = time, 0.0, _kind_of(frame)
+            frames.append(frame)
+            length += frame.samples / frame.sample_rate
+            time = None
+    if frames:
+        yield began, frames
+    elif has_failed:
+        raise VideoError("the sound cannot be decoded", "damaged")
+
+
+def _kind_of(frame: av.AudioFrame) -> tuple[str, str, int]:
+    """Joined recordings and broadcasts change these midway."""
+    return frame.format.name, frame.layout.name, frame.sample_rate

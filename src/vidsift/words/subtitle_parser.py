@@ -164,7 +164,8 @@ def _without_rolling(subtitles: list[Subtitle]) -> Iterator[Cue]:
     fresh = [_new_text(*pair) for pair in pairwise(subtitles)]
     whole = [" ".join(each.lines) for each in subtitles]
     rolled = sum(new not in ("", text) for new, text in zip(fresh, whole[1:], strict=True))
-    is_rolling = rolled > 0 and rolled >= _ROLLING_SHARE * len(fresh)
+    scrolled = sum(len(b.lines) > 1 and b.lines[0] == a.lines[-1] for a, b in pairwise(subtitles))
+    is_rolling = (rolled > 1 or scrolled > 0) and rolled >= _ROLLING_SHARE * len(fresh)
     held: Cue | None = None
     for each, text in zip(subtitles, whole[:1] + fresh if is_rolling else whole, strict=True):
         if text:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from vidsift.cache import Cache
 from vidsift.errors import UsageError, VideoError, require_extra
@@ -18,14 +18,14 @@ from vidsift.video.source import VideoInput, is_remote
 from vidsift.words import WHISPER_BASE
 from vidsift.words.cue import Cue
 from vidsift.words.languages import check_language, language_code
+from vidsift.words.recognition import Progress, Recognition
 from vidsift.words.sidecars import find_sidecars
 from vidsift.words.subtitles import read_best, read_named
 from vidsift.words.transcript import Transcript
 from vidsift.words.whisper_files import full_name, published_folder
 
 _MOST_THREADS = 8  # the matrices of the small models are too small for more
-
-Progress: TypeAlias = Callable[[int, int], None]
+_NO_WAY_TO_HEAR = "missing_extra", "unsupported_codec", "damaged"
 
 
 @dataclass(frozen=True)
@@ -108,20 +108,29 @@ class Transcriber:
                     on_cue(cue)
                 return found
             try:
-                require_extra("words", "recognising speech", "faster_whisper")
-            except UsageError as error:
-                if self.recognise is True:
+                heard = self._recognise(recording, track, first, last, progress, on_cue)
+            except (UsageError, VideoError) as error:
+                if self.recognise is True or error.kind not in _NO_WAY_TO_HEAR:
                     raise
                 warning = f"speech is left out, as there are no subtitles and {error.message}"
-                return replace(found, needs_extra=True, warnings=(*found.warnings, warning))
-
-            from vidsift.words.recognition import Recognition
-
-            with Cache() as cache:
-                threads = self.threads or min(core_count(), _MOST_THREADS)
-                recognition = Recognition(recording, track, os.fspath(self.model), threads, cache)
-                heard = recognition.transcript(self.language, first, last, progress, on_cue)
+                needs_extra = error.kind == "missing_extra"
+                return replace(found, needs_extra=needs_extra, warnings=(*found.warnings, warning))
             return replace(heard, warnings=(*found.warnings, *recording.warnings))
+
+    def _recognise(
+        self,
+        recording: Recording,
+        track: Track,
+        start: float,
+        end: float | None,
+        progress: Progress,
+        on_cue: Callable[[Cue], None],
+    ) -> Transcript:
+        require_extra("words", "recognising speech", "faster_whisper")
+        threads = self.threads or min(core_count(), _MOST_THREADS)
+        with Cache() as cache:
+            recognition = Recognition(recording, track, os.fspath(self.model), threads, cache)
+            return recognition.transcript(self.language, start, end, progress, on_cue)
 
     @property
     def _named_file(self) -> str | None:

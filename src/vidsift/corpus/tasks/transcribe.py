@@ -9,6 +9,7 @@ from vidsift.corpus.done import Done
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import save_video, stem_of
 from vidsift.corpus.task import Progress, VideoTask
+from vidsift.errors import UsageError, VideoError
 from vidsift.storage import Folder
 from vidsift.words import WHISPER_BASE
 from vidsift.words.transcriber import Transcriber
@@ -49,9 +50,14 @@ class TranscribeTask(VideoTask):
 
     def run(self, item: Item, progress: Progress | None) -> Done:
         start, end = (item.start, item.end) if item.segment else (self.start, self.end)
-        transcript = self.transcriber.transcribe(
-            item.video, start=start, end=end, progress=progress
-        )
+        try:
+            transcript = self.transcriber.transcribe(
+                item.video, start=start, end=end, progress=progress
+            )
+        except UsageError as error:
+            if error.kind == "missing_extra" and item.listed_by:  # the others may have subtitles
+                raise VideoError(error.message, error.kind) from None
+            raise
         record = transcript.to_dict() | item.segment
         if self.folder is None:
             return Done(item.key, record)
