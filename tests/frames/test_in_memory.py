@@ -76,7 +76,7 @@ def test_embeddings_agree_whichever_selector_chose():
     scored, blind = (
         vidsift.select(ARRAY[::9], 4, fps=1, selector=s) for s in ("central", "uniform")
     )
-    assert scored.embeddings.shape == (4, 768)
+    assert scored.embeddings.shape == (4, 1536)
     np.testing.assert_allclose(np.linalg.norm(scored.embeddings, axis=1), 1, atol=1e-5)
     np.testing.assert_allclose(blind.embeddings, scored.embeddings, atol=1e-5)
 

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.cache import Cache, key_of
-from vidsift.errors import needs_extra
 from vidsift.evaluation.footage import Footage
 from vidsift.models.hub import fetch_transformers_model
+from vidsift.models.runtimes import ONNX, TORCH, choose_runtime
 from vidsift.spacing import spread
 from vidsift.video.digest import digest_all
 
 if TYPE_CHECKING:
+    from vidsift.models.onnx.siglip import OnnxSiglip
     from vidsift.models.siglip import Siglip
 
 _FRAMES_AT_ONCE = 128
@@ -33,20 +34,27 @@ class Teacher:
         lower_case: bool = True,
         max_captions: int | None = None,
         device: str = "auto",
+        runtime: str = TORCH,
     ) -> None:
+        self.runtime = choose_runtime(runtime, name, device, "the teacher")
         self._folder = fetch_transformers_model(name)
         self._cache, self._device = cache, device
         self._lower_case, self._max_captions = lower_case, max_captions
         files = [*self._folder.glob("*.safetensors"), *self._folder.glob("*.json")]
         self.digest = digest_all(cache, files)
+        if self.runtime == ONNX:  # Its 8-bit embeddings differ slightly from PyTorch's.
+            self.digest = key_of(self.digest, ONNX)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_model"}
 
     @cached_property
-    def _model(self) -> Siglip:
-        with needs_extra("torch", "the teacher"):
-            from vidsift.models.siglip import Siglip
+    def _model(self) -> Siglip | OnnxSiglip:
+        if self.runtime == ONNX:
+            from vidsift.models.onnx.siglip import OnnxSiglip
+
+            return OnnxSiglip(self._folder)
+        from vidsift.models.siglip import Siglip
 
         return Siglip(self._folder, self._device)
 
@@ -60,9 +68,16 @@ class Teacher:
         missing = sorted(time for time, key in keys.items() if key not in self._cache)
         for first in range(0, len(missing), _FRAMES_AT_ONCE):
             some = missing[first : first + _FRAMES_AT_ONCE]
-            images = footage.video.map_again(some, self._model.prepare)
-            self._store([keys[time] for time in some], self._model.embed_prepared(images))
+            self._store([keys[time] for time in some], self._embed_frames(footage, some))
         return self._load([keys[time] for time in times])
+
+    def _embed_frames(self, footage: Footage, times: Sequence[float]) -> NDArray[np.float32]:
+        if self.runtime == ONNX:
+            onnx = cast("OnnxSiglip", self._model)
+            pixels = footage.video.map_again(times, lambda picture: onnx.prepare(picture.image()))
+            return onnx.embed_pixels(pixels)
+        torch = cast("Siglip", self._model)
+        return torch.embed_prepared(footage.video.map_again(times, torch.prepare))
 
     def _texts(self, captions: Sequence[str]) -> list[str]:
         # Spread out, as lists often keep alike captions together.

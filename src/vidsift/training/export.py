@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import logging
-import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,7 @@ import torch
 from numpy.typing import NDArray
 
 from vidsift.errors import ModelError, first_line
-from vidsift.models.onnx_model import OnnxModel, import_runtime
+from vidsift.models.onnx_model import OnnxModel
 
 _Batch = NDArray[np.float32]
 _TOLERANCE = 2e-3  # of the output's largest value
@@ -45,31 +43,6 @@ def to_onnx(
         if not difference <= _TOLERANCE * max(1.0, abs(expected).max()):
             raise ModelError(f"the ONNX export differs from PyTorch by {difference:.2g}")
     return exported
-
-
-def quantised(exported: bytes, examples: Sequence[_Batch]) -> bytes:
-    """Make the convolutions 8-bit, which halves their time on a CPU."""
-    import_runtime()
-    from onnxruntime import quantization
-
-    model = onnx.load_from_string(exported)
-    feeds = ({model.graph.input[0].name: example} for example in examples)
-
-    class Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
-        def get_next(self) -> dict[str, _Batch] | None:
-            return next(feeds, None)
-
-    with tempfile.TemporaryDirectory() as folder, _quietly():
-        quantization.quantize_static(
-            model,
-            path := Path(folder, "model.onnx"),
-            Examples(),
-            op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool"],
-            activation_type=quantization.QuantType.QUInt8,
-            per_channel=True,
-            reduce_range=True,  # or sums overflow on processors without VNNI
-        )
-        return _without_notes(onnx.load(path))
 
 
 def _without_notes(model: onnx.ModelProto) -> bytes:

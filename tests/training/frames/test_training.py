@@ -65,9 +65,9 @@ def test_a_hub_id_loads_from_the_hubs_cache(trained, plain, hub):
 
 
 def test_onnx_scores_match_the_stored_pytorch_weights(trained):
-    embeddings = np.random.default_rng(0).random((1, 13, 768), np.float32)
+    embeddings = np.random.default_rng(0).random((1, 13, 1536), np.float32)
     for folder in (open_folder(str(trained)), shipped_folder()):
-        model = RelativeScorer(768)
+        model = RelativeScorer(1536)
         model.load_state_dict(safetensors.torch.load_file(folder.path / "scorer.safetensors"))
         expected = model(torch.tensor(embeddings)).detach()
         np.testing.assert_allclose(folder.scorer().run(embeddings), expected, atol=1e-5)
@@ -147,12 +147,12 @@ def test_a_worker_trains_the_same_selector(train, trained, tmp_path):
 
 
 def test_the_shipped_encoder_can_be_built_again(train, tmp_path):
-    assert train(tmp_path, "--encoder", "resnet18-int8").status == 0
+    assert train(tmp_path, "--encoder", "rebuilt").status == 0
     built, shipped = open_folder(str(tmp_path)).encoder(), shipped_folder().encoder()
-    pixels = built.preprocessing.normalise(np.asarray(stamped.draw(5).resize((176, 176)))[None])
+    pixels = built.preprocessing.normalise(np.asarray(stamped.draw(5).resize((128, 128)))[None])
     ours, theirs = built.model.run(pixels)[0], shipped.model.run(pixels)[0]
     assert built.preprocessing == shipped.preprocessing
-    assert np.corrcoef(ours, theirs)[0, 1] > 0.9  # it was calibrated on other frames
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
 def test_the_cache_goes_by_content_and_settings(teacher, plain, tmp_path, monkeypatch):

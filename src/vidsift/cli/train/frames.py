@@ -66,6 +66,7 @@ _FOR_DESCENT = ("epochs", "batch_size", "learning_rate", "validation")
 )
 @options.descent
 @options.data_terms
+@options.runtime
 @clip_options
 def frames(
     output: Path,
@@ -74,6 +75,7 @@ def frames(
     cache: Path | None,
     overwrite: bool,
     device: str,
+    runtime: str,
     as_json: bool,
     **asked: Any,
 ) -> None:
@@ -96,6 +98,7 @@ def frames(
             passes.cache,
             data_terms=data_terms,
             device=device,
+            runtime=runtime,
             overwrite=overwrite,
             report=passes.report,
             engine=engine,

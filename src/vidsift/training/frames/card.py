@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from vidsift.evaluation.intervals import Estimate
+from vidsift.models.runtimes import ONNX
 
 
 def model_card(manifest: dict[str, Any]) -> str:
@@ -14,6 +15,7 @@ def model_card(manifest: dict[str, Any]) -> str:
     recipe, size = training["recipe"], encoder["preprocessing"]
     captions = f"up to {recipe['max_captions']}" if recipe["max_captions"] else "all"
     casing = "lower-cased" if recipe["lower_case"] else "as typed"
+    precision = " in 8 bits" if training["teacher_runtime"] == ONNX else ""
     frames = (
         "2 frames a second"
         if recipe["candidates"] == "all"
@@ -39,7 +41,7 @@ caption of the video. Use it with `vidsift select VIDEO --selector FOLDER`.
 |---|---|
 | Encoder | {as_text(encoder["name"])}, frozen, at {size["width"]}x{size["height"]}. Licence: {as_text(encoder["licence"])} |
 | Scorer | {scorer["architecture"]}, {scorer["parameters"]:,} parameters, fitted with the {recipe["loss"]} loss |
-| Teacher | {as_text(recipe["teacher"])}, on {frames} and {captions} captions a clip, {casing} |
+| Teacher | {as_text(recipe["teacher"])}{precision}, on {frames} and {captions} captions a clip, {casing} |
 | Training data | {as_text(training["dataset"])}: {training["clips"]} clips of {training["videos"]} videos. Left out: {left_out or "none"} |
 | Its credit and terms | {as_text(training["data_terms"] or "not stated")} |
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -15,21 +14,17 @@ import torch
 from numpy.typing import NDArray
 
 from vidsift.cache import Cache, key_of
-from vidsift.datasets.records import Dataset
-from vidsift.errors import DatasetError, VideoError
-from vidsift.evaluation.footage import Footage
 from vidsift.models.encoder import Preprocessing
 from vidsift.models.onnx_model import OnnxModel
 from vidsift.models.selector_folder import ENCODER, shipped_folder
 from vidsift.models.timm_encoder import load_timm_encoder
 from vidsift.models.torch_runtime import numpy_call, torch_device
 from vidsift.system import core_count
-from vidsift.training.export import quantised, to_onnx
+from vidsift.training.export import to_onnx
 from vidsift.training.frames.recipe import REBUILT_ENCODER, SHIPPED_ENCODER, Recipe
 from vidsift.video.digest import digest as file_digest
 
-_RESNET, _RESNET_SIDE = "resnet18.a1_in1k", 176
-_CALIBRATION_FRAMES = 64
+_MOBILENET, _MOBILENET_SIDE = "mobilenetv4_conv_small.e2400_r224_in1k", 128
 _BATCH = 32
 
 
@@ -47,7 +42,7 @@ class FrozenEncoder:
         return np.concatenate([self.run(self.preprocessing.normalise(batch)) for batch in batches])
 
 
-def load_encoder(recipe: Recipe, dataset: Dataset, cache: Cache, device: str) -> FrozenEncoder:
+def load_encoder(recipe: Recipe, cache: Cache, device: str) -> FrozenEncoder:
     if recipe.encoder == SHIPPED_ENCODER:
         folder = shipped_folder()
         exported = (folder.path / ENCODER).read_bytes()
@@ -55,7 +50,7 @@ def load_encoder(recipe: Recipe, dataset: Dataset, cache: Cache, device: str) ->
             folder.encoder_name, folder.encoder_licence, folder.preprocessing, exported
         )
     if recipe.encoder == REBUILT_ENCODER:
-        return _build_shipped(dataset, cache)
+        return _build_shipped()
 
     encoder = load_timm_encoder(recipe.encoder, recipe.encoder_size)
     preprocessing = encoder.preprocessing
@@ -66,29 +61,31 @@ def load_encoder(recipe: Recipe, dataset: Dataset, cache: Cache, device: str) ->
 
 
 class _PooledStages(torch.nn.Module):
-    """The mean activations of a ResNet's last two stages. Their root evens out the channels."""
+    """MobileNetV4's mean activations at two depths: textures and parts, then objects.
 
-    def __init__(self, resnet: Any) -> None:
+    Both are taken after a ReLU, so that their root exists, which evens out the channels. The head
+    is left out: it holds half of the weights.
+    """
+
+    def __init__(self, mobilenet: Any) -> None:
         super().__init__()
-        self.resnet = resnet
+        blocks, block = mobilenet.blocks, mobilenet.blocks[3][0]
+        # The cut lies inside a block that has no skip connection, where it is widest.
+        self.early = torch.nn.Sequential(
+            mobilenet.conv_stem, mobilenet.bn1, *blocks[:3], block.dw_start, block.pw_exp
+        )
+        self.late = torch.nn.Sequential(block.dw_mid, block.pw_proj, *blocks[3][1:], *blocks[4:])
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        stages = self.resnet.forward_intermediates(pixels, indices=2, intermediates_only=True)
-        roots = (stage.mean(dim=(2, 3)).sqrt() for stage in stages)
+        early = self.early(pixels)
+        roots = (each.mean(dim=(2, 3)).sqrt() for each in (early, self.late(early)))
         return torch.cat([torch.nn.functional.normalize(root, dim=1) for root in roots], dim=1)
 
 
-def _build_shipped(dataset: Dataset, cache: Cache) -> FrozenEncoder:
-    resnet = load_timm_encoder(_RESNET, _RESNET_SIDE)
-    preprocessing, examples = resnet.preprocessing, []
-    for clip in dataset.clips[:: max(1, len(dataset.clips) // _CALIBRATION_FRAMES)]:
-        # The main pass reports a video that cannot be read.
-        with suppress(VideoError), Footage(clip, cache) as footage:
-            examples += footage.video.map_again(footage.grid_times(1), preprocessing)
-    if not examples:
-        raise DatasetError(f"{dataset.path}: no video gave a frame to calibrate the encoder on")
-    exported = quantised(to_onnx(_PooledStages(resnet.model), examples[:2]), examples)
-    return _from_onnx(f"{_RESNET}, 8-bit", resnet.licence, preprocessing, exported)
+def _build_shipped() -> FrozenEncoder:
+    mobilenet = load_timm_encoder(_MOBILENET, _MOBILENET_SIDE)
+    exported = to_onnx(_PooledStages(mobilenet.model), [_noise(mobilenet.preprocessing)])
+    return _from_onnx(_MOBILENET, mobilenet.licence, mobilenet.preprocessing, exported)
 
 
 def _from_onnx(

@@ -8,7 +8,7 @@ from typing import Literal
 from vidsift.errors import UsageError
 from vidsift.models import MOBILECLIP, SIGLIP_BASE, SIGLIP_SO400M
 
-SHIPPED_ENCODER, REBUILT_ENCODER = "shipped", "resnet18-int8"
+SHIPPED_ENCODER, REBUILT_ENCODER = "shipped", "rebuilt"
 SCORERS = ("relative", "transformer")
 LOSSES = ("ridge", "listmle", "mse-pairwise")
 

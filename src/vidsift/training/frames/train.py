@@ -40,6 +40,7 @@ def train_frames(
     *,
     data_terms: str | None = None,
     device: str = "auto",
+    runtime: str = "auto",
     overwrite: bool = False,
     report: Report = lambda *_: None,
     engine: Engine | None = None,
@@ -50,7 +51,7 @@ def train_frames(
     settings["rows"] = dataset.digest
     with claim_folder(folder, settings, files, overwrite=overwrite) as claim:
         passes = Passes(cache, engine or Engine(), report)
-        trained = _train(dataset, folder, claim, recipe, passes, data_terms, device)
+        trained = _train(dataset, folder, claim, recipe, passes, data_terms, device, runtime)
         (folder / CHECKPOINT).unlink(missing_ok=True)
     return trained
 
@@ -63,6 +64,7 @@ def _train(
     passes: Passes,
     data_terms: str | None,
     device: str,
+    runtime: str,
 ) -> tuple[dict[str, Any], list[Problem]]:
     cache, report = passes.cache, passes.report
     teacher = Teacher(
@@ -71,8 +73,9 @@ def _train(
         lower_case=recipe.lower_case,
         max_captions=recipe.max_captions,
         device=device,
+        runtime=runtime,
     )
-    encoder = load_encoder(recipe, dataset, cache, device)
+    encoder = load_encoder(recipe, cache, device)
     examples, problems = make_examples(dataset, recipe.candidates, teacher, encoder, passes)
     if recipe.loss == "ridge":
         fit = fit_ridge(examples, recipe.seed, report)
@@ -86,6 +89,7 @@ def _train(
         "videos": len({example.video for example in examples}),
         "left_out": count_problems(problems),
         "recipe": asdict(recipe),
+        "teacher_runtime": teacher.runtime,
         "validation": fit.method,
         "metrics": {name: figure and asdict(figure) for name, figure in fit.metrics.items()},
         "history": fit.history,
