@@ -10,7 +10,7 @@ from pathlib import Path
 
 from vidsift.errors import UsageError
 
-_MOST_SMALL_COPIES = 4
+_MAX_MODEL_COPIES = 4
 _SHARE_OF_MEMORY = 0.75
 _ROOT = Path("/")
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # cgroups 2 and 1
@@ -18,7 +18,7 @@ _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # cgroups 
 
 def model_copies(cores: int, bytes_each: int) -> int:
     """Writing a caption uses about one core, so several copies beat one with many threads."""
-    fit = max(1, min(_MOST_SMALL_COPIES, int(_SHARE_OF_MEMORY * spare_memory() / bytes_each)))
+    fit = max(1, min(_MAX_MODEL_COPIES, int(_SHARE_OF_MEMORY * spare_memory() / bytes_each)))
     return cores // math.ceil(cores / fit)
 
 
@@ -26,7 +26,7 @@ def spare_memory() -> int:
     """Return the free bytes, within a container's or a job's limit, which psutil does not read."""
     import psutil
 
-    return min([int(psutil.virtual_memory().available), *_limits()])
+    return min([int(psutil.virtual_memory().available), *_cgroup_memory_limits()])
 
 
 def gpu_places(nodes: Sequence[Mapping[str, float]], gpus: float) -> list[int]:
@@ -53,7 +53,7 @@ def cores_each(cores: Sequence[float], places: Sequence[int], workers: int) -> f
     return claim
 
 
-def _limits() -> list[int]:
+def _cgroup_memory_limits() -> list[int]:
     files = [
         _ROOT / "sys/fs/cgroup" / controller / folder / _LIMIT_FILES[controller]
         for controller, group in re.findall(

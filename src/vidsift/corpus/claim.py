@@ -21,8 +21,8 @@ FORMAT_VERSION = 1
 RECORD_FILE, JOURNAL = "selection.json", ".vidsift"
 MARKER, _MARKER_FORMAT = "vidsift.json", "vidsift-results"
 
-# People save tables of their own under this name, perhaps in place of ours and between two runs.
-_BEGINNINGS = {"results.csv": b"source,start,end,duration,"}
+# A user may save a table of their own over ours. Ours is known by its first line.
+_HEADERS = {"results.csv": b"source,start,end,duration,"}
 
 
 class Claim:
@@ -40,8 +40,8 @@ class Claim:
         self._settings = json.loads(json.dumps(settings))
         marker = read_marker(folder)
         self._earlier = marker["settings"] if marker else self._settings
-        ours = _present_files(folder, marker)
-        _refuse_others(folder, marker, self._files - ours)
+        ours = _own_present_files(folder, marker)
+        _refuse_foreign_files(folder, marker, self._files - ours)
         compared: Collection[str] = self._settings | self._earlier
         if marker and has_former_methods(marker):
             chosen = chosen_settings(self._earlier, options)
@@ -66,7 +66,7 @@ class Claim:
     def take_over(self) -> None:
         """Remove the earlier files at the top, and only then record this run's settings."""
         marker = read_marker(self._folder)
-        ours = _present_files(self._folder, marker)
+        ours = _own_present_files(self._folder, marker)
         # Another command's files, such as the selector that is being evaluated, are not replaced.
         is_same_command = self._earlier.get("command") == self._settings["command"]
         replaced = ours if is_same_command else ours & self._files
@@ -139,7 +139,7 @@ def claim_folder(
 def claim_file(folder: Folder, name: str) -> None:
     """Add a file to those that are ours in a folder that was claimed before."""
     marker = read_marker(folder) or {}
-    _refuse_others(folder, marker, {name} - own_files(marker))
+    _refuse_foreign_files(folder, marker, {name} - own_files(marker))
     _write_marker(folder, marker, {*own_files(marker), name})
 
 
@@ -189,18 +189,20 @@ def _as_folder(folder: Folder | Path) -> Folder:
     return folder if isinstance(folder, Folder) else open_folder(folder)
 
 
-def _present_files(folder: Folder, marker: dict[str, Any] | None) -> set[str]:
-    """A name stops being ours when our file is gone."""
+def _own_present_files(folder: Folder, marker: dict[str, Any] | None) -> set[str]:
+    """Return the listed files that still exist. A user may reuse the name of one that does not."""
 
     def is_there(name: str) -> bool:
         if not folder.exists(name):
             return False
-        return name not in _BEGINNINGS or folder.begins_with(name, _BEGINNINGS[name])
+        return name not in _HEADERS or folder.begins_with(name, _HEADERS[name])
 
     return set(filter(is_there, own_files(marker)))
 
 
-def _refuse_others(folder: Folder, marker: dict[str, Any] | None, new_names: set[str]) -> None:
+def _refuse_foreign_files(
+    folder: Folder, marker: dict[str, Any] | None, new_names: set[str]
+) -> None:
     for name in new_names if marker else {MARKER, *new_names}:
         if folder.exists(name):
             raise UsageError(f"{folder.path(name)} exists and is not ours: choose another folder")

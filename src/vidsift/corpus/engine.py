@@ -13,7 +13,7 @@ from vidsift.errors import VidsiftError, needs_extra
 from vidsift.system import allowed_cores
 
 if TYPE_CHECKING:
-    from vidsift.corpus.worker import Orders
+    from vidsift.corpus.worker import WorkerConfig
 
 
 class Engine(EngineSettings):
@@ -34,7 +34,9 @@ class Engine(EngineSettings):
         else:
             cores = allowed_cores()
             count = self.worker_count(task, len(items), cores)
-            yield from _run_in_pool(self.orders(task, count, max(1, cores // count)), count, items)
+            yield from _run_in_pool(
+                self.worker_config(task, count, max(1, cores // count)), count, items
+            )
 
 
 def run_here(
@@ -44,12 +46,14 @@ def run_here(
         yield number, task.attempt(item, progress)
 
 
-def _run_in_pool(orders: Orders, count: int, items: Sequence[Any]) -> Generator[tuple[int, Any]]:
+def _run_in_pool(
+    config: WorkerConfig, count: int, items: Sequence[Any]
+) -> Generator[tuple[int, Any]]:
     from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
     from vidsift.corpus.worker import Worker
 
-    workers = [Worker(orders) for _ in range(count)]
+    workers = [Worker(config) for _ in range(count)]
     idle = list(workers)
 
     def run(number: int) -> tuple[int, Any]:

@@ -1,4 +1,4 @@
-"""Which engine runs a task, with how many workers, and under what orders."""
+"""Which engine runs a task, with how many workers, and how each is set up."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from vidsift.errors import UsageError, require_extra
 from vidsift.logs import log
 
 if TYPE_CHECKING:
-    from vidsift.corpus.worker import Orders
+    from vidsift.corpus.worker import WorkerConfig
 
 ENGINES = ("local", "ray")
 DEFAULT_TIMEOUT = 1800.0
-_CORES_A_MODEL = 8  # a large model is held once for this many cores, as memory is scarcer
+_CORES_PER_LARGE_MODEL = 8  # Memory runs out before cores do, so these share one copy.
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,18 @@ class EngineSettings:
         return self.name == "local" and self.workers is None and self.timeout is None
 
     def worker_count(self, task: Task[Any, Any], items: int, cores: int) -> int:
-        usual = task.concurrency or (cores // _CORES_A_MODEL if task.holds_large_model else cores)
+        usual = task.concurrency or (
+            cores // _CORES_PER_LARGE_MODEL if task.holds_large_model else cores
+        )
         if self.name == "local" and (memory := task.worker_memory):  # other nodes' is unknown here
             usual = max(usual, model_copies(cores, memory))
         return max(1, min(items, self.workers or usual))
 
-    def orders(self, task: Task[Any, Any], workers: int, threads: int) -> Orders:
-        from vidsift.corpus.worker import Orders
+    def worker_config(self, task: Task[Any, Any], workers: int, threads: int) -> WorkerConfig:
+        from vidsift.corpus.worker import WorkerConfig
 
         usual = 0 if task.grows_with_length else DEFAULT_TIMEOUT
         timeout = usual if self.timeout is None else self.timeout
         pickled = pickle.dumps(task.shared_by(workers))
         level = log.getEffectiveLevel()
-        return Orders(pickled, threads, timeout or None, self.attempts, os.getcwd(), level)
+        return WorkerConfig(pickled, threads, timeout or None, self.attempts, os.getcwd(), level)

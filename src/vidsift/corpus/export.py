@@ -20,7 +20,7 @@ _OWN_COLUMNS = {
 }
 _SHARED_FIELDS = "source", "start", "end", "duration", "warnings", "error"
 _FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
-_ROWS_A_GROUP = 2000
+_ROWS_PER_GROUP = 2000
 
 
 def file_name(table_format: str) -> str:
@@ -97,7 +97,7 @@ def _parquet(columns: list[str], rows: Iterator[dict[str, Any]]) -> Iterator[byt
     schema = pa.schema({name: types.get(name, text) for name in columns})
     with tempfile.TemporaryFile() as file:
         with pq.ParquetWriter(file, schema) as writer:
-            while group := list(islice(rows, _ROWS_A_GROUP)):
+            while group := list(islice(rows, _ROWS_PER_GROUP)):
                 for row, name in product(group, set(columns) - types.keys()):
                     if not isinstance(row[name], str | None):
                         row[name] = json.dumps(row[name], ensure_ascii=False)

@@ -69,7 +69,7 @@ class Journal:
 
     def add(self, entry: JournalEntry) -> None:
         self.note(entry)
-        if not self._parts:  # the first part takes in the results from before the journal
+        if not self._parts:  # The first part also holds the entries that were only noted.
             self.replace_all(self.__iter__)
             return
         self._loose[self._write([entry])] = entry
@@ -92,7 +92,7 @@ class Journal:
         for part in self._parts:
             version = 1
             for line in self._folder.lines(f"{JOURNAL}/{part}"):
-                # Only a power cut can spoil a part. Its items are then done again.
+                # Only a power cut can spoil a new part. Its items are then done again.
                 with suppress(ValueError, TypeError, KeyError):
                     if "format" in (content := json.loads(line)):
                         version = check_version(content, FORMAT_VERSION, self._folder, OutputError)

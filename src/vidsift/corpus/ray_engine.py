@@ -23,14 +23,14 @@ from vidsift.corpus.capacity import cores_each, gpu_places
 from vidsift.corpus.engine_settings import EngineSettings
 from vidsift.corpus.ray_session import connected
 from vidsift.corpus.task import Task
-from vidsift.corpus.worker import Orders, Worker
+from vidsift.corpus.worker import Worker, WorkerConfig
 from vidsift.errors import UsageError, VideoError, VidsiftError, first_line
 from vidsift.logs import relog
 
-_ITEMS_A_BLOCK, _ITEMS_A_WAVE = 8, 50_000
+_ITEMS_PER_BLOCK, _ITEMS_PER_JOB = 8, 50_000
 _POLL_SECONDS = 0.2
-_STARTS_IN_VAIN = 8  # an actor; Ray Data would restart one for ever
-_FRUITLESS_WAVES = 2
+_MAX_FAILED_STARTS = 8  # for each actor, as Ray Data would restart one for ever
+_MAX_JOBS_WITHOUT_RESULT = 2
 _FORWARDED = (
     *("AWS_", "AZURE_", "FSSPEC_", "HF_"),
     *("OPENAI_API_KEY", "OPENAI_BASE_URL", "VIDSIFT_API_KEY", "VIDSIFT_DTYPE"),
@@ -38,47 +38,47 @@ _FORWARDED = (
 
 
 class _Ledger:
-    def __init__(self, orders: Orders) -> None:
-        self._orders = orders
-        self._begun: Counter[int] = Counter()
+    def __init__(self, config: WorkerConfig) -> None:
+        self._config = config
+        self._attempts: Counter[int] = Counter()
         self._finished: set[int] = set()
-        self._fresh: list[tuple[int, Any]] = []
+        self._unreported: list[tuple[int, Any]] = []
         self._logged: list[tuple[int, str]] = []
         self._starts = 0  # of actors, since an item last began
 
-    def orders(self) -> Orders:
+    def config(self) -> WorkerConfig:
         self._starts += 1
-        return self._orders
+        return self._config
 
     def begin(self, number: int) -> bool:
         """Tell whether the item is to be run."""
-        if self._begun[number] >= self._orders.attempts:
-            cause = f"its Ray worker died{self._orders.tried}"
+        if self._attempts[number] >= self._config.attempts:
+            cause = f"its Ray worker died{self._config.attempts_note}"
             self.finish(number, VideoError(cause, "crashed"))
         if number in self._finished:
             return False
-        self._begun[number] += 1
+        self._attempts[number] += 1
         self._starts = 0
         return True
 
     def finish(self, number: int, outcome: object) -> None:
-        del self._begun[number]
+        del self._attempts[number]
         if number not in self._finished:
             self._finished.add(number)
-            self._fresh.append((number, outcome))
+            self._unreported.append((number, outcome))
 
     def log(self, level: int, message: str) -> None:
         self._logged.append((level, message))
 
     def take(self) -> tuple[list[tuple[int, Any]], list[tuple[int, str]], int]:
-        fresh, logged, self._fresh, self._logged = self._fresh, self._logged, [], []
-        return fresh, logged, self._starts
+        outcomes, logged, self._unreported, self._logged = self._unreported, self._logged, [], []
+        return outcomes, logged, self._starts
 
 
 class _Actor:
     def __init__(self, ledger: Any) -> None:
         self._ledger = ledger
-        self._worker = Worker(ray.get(ledger.orders.remote()), ledger.log.remote)
+        self._worker = Worker(ray.get(ledger.config.remote()), ledger.log.remote)
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
         for number, item in zip(batch["number"].tolist(), batch["item"], strict=True):
@@ -92,35 +92,37 @@ def run_on_ray(
     engine: EngineSettings, task: Task[Any, Any], items: Sequence[Any]
 ) -> Generator[tuple[int, Any]]:
     with connected(engine.address):
-        count, cores = _share_out(engine, task, len(items))
+        count, cores = _actors_and_cores(engine, task, len(items))
         forwarded = {name: v for name, v in os.environ.items() if name.startswith(_FORWARDED)}
-        orders = replace(engine.orders(task, count, max(1, int(cores))), environment=forwarded)
+        config = replace(
+            engine.worker_config(task, count, max(1, int(cores))), environment=forwarded
+        )
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
-        ledger = ray.remote(_Ledger).options(num_cpus=0, scheduling_strategy=here).remote(orders)
-        left, fruitless = dict(enumerate(items)), 0
+        ledger = ray.remote(_Ledger).options(num_cpus=0, scheduling_strategy=here).remote(config)
+        left, without_result = dict(enumerate(items)), 0
         while left:
             before = len(left)
-            wave = _Wave(left, ledger, count, {"num_cpus": cores, "num_gpus": engine.gpus})
+            job = _Job(left, ledger, count, {"num_cpus": cores, "num_gpus": engine.gpus})
             is_running = True
             while is_running and left:
-                is_running = not wave.ended.wait(_POLL_SECONDS)
-                fresh, logged, starts = ray.get(ledger.take.remote())
+                is_running = not job.ended.wait(_POLL_SECONDS)
+                outcomes, logged, starts = ray.get(ledger.take.remote())
                 for level, message in logged:
                     relog(level, message)
-                for number, outcome in fresh:
+                for number, outcome in outcomes:
                     del left[number]
                     yield number, outcome
-                if starts > _STARTS_IN_VAIN * count:
+                if starts > _MAX_FAILED_STARTS * count:
                     raise VidsiftError("Ray's workers keep dying as they start", "engine")
-            wave.ended.wait(10)
-            fruitless = fruitless + 1 if len(left) == before else 0
-            if fruitless == _FRUITLESS_WAVES:
+            job.ended.wait(10)
+            without_result = without_result + 1 if len(left) == before else 0
+            if without_result == _MAX_JOBS_WITHOUT_RESULT:
                 raise VidsiftError(
-                    f"Ray cannot run the task: {wave.failure}", "engine"
-                ) from wave.error
+                    f"Ray cannot run the task: {job.failure}", "engine"
+                ) from job.error
 
 
-class _Wave:
+class _Job:
     """One Ray Data job over some of the items, run in the background."""
 
     def __init__(
@@ -130,11 +132,11 @@ class _Wave:
         self.error: BaseException | None = None
         rows = [
             {"number": number, "item": pickle.dumps(item).hex()}
-            for (number, item), _ in zip(left.items(), range(_ITEMS_A_WAVE), strict=False)
+            for (number, item), _ in zip(left.items(), range(_ITEMS_PER_JOB), strict=False)
         ]
-        blocks = max(math.ceil(len(rows) / _ITEMS_A_BLOCK), min(len(rows), 4 * actors))
+        blocks = max(math.ceil(len(rows) / _ITEMS_PER_BLOCK), min(len(rows), 4 * actors))
         size = min(actors, blocks)
-        self._job = ray.data.from_items(rows, override_num_blocks=blocks).map_batches(
+        self._dataset = ray.data.from_items(rows, override_num_blocks=blocks).map_batches(
             _Actor,
             batch_size=None,
             fn_constructor_args=(ledger,),
@@ -147,7 +149,7 @@ class _Wave:
 
     def _run(self) -> None:
         try:
-            for _ in self._job.iter_internal_ref_bundles():
+            for _ in self._dataset.iter_internal_ref_bundles():
                 pass
         except BaseException as error:
             self.failure = first_line(error.__cause__ or error)
@@ -156,7 +158,9 @@ class _Wave:
             self.ended.set()
 
 
-def _share_out(engine: EngineSettings, task: Task[Any, Any], items: int) -> tuple[int, float]:
+def _actors_and_cores(
+    engine: EngineSettings, task: Task[Any, Any], items: int
+) -> tuple[int, float]:
     """Return the number of actors, and the cores of each."""
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     nodes = [node for node in nodes if node.get("CPU", 0) >= 1]

@@ -50,7 +50,7 @@ def run_items(
 
     A model that fails is no video's fault: the rest are not run, and its error is raised last.
     """
-    items = _named(store.recognise(items) if store else items)
+    items = _with_subfolder_names(store.recognise(items) if store else items)
     by_key = {item.key: item for item in reversed(items)}
     if store:
         store.watch_side_files({key: task.side_files(i) for key, i in by_key.items() if i.stamp})
@@ -61,7 +61,7 @@ def run_items(
     pending = [store.with_earlier(item) if store else item for item in pending if not item.error]
     outcomes = _start(task, pending, engine, len(by_key) == 1, progress)
     uses = Counter(item.key for item in items)
-    arrived: dict[str, Record] = {}  # ahead of their turn
+    arrived: dict[str, Record] = {}  # outcomes that wait for the items before them
     final: dict[str, Item] = {}  # a stream gets its key only once it is read
     stopped: ModelError | None = None
 
@@ -76,7 +76,7 @@ def run_items(
         done = outcome if isinstance(outcome, Done) else _failure(item, outcome)
         if store:
             done = replace(done, record=with_version(done.record))
-            store.add(item, done, may_pass=_may_pass(outcome))
+            store.add(item, done, may_pass=_is_temporary(outcome))
         final[item.key] = replace(item, key=done.key) if done.key != item.key else item
         arrived[item.key] = map_paths(done.record, store.folder.path) if store else done.record
 
@@ -114,19 +114,19 @@ def _start(
     task: Task[Item, Done],
     pending: list[Item],
     engine: Engine,
-    is_alone: bool,
+    is_only_video: bool,
     progress: Progress | None,
 ) -> Generator[tuple[int, Done | VidsiftError]]:
     needs_worker = engine.name != "local" or engine.timeout
     has_stream = any(item.is_stream for item in pending)
     if has_stream and needs_worker:
         raise UsageError("no worker can read standard input, so Ray and --timeout cannot apply")
-    if has_stream or (is_alone and not needs_worker):
-        return run_here(task, pending, progress if is_alone else None)
+    if has_stream or (is_only_video and not needs_worker):
+        return run_here(task, pending, progress if is_only_video else None)
     return engine.run(task, pending)
 
 
-def _named(items: Sequence[Item]) -> list[Item]:
+def _with_subfolder_names(items: Sequence[Item]) -> list[Item]:
     """Give a plain subfolder name to its first claimant, so that no race of workers decides."""
     taken, named = set(TOP_FILES), []
     for item in items:
@@ -137,9 +137,9 @@ def _named(items: Sequence[Item]) -> list[Item]:
 
 
 def _failure(item: Item, error: VidsiftError) -> Done:
-    """Raise an error that every other video would meet too."""
-    is_its_own = isinstance(error, VideoError | AnswerError | OutputError)
-    if not is_its_own or isinstance(error, DiskFullError):
+    """Return a failed video's outcome, or raise the error if every video would meet it."""
+    is_of_this_video = isinstance(error, VideoError | AnswerError | OutputError)
+    if not is_of_this_video or isinstance(error, DiskFullError):
         raise error
     record = _error_record(item, error)
     if not (item.earlier and item.earlier.record.get(MISSING_WINDOWS)):
@@ -149,8 +149,8 @@ def _failure(item: Item, error: VidsiftError) -> Done:
     return replace(item.earlier, record=item.earlier.record | {MISSING_WINDOWS: missing})
 
 
-def _may_pass(outcome: Done | VidsiftError) -> bool:
-    """A worker's `timeout` is a `VideoError` and lasts, unlike a request's."""
+def _is_temporary(outcome: Done | VidsiftError) -> bool:
+    """A request that timed out may work next time. A video that did is a `VideoError`."""
     if isinstance(outcome, AnswerError):
         return outcome.kind in _TEMPORARY_KINDS
     return isinstance(outcome, PassingDownloadError)

@@ -61,7 +61,7 @@ def open_store(
         formats = {*exports, *(each for each in export.FORMATS if export.file_name(each) in ours)}
         export.check_formats(formats)
         with (
-            _telling_workers(folder, claim),
+            _marking_pending_overwrite(folder, claim),
             closing(Journal(folder, is_new=claim.is_pending)) as journal,
         ):
             if journal.has_secrets:
@@ -71,7 +71,7 @@ def open_store(
 
 
 @contextmanager
-def _telling_workers(folder: Folder, claim: Claim) -> Iterator[None]:
+def _marking_pending_overwrite(folder: Folder, claim: Claim) -> Iterator[None]:
     """Keep workers from writing among results that have yet to be replaced."""
     if not claim.is_pending:
         if folder.exists(OVERWRITE_PENDING):  # A killed run left it.
@@ -234,6 +234,7 @@ class Store:
         return self._as_seen(self._matching(item) or self._journal.find(item.key)[0], item)
 
     def _as_seen(self, entry: JournalEntry, item: Item) -> JournalEntry:
+        """Return the entry with the name and the place that its video has in this run."""
         if item.is_stream:  # Its key comes from its content, and it is nowhere.
             return replace(entry, relative=entry.key, is_current=True)
         return replace(

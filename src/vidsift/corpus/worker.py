@@ -19,15 +19,15 @@ from typing import IO, Any
 from vidsift.errors import ModelError, VideoError, VidsiftError, first_line
 from vidsift.logs import log, log_cause, relog
 
-_ENDED = (EOFError, OSError, ValueError, pickle.UnpicklingError)  # how a dead process reads
+_PIPE_ERRORS = (EOFError, OSError, ValueError, pickle.UnpicklingError)  # once a process is dead
 # Ctrl-C is for the runner, which then ends its workers.
-_APART: dict[str, Any] = {"start_new_session": True}
+_OWN_PROCESS_GROUP: dict[str, Any] = {"start_new_session": True}
 if sys.platform == "win32":
-    _APART = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    _OWN_PROCESS_GROUP = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 
 
 @dataclass(frozen=True)
-class Orders:
+class WorkerConfig:
     task: bytes  # pickled
     threads: int
     timeout: float | None
@@ -37,36 +37,36 @@ class Orders:
     environment: dict[str, str] = field(default_factory=dict, repr=False)
 
     @property
-    def tried(self) -> str:
+    def attempts_note(self) -> str:
         return f" ({self.attempts} attempts)" if self.attempts > 1 else ""
 
 
 class Worker:
     """One thread at a time may call `run`; any may call `close`."""
 
-    def __init__(self, orders: Orders, on_log: Callable[[int, str], object] = relog) -> None:
-        self._orders, self._on_log = orders, on_log
+    def __init__(self, config: WorkerConfig, on_log: Callable[[int, str], object] = relog) -> None:
+        self._config, self._on_log = config, on_log
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
         self._starting = threading.Lock()
 
     def run(self, item: object) -> Any:
         """Return the task's output, or a `VidsiftError`."""
-        attempts, tried = self._orders.attempts, self._orders.tried
+        attempts, tried = self._config.attempts, self._config.attempts_note
         failure: VidsiftError = ModelError("the run was stopped")
         for _ in range(attempts):
-            is_ready, late = False, threading.Event()
+            is_ready, timed_out = False, threading.Event()
             try:
                 if error := self._start():
                     return error
                 is_ready = True
-                return self._ask(item, self._orders.timeout, late)
-            except _ENDED:
+                return self._ask(item, self._config.timeout, timed_out)
+            except _PIPE_ERRORS:
                 how = self._stop()
             if not is_ready:
                 failure = ModelError(f"a worker {how} while loading its models{tried}")
-            elif late.is_set():
-                limit = f"{self._orders.timeout:g} s{tried}"
+            elif timed_out.is_set():
+                limit = f"{self._config.timeout:g} s{tried}"
                 failure = VideoError(f"it was not done in {limit}: see --timeout", "timeout")
             else:
                 failure = VideoError(f"its worker {how}{tried}", "crashed")
@@ -81,33 +81,33 @@ class Worker:
         if self._process and self._process.poll() is None:
             return None
         self._stop()
-        orders = self._orders
-        inherited = os.environ | orders.environment
-        shares = thread_limits(orders.threads, inherited)
+        config = self._config
+        inherited = os.environ | config.environment
+        shares = thread_limits(config.threads, inherited)
         shares |= {"OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
         search = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
         with self._starting:
             if self._closed:
                 return ModelError("the run was stopped")
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(orders.log_level)],
+                [sys.executable, "-P", "-m", __name__, str(config.log_level)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                cwd=orders.folder if os.path.isdir(orders.folder) else None,
+                cwd=config.folder if os.path.isdir(config.folder) else None,
                 env=inherited | shares | search,
-                **_APART,
+                **_OWN_PROCESS_GROUP,
             )
-        if error := self._ask(orders.task, None, threading.Event()):
+        if error := self._ask(config.task, None, threading.Event()):
             self._stop()
         return error if isinstance(error, VidsiftError) else None
 
-    def _ask(self, message: object, seconds: float | None, late: threading.Event) -> Any:
+    def _ask(self, message: object, seconds: float | None, timed_out: threading.Event) -> Any:
         process = self._process
         if not (process and process.stdin and process.stdout):
             raise EOFError
 
         def give_up() -> None:
-            late.set()
+            timed_out.set()
             process.kill()
 
         alarm = threading.Timer(seconds or threading.TIMEOUT_MAX, give_up)
@@ -164,7 +164,7 @@ def _prepared(pickled: bytes) -> Any:
     return task
 
 
-class _ToRunner(logging.Handler):
+class _RunnerPipe(logging.Handler):
     """The worker's pipe to its runner, which answers and log lines share."""
 
     def __init__(self, pipe: IO[bytes]) -> None:
@@ -181,7 +181,7 @@ class _ToRunner(logging.Handler):
 
 
 def _serve(log_level: int) -> None:
-    runner, questions = _ToRunner(os.fdopen(os.dup(1), "wb")), os.fdopen(os.dup(0), "rb")
+    runner, questions = _RunnerPipe(os.fdopen(os.dup(1), "wb")), os.fdopen(os.dup(0), "rb")
     os.dup2(2, 1)  # what a library prints must not reach the runner as an answer
     # On Windows, a library that looks at standard input as it loads waits for a pending read.
     with open(os.devnull, "rb") as nothing:
@@ -193,7 +193,7 @@ def _serve(log_level: int) -> None:
 
     def listen() -> None:
         # The pipe closes when the runner dies, however it dies. Nobody may write on after that.
-        with suppress(*_ENDED):
+        with suppress(*_PIPE_ERRORS):
             while True:
                 messages.put(pickle.load(questions))
         os._exit(0)

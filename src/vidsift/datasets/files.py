@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
-from vidsift.datasets.records import BadRow, Clip, Entry
+from vidsift.datasets.records import BadRow, Clip, ListedClip
 from vidsift.video.source import is_remote
 
 VIDEO_SUFFIXES = {
@@ -97,7 +97,7 @@ class Finder:
         """`beside` is the list's own folder."""
         self._beside, self._videos = beside, videos
 
-    def find(self, entry: Entry) -> tuple[Clip, bool]:
+    def find(self, entry: ListedClip) -> tuple[Clip, bool]:
         """Return the clip with its path, and whether the file is named as cut to the segment."""
         clip = entry.clip
         if is_remote(clip.video):

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from vidsift.datasets.records import BadRow, Clip, Entry, Listing
+from vidsift.datasets.records import BadRow, Clip, ListedClip, Listing
 from vidsift.datasets.rows import (
     format_of,
     plain_name,
@@ -80,7 +80,7 @@ def _read_activitynet(content: dict[str, Any], lines: _Lines) -> Listing:
                     if not isinstance(span, list) or len(span) != 2:
                         raise BadRow("a timestamp must be [start, end]", "bad_segment")
                     clip = Clip(name, *read_segment(*span), read_captions(sentence), line=line)
-                    listing.entries.append(Entry(clip, (name.removeprefix("v_"),)))
+                    listing.entries.append(ListedClip(clip, (name.removeprefix("v_"),)))
     return listing
 
 
@@ -103,7 +103,7 @@ def _read_msrvtt(content: dict[str, Any], lines: _Lines) -> Listing:
             # Its times refer to the upload on YouTube; the files come already cut.
             texts = tuple(captions.pop(name, ()))
             listing.entries.append(
-                Entry(Clip(name, None, None, texts, label, split, url, lines.of(name)))
+                ListedClip(Clip(name, None, None, texts, label, split, url, lines.of(name)))
             )
     for name, texts_left in captions.items():
         with listing.row(None, name):

@@ -6,7 +6,7 @@ import re
 from pathlib import Path, PurePosixPath
 
 from vidsift.datasets.files import VIDEO_SUFFIXES, matching_videos, video_files
-from vidsift.datasets.records import PATTERN_FORMAT, BadRow, Clip, Entry, Listing
+from vidsift.datasets.records import PATTERN_FORMAT, BadRow, Clip, ListedClip, Listing
 from vidsift.urls import is_url, public_name
 
 _ITEM = re.compile(r"(.+?\.\w{2,4})(?:[\s,;]+(\d+))?")
@@ -25,7 +25,7 @@ def read_list(text: str) -> Listing | None:
             group = re.fullmatch(r"(v_.+_g\d+)_c\d+", path.stem)
             label = path.parent.name or number
             clip = Clip(video, label=label, origin=group[1] if group else None, line=line)
-            listing.entries.append(Entry(clip))
+            listing.entries.append(ListedClip(clip))
     return listing if listing.entries else None
 
 
@@ -51,7 +51,7 @@ def read_pattern(pattern: str) -> Listing:
     has_classes = len({path.parent for path in paths}) > 1
     for path in paths:
         listing.entries.append(
-            Entry(Clip(str(path), label=path.parent.name if has_classes else None))
+            ListedClip(Clip(str(path), label=path.parent.name if has_classes else None))
         )
     return listing
 
@@ -61,5 +61,5 @@ def read_folder(folder: Path) -> Listing:
     for path in video_files(folder):
         inside = path.relative_to(folder)
         label = inside.parts[-2] if len(inside.parts) > 1 else None
-        listing.entries.append(Entry(Clip(str(inside), label=label)))
+        listing.entries.append(ListedClip(Clip(str(inside), label=label)))
     return listing

@@ -13,7 +13,7 @@ from vidsift.choices import did_you_mean
 from vidsift.datasets.files import Finder, is_pattern
 from vidsift.datasets.json_files import read_json
 from vidsift.datasets.lists import read_folder, read_list, read_pattern
-from vidsift.datasets.records import Clip, Dataset, Entry, Listing, name_key
+from vidsift.datasets.records import Clip, Dataset, ListedClip, Listing, name_key
 from vidsift.datasets.table import read_table
 from vidsift.errors import DatasetError, VideoError, first_line
 from vidsift.storage import is_stored_remotely, remote_errors, remote_path
@@ -66,11 +66,11 @@ def read_dataset(
     )
 
 
-def _with_one_spelling(entries: list[Entry]) -> list[Entry]:
+def _with_one_spelling(entries: list[ListedClip]) -> list[ListedClip]:
     """Spell each class and each split as its first row does."""
     spellings: dict[tuple[str, str], str] = {}
 
-    def respelt(entry: Entry) -> Entry:
+    def respelt(entry: ListedClip) -> ListedClip:
         for field in ("label", "split"):
             if name := getattr(entry.clip, field):
                 composed = unicodedata.normalize("NFC", name)
@@ -100,13 +100,13 @@ def _read_remote(url: str) -> Listing:
     return _parse(data, Path(path).suffix)
 
 
-def _beside(url: str, entry: Entry) -> Entry:
+def _beside(url: str, entry: ListedClip) -> ListedClip:
     """A remote list names its videos by URL, or by their paths from the list."""
     if is_remote(video := entry.clip.video):
         return entry
     scheme, _, folder = posixpath.dirname(url).partition("://")
     found = f"{scheme}://{posixpath.normpath(f'{folder}/{video}')}"
-    return Entry(replace(entry.clip, video=found))
+    return ListedClip(replace(entry.clip, video=found))
 
 
 def _check_size(size: int) -> None:
@@ -133,7 +133,7 @@ def _parse(data: bytes, suffix: str) -> Listing:
     )
 
 
-def _locate(entry: Entry, finder: Finder) -> Clip:
+def _locate(entry: ListedClip, finder: Finder) -> Clip:
     clip, is_cut = finder.find(entry)
     if entry.cut_names and not is_cut and clip.start and clip.end:
         # Copies of Kinetics and MSVD also keep the cut clip under the bare id.

@@ -19,7 +19,7 @@ PATTERN_FORMAT = "a pattern, with a folder a class"
 
 @dataclass(frozen=True)
 class Clip:
-    video: str  # a path or a URL; in an `Entry`, as the file names it
+    video: str  # a path or a URL; in a `ListedClip`, as the file names it
     start: float | None = None
     end: float | None = None
     captions: tuple[str, ...] = ()
@@ -34,7 +34,7 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).casefold())
 
 
-class Entry(NamedTuple):
+class ListedClip(NamedTuple):
     """A clip whose video has yet to be found."""
 
     clip: Clip
@@ -68,7 +68,7 @@ class BadRow(Exception):  # noqa: N818
 @dataclass
 class Listing:
     format: str
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ListedClip] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from vidsift.datasets.records import BadRow, Clip, Entry
+from vidsift.datasets.records import BadRow, Clip, ListedClip
 from vidsift.errors import UsageError
 from vidsift.times import parse_time
 
@@ -49,7 +50,9 @@ def unused_names(names: Iterable[str]) -> list[str]:
     return [n for n, p in plain if p and p not in _OUR_NAMES and not _NUMBERED_CAPTION.fullmatch(p)]
 
 
-def read_row(row: Mapping[str, Any], line: int | None, *, decimal_comma: bool = False) -> Entry:
+def read_row(
+    row: Mapping[str, Any], line: int | None, *, decimal_comma: bool = False
+) -> ListedClip:
     values = {plain_name(name): value for name, value in row.items()}
     public = format_of(values)
     values = {name: value for name, value in values.items() if not _is_empty(value)}
@@ -78,7 +81,7 @@ def read_row(row: Mapping[str, Any], line: int | None, *, decimal_comma: bool = 
         line,
     )
     by_id = [_text(values["videoid"], "video")] if "videoid" in values else []
-    return Entry(clip, tuple(by_id), cut_names)
+    return ListedClip(clip, tuple(by_id), cut_names)
 
 
 def read_segment(
@@ -112,7 +115,7 @@ def _time(value: Any, what: str, decimal_comma: bool) -> float | None:
     if _is_empty(value):
         return None
     if isinstance(value, str):
-        value = "".join(value.split())  # spaces may group thousands
+        value = "".join(unicodedata.normalize("NFKC", value).split())  # spaces may group thousands
         if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}" if decimal_comma else r"[1-9]\d{0,2},\d{3}", value):
             cause = f"the {what} {value!r} could be a fraction or thousands"
             raise BadRow(f"{cause}: write it like the other times, ungrouped", "bad_segment")

@@ -7,7 +7,7 @@ import io
 import re
 from dataclasses import replace
 
-from vidsift.datasets.records import BadRow, Entry, Listing, name_key
+from vidsift.datasets.records import BadRow, ListedClip, Listing, name_key
 from vidsift.datasets.rows import VIDEO_NAMES, format_of, plain_name, read_row, unused_names
 from vidsift.errors import DatasetError
 
@@ -39,7 +39,7 @@ def read_table(text: str) -> Listing | None:
     decimal_comma = any(map(_DECIMAL_COMMA.fullmatch, cells)) or (
         delimiter == ";" and not any(map(_DECIMAL_POINT.fullmatch, cells))
     )
-    clips: dict[object, Entry] = {}
+    clips: dict[object, ListedClip] = {}
     foreign = 0
     for line, row in rows:
         if [plain_name(cell) for cell in row] == names:  # two files joined
