@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import io
-import json
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,10 +11,9 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TypeAlias
 
-import numpy as np
 from PIL import Image
 
-from vidsift.cache import Cache, key_of
+from vidsift.cache import cached_json, key_of
 from vidsift.documents.page import Page
 from vidsift.documents.paragraphs import paragraphs_by_page
 from vidsift.documents.results import Notes
@@ -28,7 +26,7 @@ from vidsift.video.reader import Video
 from vidsift.video.source import VideoInput
 from vidsift.words import WHISPER_BASE
 from vidsift.words.printed.box import TextBox
-from vidsift.words.printed.reader import TextReader, can_read_text, page_texts
+from vidsift.words.printed.reader import READER_VERSION, TextReader, can_read_text, page_texts
 from vidsift.words.transcriber import Transcriber
 from vidsift.words.transcript import Transcript
 
@@ -146,13 +144,9 @@ def _warnings(transcript: Transcript, lacks_text: bool) -> list[str]:
 
 def _read(pictures: Sequence[bytes], progress: Progress | None) -> list[str]:
     def read(jpeg: bytes) -> list[TextBox]:
-        def compute() -> np.ndarray:
-            boxes = _text_reader().read(_opened(jpeg))
-            return np.frombuffer(json.dumps(boxes).encode(), np.uint8)
-
-        with Cache() as cache:
-            stored = cache.remember(key_of("text", hashlib.sha256(jpeg).hexdigest()), compute)
-        return [TextBox(*box) for box in json.loads(stored.tobytes())]
+        key = key_of("printed text", READER_VERSION, hashlib.sha256(jpeg).hexdigest())
+        stored = cached_json(key, lambda: _text_reader().read(_opened(jpeg)))
+        return [TextBox(*box) for box in stored]
 
     pages = []
     pool = ThreadPoolExecutor(min(core_count(), 4))

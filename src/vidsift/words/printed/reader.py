@@ -20,6 +20,8 @@ from vidsift.words.printed.layout import lay_out
 from vidsift.words.printed.lines import whole_lines
 from vidsift.words.printed.recurring import without_recurring
 
+READER_VERSION = 1  # Raise it when a frame would be read differently, to pass over cached text.
+
 # Finding text costs by the pixel. A first look at two thirds of the frame's size, within these
 # sides, finds a slide's text and clears a frame that has none. Small text gets a second look.
 FIRST_LOOK_SIDES = 640, 960
