@@ -75,7 +75,7 @@ def notes(no_text: bool, **asked: Any) -> int:
     if file:
         _check_one_video(batch, file)
         check_destination(file, batch.overwrite)
-    save = file and partial(Notes.save, path=file, overwrite=batch.overwrite)
+    save = partial(Notes.save, path=file, overwrite=batch.overwrite) if file else None
     taker = NoteTaker(take_transcriber(asked, "if_installed"), text=not no_text)
     task = NotesTask(taker, wanted, batch.folder, with_pdf, save)
     return batch.run(task, partial(_print, file))

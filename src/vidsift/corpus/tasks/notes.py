@@ -31,19 +31,20 @@ class NotesTask(VideoTask):
 
     @property
     def settings(self) -> dict[str, Any]:
-        own = {"command": "notes", "text": self.taker.text and can_read_text()}
-        return own | self.taker.transcriber.settings | self.asked
+        return {"command": "notes", "text": self.taker.text} | self.taker.transcriber.settings | self.asked
 
     @property
     def extras(self) -> list[str]:
-        return ["pdf"] * self.with_pdf
+        """Notes that were made without the `words` extra are made again once it is there."""
+        return ["pdf"] * self.with_pdf + ["words"] * can_read_text()
 
     def side_files(self, item: Item) -> list[str]:
         return self.taker.transcriber.subtitle_files(item.video)
 
     def run(self, item: Item, progress: Progress | None) -> Done:
-        notes = self.taker.notes(item.video, **self.asked | item.segment, progress=progress)
-        record = notes.to_dict() | item.segment
+        asked: dict[str, Any] = self.asked | item.segment
+        notes = self.taker.notes(item.video, **asked, progress=progress)
+        record: dict[str, Any] = notes.to_dict() | item.segment
         if self.save_as_file:
             self.save_as_file(notes)
         if self.folder is None:
