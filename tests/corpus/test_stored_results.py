@@ -277,6 +277,7 @@ def test_earlier_windows_count_only_while_their_video_and_files_stand(attempt, t
         (AnswerError("", "unreachable"), True),
         (AnswerError("", "rejected"), False),
         (VideoError("", "timeout"), False),
+        (VideoError("", "missing_extra"), True),
     ],
 )
 def test_a_rerun_tries_only_the_failures_that_may_pass(attempt, error, passes):

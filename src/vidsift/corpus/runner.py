@@ -153,7 +153,8 @@ def _is_temporary(outcome: Done | VidsiftError) -> bool:
     """A request that timed out may work next time. A video that did is a `VideoError`."""
     if isinstance(outcome, AnswerError):
         return outcome.kind in _TEMPORARY_KINDS
-    return isinstance(outcome, PassingDownloadError)
+    needs_extra = isinstance(outcome, VideoError) and outcome.kind == "missing_extra"
+    return needs_extra or isinstance(outcome, PassingDownloadError)
 
 
 def _error_record(item: Item, error: VidsiftError) -> Record:
