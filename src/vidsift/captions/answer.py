@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from vidsift.captions.presets import Preset
 from vidsift.captions.pruning import UNPRUNED, Pruning
+from vidsift.captions.sentence import closed, first_sentence
 from vidsift.errors import AnswerError, VidsiftError
 
 if TYPE_CHECKING:
@@ -19,11 +20,6 @@ Frames: TypeAlias = Sequence["Image.Image"]
 Ranking: TypeAlias = tuple[int, ...]  # the frames' indices, the best first; empty if unscored
 # Given a key, returns the stored array, or stores what the function computes.
 Remember: TypeAlias = Callable[[str, Callable[[], "NDArray[Any]"]], "NDArray[Any]"]
-
-# A full stop after a title or an initial, or inside a number, ends nothing.
-_SENTENCE_END = re.compile(
-    r"""(?<!\b[A-Z])(?<!\b[DJMS][rst])(?<!\bMrs)(?<!\bvs)[.!?]["')]?(?=\s+[^a-z\s])"""
-)
 
 
 class Question(NamedTuple):
@@ -92,12 +88,6 @@ def without_thinking(text: str) -> str:
     return text.rpartition("</think>")[2].partition("<think>")[0].strip()
 
 
-def first_sentence(text: str) -> tuple[str, bool]:
-    """Return it, and whether it is known to be complete."""
-    end = _SENTENCE_END.search(text)
-    return (text[: end.end()], True) if end else (text, False)
-
-
 def caption_in(answer: Answer, one_sentence: bool) -> Answer:
     text, was_cut = without_thinking(answer.text), answer.was_cut
     if not text:
@@ -111,5 +101,5 @@ def caption_in(answer: Answer, one_sentence: bool) -> Answer:
         text, is_complete = first_sentence(" ".join(text.split()))
         was_cut = was_cut and not is_complete and not text.endswith(".")
         if was_cut and "," in text:  # what follows a comma is an afterthought
-            text, was_cut = text.rpartition(",")[0] + ".", False
+            text, was_cut = closed(text.rpartition(",")[0]) or text, False
     return replace(answer, text=text, was_cut=was_cut)

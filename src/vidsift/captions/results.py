@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from vidsift.captions.answer import KeptTokens
-from vidsift.captions.subtitles import Cue, to_srt, to_vtt
 from vidsift.errors import UsageError, VidsiftError
 from vidsift.frames.frame import Frame
 from vidsift.frames.selection import Selection
 from vidsift.times import format_time
+from vidsift.words.cue import Cue
+from vidsift.words.subtitle_writer import to_srt, to_vtt
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -101,7 +102,7 @@ class Captions:
         return {name: round(sum(w.timings[name] for w in self.windows), 3) for name in stages}
 
     def to_vtt(self) -> str:
-        return to_vtt(self._cues())
+        return to_vtt(self._cues(), descriptions=True)
 
     def to_srt(self) -> str:
         return to_srt(self._cues())

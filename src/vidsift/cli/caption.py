@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from vidsift.captions import subtitles
+from vidsift.captions import descriptions
 from vidsift.captions.pruning import Pruning
 from vidsift.captions.windows import parse_window
 from vidsift.cli import options
@@ -48,21 +48,21 @@ from vidsift.tokens.names import CAPTION_SCORERS
 @captioner_options
 @frame_options(k=2)
 @run_options(
-    (*IMAGE_FORMATS, *subtitles.FORMATS),
+    (*IMAGE_FORMATS, *descriptions.FORMATS),
     "Of the saved frames, by default jpeg; of what --every prints, by default vtt; ",
 )
 def caption(model: str | None, every: str | None, show: bool, **asked: Any) -> int:
     """Caption videos from their best frames."""
     batch, device, loading = Batch.take(asked), asked["device"], take_captioner(asked)
     window = None if every is None else parse_window(every)
-    if window is None and (wanted := set(batch.formats) & set(subtitles.FORMATS)):
+    if window is None and (wanted := set(batch.formats) & set(descriptions.FORMATS)):
         raise UsageError(
             f"--format {min(wanted)} needs --every; for one record a video, see --json"
         )
     if str(batch.folder).lower().endswith((".vtt", ".srt")) and not os.path.isdir(
         str(batch.folder)
     ):
-        raise UsageError("-o names a folder: for one subtitle file, redirect the output with >")
+        raise UsageError("-o names a folder: for one file, redirect the output with >")
     pruning = options.take(asked, "keep", "scorer") | {"seed": asked["seed"]}
     options.need_keep("scorer", "keep")
     if not Pruning(**pruning).drops and show:
@@ -93,7 +93,7 @@ def _print(batch: Batch, record: dict[str, Any]) -> None:
         for each in record["subtitles"]:
             click.echo(f"  {printable(each['path'])}")
     elif "windows" in record:
-        click.echo(subtitles.from_record(record, batch.format_among(subtitles.FORMATS)))
+        click.echo(descriptions.from_record(record, batch.format_among(descriptions.FORMATS)))
     else:
         times = ", ".join(format_time(frame["time"]) for frame in record["frames"])
         stages = record.get("timings", {}).items()

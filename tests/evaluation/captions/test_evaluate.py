@@ -83,7 +83,18 @@ def test_equal_picks_are_captioned_once_and_an_empty_answer_is_not_kept(
 
 def test_the_picker_enters_the_settings_and_the_cache(cli, server, dataset, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    call = "evaluate", "captions", dataset, *server.options, "--no-oracle", "--limit", 2, "-k", 2
+    call = (
+        "evaluate",
+        "captions",
+        dataset,
+        *server.options,
+        "--no-oracle",
+        "--no-fit",
+        "--limit",
+        2,
+        "-k",
+        2,
+    )
     call += "--timed", 1, "--cache", tmp_path / "cache", "--json"
     picked = {}
     for pick in ("stratified", "cover", "topk"):

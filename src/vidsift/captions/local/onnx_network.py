@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from vidsift.captions.answer import Answer, Frames, Question, first_sentence
+from vidsift.captions.answer import Answer, Frames, Question
 from vidsift.captions.local.prompts import Prompt
 from vidsift.captions.presets import Preset
+from vidsift.captions.sentence import first_sentence
 from vidsift.models.onnx import Floats, Integers
 from vidsift.models.onnx.smolvlm import OnnxSmolVlm
 from vidsift.tokens.towers.smolvlm_onnx import OnnxSmolVlmTower

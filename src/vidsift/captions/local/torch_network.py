@@ -14,10 +14,11 @@ import transformers
 from PIL import Image
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
-from vidsift.captions.answer import Answer, Frames, Question, first_sentence
+from vidsift.captions.answer import Answer, Frames, Question
 from vidsift.captions.local.prompts import Prompt
 from vidsift.captions.local.torch_batch import as_batch
 from vidsift.captions.presets import Preset
+from vidsift.captions.sentence import first_sentence
 from vidsift.errors import AnswerError, ModelError, VidsiftError, first_line
 from vidsift.models.hub import fingerprint
 from vidsift.models.pretrained import (

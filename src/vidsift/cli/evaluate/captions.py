@@ -28,6 +28,7 @@ from vidsift.cli.resuming import Begun
 from vidsift.cli.terminal import print_table, printable, tell
 from vidsift.frames.request import MAX_K
 from vidsift.models import SMOLVLM_SMALL
+from vidsift.models.runtimes import AUTO, choose_runtime
 from vidsift.spacing import spread
 from vidsift.system import whole_number
 
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 
 _RESULTS, _PLOT, _EXAMPLES = "captions.json", "captions.png", "examples.png"
 _COST_PLOT = "seconds.png"
+_TRUTH_STYLES = {"fit": ".3f", "people_invented": ".0%", "label_named": ".0%"}
 
 
 @command(
@@ -48,6 +50,14 @@ _COST_PLOT = "seconds.png"
 @captioner_options
 @options.runtime
 @under(PICK, click.option("--with-oracle/--no-oracle", default=True, help="It needs the teacher."))
+@under(
+    OUTPUT,
+    click.option(
+        "--with-fit/--no-fit",
+        default=True,
+        help="How well the teacher finds a caption to fit its clip.",
+    ),
+)
 @under(
     OUTPUT,
     click.option(
@@ -74,6 +84,7 @@ _COST_PLOT = "seconds.png"
 def captions(
     models: tuple[str, ...],
     examples: int,
+    with_fit: bool,
     reference: int | None,
     timed: int,
     runtime: str,
@@ -85,13 +96,16 @@ def captions(
 ) -> None:
     """Score the captions that a model writes from the selectors' picks, whole and pruned.
 
+    Clips with a label are checked for its words, and those labelled `nobody` for invented people.
     Captions are cached, so the same command again resumes.
     """
     engine, loading = take_engine(asked), take_captioner(asked)
     options.need_keep("scorers", "keeps")
     begun, pairs = Begun.read(output, overwrite, engine.gpus), options.take_shares(asked)
     every = [Pruning(keep, name, asked["seed"]) for keep, name in pairs]
-    prunings, comparison = [pruning for pruning in every if pruning.drops], Comparison(**asked)
+    prunings = [pruning for pruning in every if pruning.drops]
+    comparison = Comparison(**asked, needs="caption" if reference else None)
+    has_captions = any(clip.captions for clip in comparison.clips.clips)
     if reference is not None:
         whole_number("reference", reference, MAX_K)
     weighs_cost = bool(prunings or reference)
@@ -100,7 +114,7 @@ def captions(
     from vidsift.captions.local.files import require_prunable
     from vidsift.evaluation.captions.evaluate import FORMAT, FORMAT_VERSION
 
-    settings = comparison.settings
+    settings = comparison.settings | {"fit": comparison.teacher if with_fit else None}
     names: list[Any] = options.split_commas(models) or [None]
     for name in names if prunings and not loading["endpoint"] else ():
         require_prunable(name or SMOLVLM_SMALL, prunings[0])  # before any download
@@ -115,12 +129,13 @@ def captions(
         settings["runtime"] = ",".join(runtimes)
     if weighs_cost:
         settings |= {"prunings": [each.settings for each in prunings], "reference": reference}
-    files = _RESULTS, _PLOT, _EXAMPLES, *[_COST_PLOT] * (weighs_cost and timed > 0)
+    plots = [_PLOT, *[_COST_PLOT] * (weighs_cost and timed > 0)] * has_captions
+    files = _RESULTS, _EXAMPLES, *plots
     with (
         claim_results(output, "evaluate captions", settings, files, overwrite),
         open_passes(cache, engine) as passes,
     ):
-        result = _evaluate(comparison, captioners, prunings, reference, timed, passes)
+        result = _evaluate(comparison, captioners, prunings, reference, timed, with_fit, passes)
         tell_left_out(
             [problem for problem in result.problems if problem not in comparison.clips.problems]
         )
@@ -139,14 +154,16 @@ def captions(
                 plot_gains,
             )
 
-            return {
-                _PLOT: plot_gains(result),
-                _EXAMPLES: draw_examples(result, examples, passes.cache),
-            } | ({_COST_PLOT: plot_cider_against_seconds(result)} if _COST_PLOT in files else {})
+            draw = {_PLOT: plot_gains, _COST_PLOT: plot_cider_against_seconds}
+            drawn = {name: draw[name](result) for name in plots}
+            return drawn | {_EXAMPLES: draw_examples(result, examples, passes.cache)}
 
         def tables() -> None:
-            _print(result)
-            if weighs_cost:
+            click.echo(f"{result.clips} clips of {result.videos} videos, with 95% intervals")
+            if has_captions:
+                _print(result)
+            _print_truth(result)
+            if weighs_cost and has_captions:
                 _print_savings(result, reference)
 
         hand_over(record, as_json, tables, output and output / _RESULTS, pictures)
@@ -158,18 +175,24 @@ def _evaluate(
     prunings: list[Pruning],
     reference: int | None,
     timed: int,
+    with_fit: bool,
     passes: Passes,
 ) -> CaptionEvaluation:
     from vidsift.evaluation.captions.evaluate import score_captions
     from vidsift.evaluation.captions.runs import Captioning, rows_to_compare
+    from vidsift.evaluation.captions.truth import Fit
     from vidsift.evaluation.frames.evaluate import UNIFORM
     from vidsift.frames.selector import Selector
 
     named = {selector.name: selector for selector in comparison.selectors}
-    settings = rows_to_compare(
-        list(named), comparison.ks, prunings, comparison.with_oracle, reference
-    )
-    teacher = comparison.load_teacher(passes.cache) if comparison.with_oracle else None
+    has_captions = any(clip.captions for clip in comparison.clips.clips)
+    with_oracle = comparison.with_oracle and has_captions  # It goes by the human captions.
+    settings = rows_to_compare(list(named), comparison.ks, prunings, with_oracle, reference)
+    teacher, fit = comparison.load_teacher(passes.cache) if with_oracle else None, None
+    if with_fit:
+        model, device = comparison.teacher, comparison.device
+        runtime = choose_runtime(AUTO, model, device, "the teacher")
+        fit = Fit(model, runtime, device, comparison.slots, passes.cache)
     captioned, problems = {}, []
     while captioners:  # each model leaves the memory before the next is loaded
         name = captioners[0].name
@@ -178,6 +201,7 @@ def _evaluate(
             {UNIFORM: Selector(UNIFORM)} | named,
             settings,
             teacher,
+            fit,
             passes.cache,
             comparison.slots,
             comparison.candidates,
@@ -185,7 +209,12 @@ def _evaluate(
             spread(comparison.clips.clips, timed),
             comparison.device,
         )
-        captioned[name], left_out = passes.over(comparison.clips, work, f"captioning with {name}")
+        captioned[name], left_out = passes.over(
+            comparison.clips,
+            work,
+            f"captioning with {name}",
+            needs="caption" if has_captions else None,
+        )
         problems += left_out
     return score_captions(captioned, settings, problems, comparison.seed, reference)
 
@@ -193,7 +222,6 @@ def _evaluate(
 def _print(result: CaptionEvaluation) -> None:
     from vidsift.evaluation.captions.metrics import NAMES
 
-    click.echo(f"{result.clips} clips of {result.videos} videos, with 95% intervals")
     others = [name for name in result.rows[0].scores if name != "cider"]
     for model in result.captioned:
         click.echo(printable(model))
@@ -207,6 +235,18 @@ def _print(result: CaptionEvaluation) -> None:
             rows.append([str(row.k), row.selector, *cider, *scores, share])
         print_table(rows, right=(0,))
     click.echo("selection: its time as a share of the captioning's")
+
+
+def _print_truth(result: CaptionEvaluation) -> None:
+    measures = list(result.rows[0].truth)
+    for model in result.captioned if measures else ():
+        click.echo(f"\n{printable(model)}: what is there")
+        rows = [["k", "selector", "scorer", "tokens", *(n.replace("_", " ") for n in measures)]]
+        for row in (row for row in result.rows if row.model == model):
+            figures = (row.truth[name].text(_TRUTH_STYLES[name]) for name in measures)
+            name = str(row.k), row.selector, row.scorer or "-"
+            rows.append([*name, f"{row.token_share:.0%}", *figures])
+        print_table(rows, right=(0, 3))
 
 
 def _print_savings(result: CaptionEvaluation, reference: int | None) -> None:

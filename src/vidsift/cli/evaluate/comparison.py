@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from vidsift.cache import Cache
     from vidsift.datasets.records import Dataset
     from vidsift.evaluation.footage import Grid
+    from vidsift.evaluation.passes import Needs
     from vidsift.evaluation.teacher import Teacher
     from vidsift.frames.selector import Selector
 
@@ -76,7 +77,7 @@ def comparison_options(budgets: str) -> Decorator:
                 "--grid",
                 default="11",
                 metavar="N|all",
-                help="Evenly spaced frames a clip, for the oracle, the rankings and the coverage.",
+                help="Evenly spaced frames a clip, for the oracle and the measures.",
             ),
         ),
         under(
@@ -115,6 +116,7 @@ class Comparison:
     seed: int
     device: str
     with_oracle: bool = True
+    needs: Needs = "caption"
 
     def __post_init__(self) -> None:
         most = max(self.ks)
@@ -142,7 +144,7 @@ class Comparison:
 
     @cached_property
     def _read(self) -> tuple[Dataset, dict[str, Any]]:
-        return take_clips(dict(vars(self)), "caption")
+        return take_clips(dict(vars(self)), self.needs)
 
     @property
     def clips(self) -> Dataset:

@@ -16,11 +16,13 @@ from vidsift.evaluation.captions.metrics import (
     regroup,
     tokenised,
 )
-from vidsift.evaluation.captions.runs import CaptionedClip, RowSettings
+from vidsift.evaluation.captions.runs import CaptionedClip, RowCaption, RowSettings
+from vidsift.evaluation.captions.truth import judged
 from vidsift.evaluation.frames.evaluate import ORACLE, UNIFORM
 from vidsift.evaluation.intervals import Bootstrap, Estimate
 
 FORMAT, FORMAT_VERSION = "vidsift-caption-evaluation", 1
+_RowName = tuple[str, RowSettings]  # with the model
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Row:
     model: str
     selector: str
     k: int
-    scores: dict[str, Estimate]  # times 100, as papers print them
+    scores: dict[str, Estimate]  # times 100, as papers print them; empty without human captions
     gains: dict[str, Estimate]  # over uniform, paired
     select_seconds: float | None
     caption_seconds: float | None
@@ -39,6 +41,7 @@ class Row:
     seconds: float | None  # to select and caption, side by side with the other rows
     cider_kept: Estimate | None  # as a share of the same frames' unpruned CIDEr, paired
     over_reference: Estimate | None  # CIDEr, paired
+    truth: dict[str, Estimate]  # the measures of truth.py that apply to these clips
 
 
 @dataclass(frozen=True)
@@ -104,19 +107,11 @@ def score_captions(
         for model, some in captioned.items()
         for number, setting in enumerate(settings)
     }
-
-    groups: list[Sequence[str]] = [each.clip.captions for each in clips]
-    groups += [[each.caption for each in captions] for captions in by_row.values()]
-    flat, with_java = tokenised([text for group in groups for text in group])
-    groups = list(regroup(flat, groups))
-    references, said = groups[: len(clips)], dict(zip(by_row, groups[len(clips) :], strict=True))
     bootstrap = Bootstrap([each.origin for each in clips], seed)
-
-    def figures(metric: Metric, texts: Sequence[str]) -> Any:
-        return 100 * metric.figures(bootstrap.sums(metric.counts(texts, references)))
-
-    with open_metrics(with_java) as metrics:
-        drawn = {row: {n: figures(m, said[row]) for n, m in metrics.items()} for row in by_row}
+    drawn: dict[_RowName, dict[str, Any]] = {row: {} for row in by_row}
+    with_java = True
+    if clips[0].clip.captions:
+        drawn, with_java = _against_humans(clips, by_row, bootstrap)
     rows = []
     for (model, setting), captions in by_row.items():
         name, k, pruning = setting
@@ -127,8 +122,9 @@ def score_captions(
         scores = {metric: bootstrap.estimate(values) for metric, values in ours.items()}
         gains = {metric: bootstrap.estimate(ours[metric] - uniform[metric]) for metric in ours}
         share = selecting / captioning if selecting and captioning else None
-        cider, whole = ours["cider"], drawn[model, RowSettings(name, k)]["cider"]
+        cider, whole = ours.get("cider"), drawn[model, RowSettings(name, k)].get("cider")
         aim = drawn[model, RowSettings(UNIFORM, reference)]["cider"] if reference else None
+        has_share = pruning.drops and whole is not None and whole.all()
         rows.append(
             Row(
                 *(model, name, k, scores, gains, selecting, captioning, share),
@@ -136,10 +132,9 @@ def score_captions(
                 scorer=captions[0].scorer,
                 token_share=fmean(each.token_share for each in captions),
                 seconds=_median(each.seconds.get(setting) for each in captioned[model]),
-                cider_kept=bootstrap.estimate(cider / whole)
-                if pruning.drops and whole.all()
-                else None,
+                cider_kept=bootstrap.estimate(cider / whole) if has_share else None,
                 over_reference=None if aim is None else bootstrap.estimate(cider - aim),
+                truth=_truth(clips, captions, bootstrap),
             )
         )
     videos = len({each.origin for each in clips})
@@ -147,6 +142,33 @@ def score_captions(
     return CaptionEvaluation(
         len(clips), videos, rows, notes, list(dict.fromkeys(problems)), captioned
     )
+
+
+def _against_humans(
+    clips: Sequence[CaptionedClip], by_row: dict[_RowName, list[RowCaption]], bootstrap: Bootstrap
+) -> tuple[dict[_RowName, dict[str, Any]], bool]:
+    """Return each row's figures by metric, for every resample, and whether Java was there."""
+    groups: list[Sequence[str]] = [each.clip.captions for each in clips]
+    groups += [[each.caption for each in captions] for captions in by_row.values()]
+    flat, with_java = tokenised([text for group in groups for text in group])
+    groups = list(regroup(flat, groups))
+    references, said = groups[: len(clips)], dict(zip(by_row, groups[len(clips) :], strict=True))
+
+    def figures(metric: Metric, texts: Sequence[str]) -> Any:
+        return 100 * metric.figures(bootstrap.sums(metric.counts(texts, references)))
+
+    with open_metrics(with_java) as metrics:
+        drawn = {row: {n: figures(m, said[row]) for n, m in metrics.items()} for row in by_row}
+    return drawn, with_java
+
+
+def _truth(
+    clips: Sequence[CaptionedClip], captions: Sequence[RowCaption], bootstrap: Bootstrap
+) -> dict[str, Estimate]:
+    pairs = zip(clips, captions, strict=True)
+    by_clip = [judged(said.caption, each.clip.label, said.fit) for each, said in pairs]
+    means = {name: bootstrap.mean([float(each[name]) for each in by_clip]) for name in by_clip[0]}
+    return {name: mean for name, mean in means.items() if mean}
 
 
 def _median(values: Iterable[float | None]) -> float | None:

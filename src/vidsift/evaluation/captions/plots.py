@@ -73,8 +73,9 @@ def draw_examples(evaluation: CaptionEvaluation, count: int, cache: Cache) -> by
                 panel.set(xticks=[], yticks=[], frame_on=False)
                 panel.set_title(said.selector[-32:], fontsize=9, color=GREY, parse_math=False)
                 panel.set_xlabel(_wrapped(said.caption, 40), fontsize=9, parse_math=False)
-        human = _wrapped(f"Human: {each.clip.captions[0]}", 36 * max(2, columns))
-        strip.supxlabel(human, fontsize=9, fontweight="bold", parse_math=False)
+        if each.clip.captions:
+            human = _wrapped(f"Human: {each.clip.captions[0]}", 36 * max(2, columns))
+            strip.supxlabel(human, fontsize=9, fontweight="bold", parse_math=False)
     return png(figure)
 
 

@@ -7,7 +7,7 @@ import os
 import platform
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from vidsift.captions.captioner import Captioner
 from vidsift.captions.pruning import UNPRUNED, Pruning
 from vidsift.datasets.records import Clip
 from vidsift.errors import VidsiftError
+from vidsift.evaluation.captions.truth import Fit
 from vidsift.evaluation.footage import Footage, Grid
 from vidsift.evaluation.frames.evaluate import ORACLE, UNIFORM
 from vidsift.evaluation.picks import Picks, Times, cached_picks, fresh_picks
@@ -57,6 +58,7 @@ class RowCaption:
     keep: float = 1.0
     scorer: str | None = None
     token_share: float = 1.0  # what really stayed: pictures and frames come in whole sizes
+    fit: float | None = None
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,7 @@ class CaptionedClip:
     clip: Clip
     origin: str
     captions: list[RowCaption]  # in the order of the settings
-    seconds: dict[RowSettings, float] = field(
-        default_factory=dict
-    )  # to select and caption, if timed
+    seconds: dict[RowSettings, float]  # to select and caption, if this clip was timed
 
 
 def rows_to_compare(
@@ -91,6 +91,7 @@ class Captioning:
     selectors: dict[str, Selector]
     settings: Sequence[RowSettings]
     teacher: Teacher | None
+    fit: Fit | None
     cache: Cache
     grid: Grid
     candidates: int | str | None
@@ -112,6 +113,9 @@ class Captioning:
                 keep, scorer = pruning.keep, pruning.scorer
                 caption = replace(caption, keep=keep, scorer=scorer, token_share=share[0])
             captions.append(caption)
+        if self.fit:
+            fits = self.fit(footage, [each.caption for each in captions])
+            captions = [replace(each, fit=fit) for each, fit in zip(captions, fits, strict=True)]
         totals = {setting: sum(seconds) for setting, seconds in timed.items()}
         return CaptionedClip(footage.clip, footage.origin, captions, totals)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from PIL import Image
 
-from vidsift.captions import subtitles
+from vidsift.captions import descriptions
 from vidsift.captions.by_window import WindowCaptioner
 from vidsift.captions.captioner import Captioner
 from vidsift.captions.results import Caption, Captions
@@ -71,9 +71,9 @@ def caption_windows(
     if earlier:
         record = _joined(map_paths(earlier.record, lambda path: PurePosixPath(path).name), record)
         curve = sorted([*curve, *((time, score) for time, score in earlier.curve)])
-    record["subtitles"] = [{"format": f, "path": f"captions.{f}"} for f in subtitles.FORMATS]
+    record["subtitles"] = [{"format": f, "path": f"captions.{f}"} for f in descriptions.FORMATS]
     for each in record["subtitles"]:
-        files[each["path"]] = subtitles.from_record(record, each["format"]).encode()
+        files[each["path"]] = descriptions.from_record(record, each["format"]).encode()
     if frames.sheet:
         shown = _all_frames(captions, earlier.record["frames"] if earlier else [], folder)
         whole = replace(captions.windows[0].selection, frames=shown, curve=tuple(curve))
