@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Final, Literal, TypeAlias
 
+from vidsift.choices import did_you_mean
 from vidsift.errors import UsageError, VideoError
 from vidsift.frames.request import MAX_K
 from vidsift.times import parse_time
@@ -24,6 +25,8 @@ def parse_window(every: float | str) -> Every:
     """Read `scene`, a time as `--start` does, or minutes or hours: `2m`, `1h`."""
     if every == SCENE:
         return SCENE
+    if near := did_you_mean(every, [SCENE]):
+        raise UsageError(f"--every takes a length or {SCENE}, not {every!r}{near}")
     if (
         isinstance(every, str)
         and every[-1:] in _UNITS

@@ -73,7 +73,7 @@ def caption(model: str | None, every: str | None, show: bool, **asked: Any) -> i
             raise UsageError("--show draws one caption's frames: it does not go with --every")
 
     if not loading["endpoint"]:
-        loading["runtime"] = batch.begun.runtime(asked["runtime"])
+        loading["runtime"] = batch.runtime(asked["runtime"])
 
     from vidsift.models.onnx_model import helper_device
 

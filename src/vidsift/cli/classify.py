@@ -111,7 +111,7 @@ def classify(
 ) -> int:
     """Classify videos on a fraction of their tokens."""
     batch, stretch = Batch.take(asked), parse_stretch(start, end)
-    asked["runtime"] = batch.begun.runtime(runtime_for([asked["scorer"]], asked["runtime"]))
+    asked["runtime"] = batch.runtime(runtime_for([asked["scorer"]], asked["runtime"]))
     if show:
         batch.need_folder("--show")
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from numbers import Real
 
+from vidsift.choices import did_you_mean
 from vidsift.errors import UsageError
 from vidsift.models.hub import is_hub_id
 from vidsift.models.runtimes import AUTO, ONNX, TORCH
@@ -49,7 +50,8 @@ def check_scorer(name: str, built_in: Sequence[str]) -> None:
     for part in scorer_parts(name):
         if part not in built_in and not os.path.isdir(part) and not is_hub_id(part):
             choices = f"{', '.join(built_in)}, a trained folder or a hub id"
-            raise UsageError(f"unknown scorer {part!r}: choose {choices}")
+            near = did_you_mean(part, built_in)
+            raise UsageError(f"unknown scorer {part!r}: choose {choices}{near}")
 
 
 def runtime_for(scorers: Iterable[str], asked: str) -> str:
@@ -60,10 +62,3 @@ def runtime_for(scorers: Iterable[str], asked: str) -> str:
                 raise UsageError(f"the scorer {part} needs gradients: use --runtime torch")
             return TORCH if asked == AUTO else asked
     return asked
-
-
-RULES_SETTING = {"token_rules": 2}
-
-
-def as_released(name: str) -> str:
-    return name

@@ -99,6 +99,8 @@ def test_a_worker_gets_the_pruning_too(checkpoints):
         (("--keep", 0.5, "--scorer", "oracle"), 2, "unknown scorer"),
         (("--keep", 0.5, "--scorer", "random+fill"), 2, "only a frame rule"),
         (("--keep", 0.5, "--scorer", "random+motion"), 2, "one token scorer"),
+        (("--keep", 0.5, "--scorer", "fil"), 2, "did you mean fill?"),
+        (("--every", "scenes"), 2, "did you mean scene?"),
         (("--show",), 2, "needs --keep"),
         (("--keep", 0.5, "--show"), 2, "-o"),
     ],

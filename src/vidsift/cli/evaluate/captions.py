@@ -24,7 +24,7 @@ from vidsift.cli.help import (
     command,
     under,
 )
-from vidsift.cli.resuming import Begun
+from vidsift.cli.resuming import resumed_runtime
 from vidsift.cli.terminal import print_table, printable, tell
 from vidsift.frames.request import MAX_K
 from vidsift.models import SMOLVLM_SMALL
@@ -101,7 +101,7 @@ def captions(
     """
     engine, loading = take_engine(asked), take_captioner(asked)
     options.need_keep("scorers", "keeps")
-    begun, pairs = Begun.read(output, overwrite, engine.gpus), options.take_shares(asked)
+    pairs = options.take_shares(asked)
     every = [Pruning(keep, name, asked["seed"]) for keep, name in pairs]
     prunings = [pruning for pruning in every if pruning.drops]
     comparison = Comparison(**asked, needs="caption" if reference else None)
@@ -119,7 +119,7 @@ def captions(
     for name in names if prunings and not loading["endpoint"] else ():
         require_prunable(name or SMOLVLM_SMALL, prunings[0])  # before any download
     if not loading["endpoint"]:
-        runtime = begun.runtime(runtime)
+        runtime = resumed_runtime(runtime, output, overwrite, engine.gpus)
     captioners = [
         Captioner(name, device=comparison.device, runtime=runtime, **loading) for name in names
     ]

@@ -20,7 +20,7 @@ from vidsift.cli.clips import (
 )
 from vidsift.cli.engine import take_engine
 from vidsift.cli.help import command
-from vidsift.cli.resuming import Begun
+from vidsift.cli.resuming import resumed_runtime
 from vidsift.cli.terminal import print_table, tell
 from vidsift.tokens.names import runtime_for
 
@@ -64,11 +64,11 @@ def tokens(
 
     adaptive = options.take(asked, "adaptive", "calibration", "confidence")
     engine = take_engine(asked)
-    begun = Begun.read(output, overwrite, engine.gpus)
     pairs = options.take_shares(asked)
     budgets = [Budget(*pair, block, **({} if n else adaptive)) for n, pair in enumerate(pairs)]
     scorers = [budget.scorer for budget in budgets]
-    runtime = begun.runtime(runtime_for(scorers, asked.pop("runtime")))
+    wanted = runtime_for(scorers, asked.pop("runtime"))
+    runtime = resumed_runtime(wanted, output, overwrite, engine.gpus)
     setup = classify.take_model_settings(asked, runtime)
     clips, settings = take_clips(asked)
     settings |= setup.settings | {

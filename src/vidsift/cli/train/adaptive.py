@@ -12,7 +12,7 @@ from vidsift.cli import classify, options
 from vidsift.cli.clips import clip_options, open_passes, take_clips, tell_left_out
 from vidsift.cli.engine import take_engine
 from vidsift.cli.help import TRAINING, command, under
-from vidsift.cli.resuming import Begun
+from vidsift.cli.resuming import resumed_runtime
 from vidsift.cli.terminal import printable, tell
 from vidsift.system import json_bytes
 from vidsift.tokens.names import runtime_for
@@ -54,9 +54,9 @@ def adaptive(
     from vidsift.classification.budget import CALIBRATION_FILE, Budget
 
     engine = take_engine(asked)
-    begun = Begun.read(output, overwrite, engine.gpus)
     budget = Budget(adaptive=True, **options.take(asked, "keep", "scorer", "block", "confidence"))
-    runtime = begun.runtime(runtime_for([budget.scorer], asked.pop("runtime")))
+    wanted = runtime_for([budget.scorer], asked.pop("runtime"))
+    runtime = resumed_runtime(wanted, output, overwrite, engine.gpus)
     setup = classify.take_model_settings(asked, runtime)
     clips, settings = take_clips(asked)
     settings |= {"command": "train adaptive", "max_loss": max_loss, "max_captions": max_captions}

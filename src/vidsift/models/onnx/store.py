@@ -14,6 +14,7 @@ from typing import Any
 
 from vidsift.errors import ModelError, output_error
 from vidsift.models.hub import fetch_transformers_model, fingerprint, local_copy, read_config
+from vidsift.storage import open_folder
 from vidsift.system import cache_folder, write_json
 
 RECIPE = 2  # raise it whenever the converted files change
@@ -78,6 +79,7 @@ class Converted:
                 files = {path.name: _checksum(path) for path in sorted(partial.iterdir())}
                 manifest = {"name": name, "settings": settings, "files": files}
                 write_json(partial / _MANIFEST, manifest | {"checksum": _digest(manifest)})
+                open_folder(partial).sync_tree()
                 shutil.rmtree(self.folder, ignore_errors=True)
                 partial.rename(self.folder)
             finally:
