@@ -84,7 +84,7 @@ def test_a_clip_shorter_than_the_window_gets_a_warning(any_model, tmp_path):
 )
 def test_a_labels_file_reads_however_it_was_saved(tmp_path, encoding, end):
     (path := tmp_path / "labels.txt").write_bytes(
-        end.join(["Crêpe, thin ", "", "b", "b"]).encode(encoding)
+        end.join(["Crêpe, thin ", "", "b", "B"]).encode(encoding)
     )
     assert read_labels(str(path)) == ("Crêpe, thin", "b")
 

@@ -63,8 +63,9 @@ def make_head(model: LoadedModel, labels: Sequence[str] | None, template: str = 
 def _cached_embeddings(tower: TextTower, model: str, prompts: list[str]) -> Floats:
     """A cache that cannot be read or written only makes it slower."""
     key = key_of(model, prompts)
-    with suppress(OutputError, KeyError, ValueError, EOFError), Cache() as cache:
-        return cache[key]
+    with suppress(OutputError, ValueError, EOFError), Cache() as cache:
+        if (stored := cache.get(key)) is not None:
+            return stored
     embeddings = tower.embed(prompts)
     with suppress(OutputError), Cache() as cache:
         cache.put({key: embeddings})

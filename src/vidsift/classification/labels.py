@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
+from vidsift.datasets.records import name_key
 from vidsift.errors import DatasetError, UsageError, first_line
 from vidsift.text import decode_text
 
@@ -29,7 +30,10 @@ def read_labels(given: LabelInput) -> tuple[str, ...]:
         typed = list(given) if isinstance(given, Iterable) else [given]
     if not all(isinstance(label, str) for label in typed):
         raise UsageError("each label must be a string")
-    labels = tuple(dict.fromkeys(filter(None, (str(label).strip() for label in typed))))
+    by_key: dict[str, str] = {}
+    for label in filter(None, (str(label).strip() for label in typed)):
+        by_key.setdefault(name_key(label), label)
+    labels = tuple(by_key.values())
     if not 2 <= len(labels) <= MAX_LABELS:
         cause = f"give from 2 to {MAX_LABELS} different labels, not {len(labels)}"
         raise UsageError(f"{cause}: a file with one a line, or a,b,c")

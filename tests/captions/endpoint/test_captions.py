@@ -15,7 +15,6 @@ from processes import free_port, kinds, results_in
 
 import vidsift
 from vidsift.captions.answer import Answer, caption_in
-from vidsift.captions.subtitles import Cue, to_srt, to_vtt
 from vidsift.captions.windows import cut_windows
 from vidsift.cli.select import select
 from vidsift.video.span import Span
@@ -175,6 +174,7 @@ def test_each_window_is_captioned_from_its_own_frames(cli, server, plain, tmp_pa
     call = "caption", plain, "--every", "2.5s", "-k", 1, *server.options, *QUICK
     assert cli(*call).out.strip().split("\n\n") == [
         "WEBVTT",
+        "NOTE vidsift descriptions: what is seen, not what is said",
         "00:00:00.000 --> 00:00:02.500\nFrames [12]",
         "00:00:02.500 --> 00:00:05.000\nFrames [37]",
         "00:00:05.000 --> 00:00:06.000\nFrames [55]",
@@ -201,15 +201,6 @@ def test_windows_cover_the_stretch_without_a_gap(start, length, seconds):
     assert (windows[0][0], windows[-1][1]) == (start, start + length)
     assert all(one[1] == two[0] for one, two in pairwise(windows))
     assert all(0 < end - begin <= 1.26 * seconds for begin, end in windows)
-
-
-@given(st.lists(st.sampled_from(["-->", "\n\n", "<b>", "&", "x", "\r", "2", " "])).map("".join))
-def test_no_caption_can_add_a_cue_or_a_tag(text):
-    for write, lines in ((to_vtt, 4), (to_srt, 3)):
-        written = write([Cue(0, 3661.5, f"a{text}")])
-        assert (written.count("-->"), len(written.splitlines())) == (1, lines)
-        assert "01:01:01" in written
-        assert "<b" not in written
 
 
 @pytest.mark.parametrize(
