@@ -1,7 +1,7 @@
+import json
+
 import pytest
 from chat import says
-
-from vidsift.retrieval.asking import is_about_the_whole
 
 
 @pytest.fixture
@@ -28,11 +28,23 @@ def test_a_question_about_the_whole_gets_frames_from_all_of_it(ask, question):
     assert (len(times), len(shown)) == (4, 3)
 
 
-def test_whole_questions_are_told_from_those_that_name_something():
-    whole = "What is this video about?", "what happens in the clip", "Describe it.", "TL;DR please"
-    particular = "What happens to the dog?", "Describe the car", "What is the sign about?"
-    assert all(map(is_about_the_whole, whole))
-    assert not any(map(is_about_the_whole, particular))
+def test_no_word_makes_a_question_one_about_the_whole(ask):
+    (time,) = ask("plot summary of green", "-k", 1, "--json").records[0]["times"]
+    assert 4 <= time < 7
+
+
+def test_the_model_gets_the_speech_that_the_question_points_to(ask, server, story, tmp_path):
+    subtitles = tmp_path / "story.srt"
+    subtitles.write_text("1\n00:00:11,000 --> 00:00:13,000\nThe password is swordfish.\n")
+    asked = "What is the password?", "-k", 1, "--subtitles", subtitles, "--json"
+    (record,) = ask(*asked).records
+    assert (record["times"], record["words"]) == ([11], ["Said: The password is swordfish."])
+    assert "swordfish" in json.dumps(server.requests[0][0]["messages"])
+
+
+def test_the_question_comes_first_and_in_quotes(cli):
+    assert "the text comes first" in cli("ask", "a.mp4", "Who is this?").err
+    assert "vidsift ask 'Who is this?' a.mp4" in cli("ask", "Who", "is", "this?", "a.mp4").err
 
 
 def test_a_failure_is_one_line(ask, tmp_path):

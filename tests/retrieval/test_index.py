@@ -11,10 +11,10 @@ from processes import free_port, is_listening, results_in, started, wait_for
 from small.colours import write_colour_model
 
 import vidsift
-from vidsift.corpus.journal import Journal
 from vidsift.frames.moments import Moment
-from vidsift.retrieval.places import Place
-from vidsift.retrieval.table import MomentTable
+from vidsift.retrieval.catalogue import Catalogue
+from vidsift.retrieval.moment_table import MomentTable
+from vidsift.retrieval.tables import Database
 from vidsift.storage import Folder, remote_path
 
 
@@ -48,14 +48,13 @@ def test_a_rerun_adds_redoes_and_drops(cli, flags, library):
     assert [best(cli, c) for c in ("green", "yellow")] == ["videos/green.mp4", None]
 
     film(library / "green.mp4", "yellow", 2)
-    film(library / "bad.mp4", "green", 1)
+    film(library / "bad.mp4", "green", 3)
     (library / "blue.mp4").write_text("broken now")
     (library / "red.mp4").rename("red.mp4")
     assert "2 done, 0 skipped, 1 failed" in cli("index", "videos", "-o", "index").err
     found = [best(cli, colour) for colour in ("yellow", "green", "blue", "red")]
     assert found == ["videos/green.mp4", "videos/bad.mp4", None, "videos/red.mp4"]
-    gone = cli("search", "red", "index", "-o", "hits")
-    assert (gone.status, "red.mp4: no such file" in gone.err) == (1, True)
+    assert "(away)" in cli("search", "red", "index").out
 
     assert "dropped: videos/red.mp4" in cli("index", "videos", "-o", "index", "--prune").err
     assert best(cli, "red") is None
@@ -91,8 +90,8 @@ def test_python_adds_searches_and_removes(library, model, story, tmp_path):
 def test_names_and_queries_stay_text(library, model):
     names = ["it's' OR '1'='1.mp4", '"a" [1] 100%41.mp4', "é\\.mp4"]
     names += [os.fsdecode(b"\xff.mp4")] * (sys.platform == "linux")
-    for name in names:
-        shutil.copy(library / "red.mp4", name)
+    for seconds, name in enumerate(names, 1):
+        os.rename(film(library / "new.mp4", "red", seconds), name)
     index = vidsift.Index("index", **model)
     index.add(names)
     for name in names:
@@ -137,20 +136,21 @@ def test_another_model_or_a_newer_format_is_refused(cli, flags, model, story, tm
         opened.search("red")
 
     marker = json.loads((folder / "vidsift.json").read_text())
-    marker["settings"]["version"] = 2
+    marker["settings"]["version"] = 3
     (folder / "vidsift.json").write_text(json.dumps(marker))
     assert "newer vidsift" in cli("search", "red", folder).err
     (folder / "vidsift.json").unlink()
     assert "not ours" in cli("index", story, *anew).err
 
 
-def test_a_stop_between_the_table_and_the_journal_doubles_nothing(model, story, tmp_path):
+def test_a_stop_between_the_tables_doubles_nothing(model, story, tmp_path):
     index = vidsift.Index(tmp_path, **model)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Journal, "add", lambda *_: sys.exit())
+        patch.setattr(Catalogue, "put", lambda *_: sys.exit())
         with pytest.raises(SystemExit):
             index.add(story)
-    rows = len(table := MomentTable(Folder(str(tmp_path))))
+    assert index.search("red") == []
+    rows = len(table := MomentTable(Database(Folder(str(tmp_path)))))
     assert (index.add(story).new, len(table)) == ([str(story)], rows)
     shutil.rmtree(tmp_path / "moments.lance")
     assert (index.add(story).new, len(index.search("red"))) == ([str(story)], 3)
@@ -170,21 +170,21 @@ def test_searching_works_during_a_run_and_a_kill_keeps_what_is_done(cli, flags, 
 
 
 def test_a_large_table_is_searched_approximately_while_it_is_tidied(tmp_path, monkeypatch):
-    monkeypatch.setattr("vidsift.retrieval.table.EXACT_ROWS", 1000)
-    monkeypatch.setattr("vidsift.retrieval.table._PIECES", 2)
+    monkeypatch.setattr("vidsift.retrieval.moment_table.EXACT_ROWS", 1000)
+    monkeypatch.setattr("vidsift.retrieval.moment_table._PIECES", 2)
     vectors = np.random.default_rng(0).normal(size=(12, 200, 64)).astype(np.float32)
     vectors /= np.linalg.norm(vectors, axis=-1, keepdims=True)
-    table, reader = (MomentTable(Folder(str(tmp_path))) for _ in range(2))
+    table, reader = (MomentTable(Database(Folder(str(tmp_path)))) for _ in range(2))
 
     def add(number):
         moments = [Moment(n, ((n, n + 1),), row) for n, row in enumerate(vectors[number])]
-        table.add(f"{number:x}", Place(f"{number}.mp4"), moments)
+        table.add(f"{number:x}", moments)
 
     add(0)
     writing = threading.Thread(target=lambda: [(add(n), table.tidy()) for n in range(1, 11)])
     writing.start()
     while writing.is_alive():
-        assert reader.nearest(vectors[0, 7], 5)[0].moment.time == 7
+        assert reader.nearest(vectors[0, 7], 5)["0"][0].time == 7
         writing.join(0.02)
     add(11)
     table.remove(["3"])
@@ -193,9 +193,9 @@ def test_a_large_table_is_searched_approximately_while_it_is_tidied(tmp_path, mo
         False,
         True,
     )
-    firsts = [reader.nearest(vectors[n, 9], 5)[0] for n in (3, 5, 11)]
-    assert [row.video for row in firsts[1:]] == ["5", "b"]
-    assert firsts[0].video != "3"
+    firsts = [next(iter(reader.nearest(vectors[n, 9], 5))) for n in (3, 5, 11)]
+    assert firsts[1:] == ["5", "b"]
+    assert firsts[0] != "3"
 
 
 def test_an_index_and_its_videos_on_s3(cli, flags, library, monkeypatch, here):

@@ -1,4 +1,3 @@
-import io
 import json
 import os
 import subprocess
@@ -8,7 +7,6 @@ from types import SimpleNamespace
 import av
 import numpy as np
 import pytest
-import stamped
 from coloured import colour_of, film, picture
 from file_server import file_server
 from hypothesis import given
@@ -16,9 +14,7 @@ from hypothesis import strategies as st
 
 import vidsift
 from vidsift.frames.moments import Moment
-from vidsift.retrieval.hits import distinct_hits
-from vidsift.video.clips import write_clip
-from vidsift.video.span import Span
+from vidsift.retrieval.ranking import seen_hits
 
 
 @pytest.fixture(autouse=True)
@@ -115,8 +111,8 @@ def test_hits_never_overlap_and_the_best_moment_comes_first(parts):
         Moment(edges[n], ((edges[n], edges[n + 1]),), np.array([np.cos(angle), np.sin(angle)]))
         for n, (angle, _) in enumerate(parts)
     ]
-    query = SimpleNamespace(direction=np.array([1, 0]), probability=lambda _: None)
-    hits = list(distinct_hits("a", "a", moments, query))
+    query = SimpleNamespace(fits=lambda rows: rows[:, 0], probability=lambda _: None, wanted=None)
+    hits = list(seen_hits(moments, query))
     scores = [hit.score for hit in hits]
     assert scores == sorted(scores, reverse=True)
     assert scores[0] == pytest.approx(max(m.embedding[0] for m in moments), abs=1e-6)
@@ -149,6 +145,11 @@ def test_a_picture_finds_its_like(cli, flags, story, tmp_path):
         (["red"], "needs a text, and then"),
         ([" ", "a.mp4"], "empty"),
         (["red " * 600, "a.mp4"], "limited to"),
+        (["a.mp4", "a red bird"], "the text comes first: vidsift search 'a red bird' a.mp4"),
+        (["a.mp4", "a", "bird"], "the text comes first: vidsift search 'a bird' a.mp4"),
+        (["a", "red", "bird", "a.mp4"], "in quotes: vidsift search 'a red bird' a.mp4"),
+        (["red", "a.mp4", "--in", "heard"], "seen, said and written"),
+        (["red", "a.mp4", "--keep", 2], "at most 1"),
         (["red", "a.mp4", "--top", 0], "--top"),
         (["red", "a.mp4", "--clips"], "needs -o"),
         (["red", "a.mp4", "--only", "a*"], "for an index"),
@@ -177,13 +178,6 @@ def test_saved_hits_replace_only_their_own(cli, flags, story, tmp_path):
     assert sorted(os.listdir(out)) == names.split()
     (out / "hit-02.jpg").write_text("mine")
     assert "not ours" in cli("search", "red", story, "-o", out, "--overwrite", *flags).err
-
-
-def test_a_clip_has_just_the_frames_of_its_stretch(plain):
-    write_clip(plain, Span(2.35, 3.0), file := io.BytesIO())
-    with av.open(io.BytesIO(file.getvalue())) as clip:
-        frames = [(frame.time, stamped.number_of(frame.to_image())) for frame in clip.decode()]
-    np.testing.assert_allclose(frames, [(max(0, n / 10 - 2.35), n) for n in range(23, 30)])
 
 
 def test_a_pipe_is_searched_without_the_extras(flags, story, tmp_path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from contextlib import nullcontext
 from typing import Any
 
 import click
@@ -11,8 +12,9 @@ import click
 from vidsift.cli import options
 from vidsift.cli.captioner_options import MODEL_HELP, captioner_options, take_captioner
 from vidsift.cli.help import MODEL, OUTPUT, PICK, command, under
+from vidsift.cli.search import take_subtitles, text_and_inputs, word_options
 from vidsift.cli.terminal import ProgressBar, printable, tell
-from vidsift.errors import AnswerError, VideoError
+from vidsift.errors import AnswerError, UsageError, VideoError
 from vidsift.frames.request import make_request
 from vidsift.system import whole_number
 from vidsift.times import format_time
@@ -26,9 +28,9 @@ _MOST_FRAMES = 64
     'ask "Summarise this" talk.mp4 -k 12 --endpoint http://localhost:8000/v1',
     epilog="A VIDEO is a file, a URL, or - for standard input.",
 )
-@click.argument("question")
-@click.argument("video")
+@click.argument("words", metavar="QUESTION VIDEO", nargs=-1, required=True)
 @under(PICK, click.option("-k", default=4, metavar="N", help="Frames that the model sees."))
+@word_options
 @options.stretch
 @under(OUTPUT, click.option("--json", "as_json", is_flag=True, help="Print one JSON line."))
 @under(
@@ -39,32 +41,43 @@ _MOST_FRAMES = 64
 @captioner_options
 @options.runtime
 @options.device
-def ask(question: str, video: str, k: int, as_json: bool, model: str | None, **asked: Any) -> int:
-    """Answer a question about a video, from the frames that bear on it."""
+def ask(words: tuple[str, ...], k: int, as_json: bool, model: str | None, **asked: Any) -> int:
+    """Answer a question about a video, from the frames and words that bear on it."""
     from vidsift.captions.captioner import Captioner
+    from vidsift.corpus.keys import is_stream
     from vidsift.frames.query import read_query
-    from vidsift.frames.scorers.base import Options
-    from vidsift.retrieval.asking import frames_for
+    from vidsift.retrieval.asking import evidence_for
+    from vidsift.retrieval.contents import NEEDS_WORDS_EXTRA, lacks_extra
+    from vidsift.retrieval.hits import read_kinds
+    from vidsift.retrieval.searching import Searcher, copy_of
     from vidsift.video.reader import Video
 
+    question, videos = text_and_inputs("ask", words)
+    if len(videos) != 1:
+        raise UsageError("ask needs a question in quotes, and then one video")
     read_query(question, None)
     request = make_request(
         whole_number("-k", k, _MOST_FRAMES), **options.take(asked, "start", "end")
     )
+    kinds, transcriber = read_kinds(asked.pop("kinds")), take_subtitles(asked)
     loading, where = (
         take_captioner(asked | {"prompt": None}),
         options.take(asked, "device", "runtime"),
     )
-    name = public_name(video)
+    name, video = public_name(videos[0]), sys.stdin.buffer if videos[0] == "-" else videos[0]
+    searcher = Searcher(asked["query_model"], **where, transcriber=transcriber)
+    if lacks_extra(kinds):
+        tell(f"note: {NEEDS_WORDS_EXTRA}")
     try:
         with (
-            Video(sys.stdin.buffer if video == "-" else video) as opened,
+            copy_of(video) if is_stream(videos[0]) else nullcontext(video) as opened,
             ProgressBar(name, logged=True) as bar,
         ):
+            with Video(opened):  # A wrong name should not wait for a model's download.
+                pass
             captioner = Captioner(model, **loading, **({} if loading["endpoint"] else where))
-            query = Options(question, asked["query_model"], **where)
-            selection = frames_for(opened, request, query, bar)
-        answer = captioner.ask(selection, question)
+            selection, shown = evidence_for(question, opened, request, searcher, kinds, bar)
+        answer = captioner.ask(selection, question, shown)
     except (VideoError, AnswerError) as error:
         failure = {"kind": error.kind, "message": without_secrets(error.message)}
         tell(f"error: {name}: {failure['message']}")
@@ -75,7 +88,12 @@ def ask(question: str, video: str, k: int, as_json: bool, model: str | None, **a
         tell(f"warning: {name}: {warning}")
     if as_json:
         record: dict[str, Any] = {"source": name, "question": question, "answer": answer.text}
-        record |= {"times": selection.times, "model": answer.model, "warnings": answer.warnings}
+        record |= {
+            "times": selection.times,
+            "words": shown,
+            "model": answer.model,
+            "warnings": answer.warnings,
+        }
         click.echo(json.dumps(record))
     else:
         for line in answer.text.splitlines():

@@ -4,28 +4,34 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from vidsift.cli import options
+from vidsift.cli.engine import engine_options, take_engine
 from vidsift.cli.help import MODEL, OUTPUT, PICK, command, under
 from vidsift.cli.terminal import ProgressBar, print_table, tell
-from vidsift.errors import UsageError, VideoError, VidsiftError
+from vidsift.cli.transcribe import subtitle_options
+from vidsift.errors import UsageError, VideoError
 from vidsift.models import SIGLIP_BASE
-from vidsift.storage import is_stored_remotely, open_folder
+from vidsift.storage import open_folder
 from vidsift.times import format_time, parse_stretch
-from vidsift.urls import without_secrets
+from vidsift.urls import public_name, without_secrets
 
 if TYPE_CHECKING:
-    from vidsift.corpus.items import Item
-    from vidsift.frames.query import Query
-    from vidsift.retrieval.hits import Hit
+    from PIL.Image import Image
 
-_LOADING = "model", "runtime", "device"
+    from vidsift.corpus.items import Item
+    from vidsift.retrieval.hits import Hit
+    from vidsift.words.transcriber import Transcriber
+
+_LOADING = "model", "runtime", "device", "keep"
+_SHOWN_CHARACTERS = 64
 
 model_options = options.together(
     under(
@@ -41,11 +47,34 @@ model_options = options.together(
 )
 
 
+keep_option = under(
+    MODEL,
+    click.option(
+        "--keep",
+        type=float,
+        metavar="R",
+        help="The share of a frame's tokens that SigLIP sees.  [default: the index's, or by model]",
+    ),
+)
+
+word_options = options.together(
+    under(
+        PICK,
+        click.option(
+            "--in", "kinds", metavar="KINDS", help="Some of seen,said,written.  [default: all]"
+        ),
+    ),
+    subtitle_options,
+)
+
+
 @command(
     'search "a white cockatoo" talk.mp4',
+    'search "adjusted R squared" library --in said,written',
     "search --image photo.jpg library -o hits --clips",
     epilog="""An INPUT is a video, a folder, a glob, a data set file, a URL, or - for standard
-input. An INDEX is a folder that `vidsift index` wrote. With --image, leave out the TEXT.""",
+input. An INDEX is a folder that `vidsift index` wrote. With --image, leave out the TEXT. A part of
+the TEXT in double quotes must be said or written exactly.""",
 )
 @click.argument("words", metavar="TEXT INDEX|INPUT...", nargs=-1, required=True)
 @under(
@@ -54,6 +83,7 @@ input. An INDEX is a folder that `vidsift index` wrote. With --image, leave out 
     click.option("--top", default=5, metavar="N", help="The most hits."),
     click.option("--only", metavar="GLOB", help="Of an index, search the videos of this name."),
 )
+@word_options
 @options.stretch
 @under(
     OUTPUT,
@@ -64,18 +94,21 @@ input. An INDEX is a folder that `vidsift index` wrote. With --image, leave out 
 @options.overwrite
 @options.videos
 @options.split
+@engine_options
 @model_options
+@keep_option
 def search(
     words: tuple[str, ...],
     image: str | None,
     top: int,
     only: str | None,
+    kinds: str | None,
     output: str | None,
     as_json: bool,
     **asked: Any,
 ) -> int:
-    """Find the moments that a text describes, in videos or in an index."""
-    text, inputs = (words[0], words[1:]) if image is None else (None, words)
+    """Find what is seen, said or written, in videos or in an index."""
+    text, inputs = text_and_inputs("search", words) if image is None else (None, words)
     if not inputs:
         raise UsageError("search needs a text, and then an index or some videos")
     saving, loading = options.take(asked, "clips", "overwrite"), options.take(asked, *_LOADING)
@@ -85,27 +118,22 @@ def search(
 
     from vidsift.frames.query import read_query
     from vidsift.report.hits import PAGE, hit_folder
-    from vidsift.retrieval.hits import MAX_TOP, WEAK_WARNING
+    from vidsift.retrieval.hits import MAX_TOP, WEAK_WARNING, read_kinds
     from vidsift.system import whole_number
 
     wanted, top = read_query(text, image), whole_number("--top", top, MAX_TOP)
-    is_index = _is_index(inputs, only, asked)
+    read_kinds(kinds)
+    is_index = _is_index(inputs, only, [name for name in asked if name in options.given()])
     with ExitStack() as held:
         folder, title = None, text or f"Like {os.path.basename(image or '')}"
         if output is not None:
             folder = held.enter_context(hit_folder(open_folder(output), title, top, **saving))
         if is_index:
-            from vidsift.retrieval.index import Index
-
-            hits, failures = Index(inputs[0], **loading).search(wanted, top, only=only), 0
-            if not hits:
-                tell(f"warning: the index holds no video{f' named {only}' if only else ''}")
+            hits, failures = _search_index(inputs[0], loading, wanted, kinds, top, only), 0
         else:
-            from vidsift.frames.embedder import Embedder
-            from vidsift.frames.query import Query
-
-            query = Query(Embedder(*loading.values()), wanted)
-            hits, failures = _search_inputs(query, inputs, top, as_json, held, **asked)
+            hits, failures = _search_inputs(
+                inputs, loading, wanted, kinds, top, as_json, held, asked
+            )
         records = folder.save(hits) if folder and hits else [hit.to_dict() for hit in hits]
     _print(records, as_json)
     if hits and hits[0].is_weak:
@@ -118,59 +146,104 @@ def search(
     return int(failures > 0)
 
 
-def _is_index(inputs: Sequence[str], only: str | None, for_videos: dict[str, Any]) -> bool:
-    """Also refuse the options that do not apply."""
+def take_subtitles(asked: dict[str, Any]) -> Transcriber:
+    from vidsift.words.transcriber import Transcriber
+
+    return Transcriber(**options.take(asked, "language", "subtitles"))
+
+
+def text_and_inputs(command_name: str, words: Sequence[str]) -> tuple[str, Sequence[str]]:
+    """Split the arguments. Refuse a text that comes last, or whose words came apart."""
+    texts = [word for word in words if not _names_an_input(word)]
+    inputs = [word for word in words if _names_an_input(word)]
+    if inputs and texts and (words[0] != texts[0] or (len(words) > 2 and words[1] not in inputs)):
+        mended = shlex.join([" ".join(texts), *map(public_name, inputs)])
+        cause = "the text comes first" if words[0] != texts[0] else "put the text in quotes"
+        raise UsageError(f"{cause}: vidsift {command_name} {mended}")
+    return words[0], words[1:]
+
+
+def _names_an_input(word: str) -> bool:
     from vidsift.datasets.files import is_video_name
-    from vidsift.retrieval.indexing import index_settings
 
-    def is_one(name: str) -> bool:
-        is_folder = os.path.isdir(name) or (is_stored_remotely(name) and not is_video_name(name))
-        return is_folder and bool(index_settings(open_folder(name)))
+    has_mark = any(mark in word for mark in ("/", os.sep, "*")) and " " not in word
+    return word == "-" or has_mark or is_video_name(word) or os.path.lexists(word)
 
-    is_index = any(map(is_one, inputs))
-    if is_index and len(inputs) > 1:
+
+def _is_index(inputs: Sequence[str], only: str | None, for_videos: Sequence[str]) -> bool:
+    """Also refuse the options that do not apply."""
+    from vidsift.retrieval.index import is_index
+
+    found = any(map(is_index, inputs))
+    if found and len(inputs) > 1:
         raise UsageError("an index is searched alone: add the other videos with `vidsift index`")
-    if is_index and (given := [name for name, value in for_videos.items() if value is not None]):
-        raise UsageError(f"--{given[0]} is for videos, and {inputs[0]} is an index")
-    if only is not None and not is_index:
+    if found and for_videos:
+        raise UsageError(f"--{for_videos[0]} is for videos, and {inputs[0]} is an index")
+    if only is not None and not found:
         raise UsageError("--only is for an index: otherwise, name just the videos to search")
-    return is_index
+    return found
+
+
+def _search_index(
+    folder: str,
+    loading: dict[str, Any],
+    wanted: str | Image,
+    kinds: str | None,
+    top: int,
+    only: str | None,
+) -> list[Hit]:
+    from vidsift.retrieval.hits import read_kinds
+    from vidsift.retrieval.index import Index
+
+    index = Index(folder, **loading)
+    hits = index.search(wanted, top, kinds=kinds, only=only)
+    wants_words = isinstance(wanted, str) and read_kinds(kinds) != {"seen"}
+    if wants_words and (count := index.count_without_words()):
+        lacking = f"the words of {count} video{'s' * (count > 1)} are not all in the index"
+        tell(f"note: {lacking}: `vidsift index` adds them, with the words extra")
+    if not hits:
+        tell(f"warning: nothing was found{f' in a video named {only}' if only else ''}")
+    return hits
 
 
 def _search_inputs(
-    query: Query,
     inputs: Sequence[str],
+    loading: dict[str, Any],
+    wanted: str | Image,
+    kinds: str | None,
     top: int,
     as_json: bool,
     held: ExitStack,
-    *,
-    start: str | None,
-    end: str | None,
-    videos: Path | None,
-    split: str | None,
+    asked: dict[str, Any],
 ) -> tuple[list[Hit], int]:
     """Return the best hits, and how many videos failed."""
     from vidsift.corpus.items import list_items
+    from vidsift.retrieval.contents import NEEDS_WORDS_EXTRA, lacks_extra
     from vidsift.retrieval.hits import best_of
-    from vidsift.retrieval.searching import SearchTask
+    from vidsift.retrieval.ranking import Criteria
+    from vidsift.retrieval.searching import Searcher, search_items
 
-    task = SearchTask(query, top, *parse_stretch(start, end), held)
-    items = list_items(inputs, videos, split)
+    start, end = parse_stretch(asked["start"], asked["end"])
+    searcher, engine = Searcher(**loading, transcriber=take_subtitles(asked)), take_engine(asked)
+    criteria = Criteria.of(wanted, kinds, searcher.embedder)
+    if lacks_extra(criteria.kinds):
+        tell(f"note: {NEEDS_WORDS_EXTRA}")
+    items = list_items(inputs, asked["videos"], asked["split"])
+    items = [item if item.segment else replace(item, start=start, end=end) for item in items]
     hits: list[Hit] = []
     failures = 0
-    for number, item in enumerate(items, 1):
-        label = item.source + (f" ({number} of {len(items)})" if len(items) > 1 else "")
-        with ProgressBar(label, logged=True) as bar:
-            found = item.error or task.attempt(item, bar)
-        if isinstance(found, VideoError):
-            failures += 1
-            _report(item, found, as_json)
-        elif isinstance(found, VidsiftError):
-            raise found
-        else:
+    with ProgressBar(items[0].source if len(items) == 1 else "videos", logged=True) as bar:
+        for item, found in search_items(searcher, criteria, items, top, engine, held, bar):
+            bar.wipe()
+            if isinstance(found, VideoError):
+                failures += 1
+                _report(item, found, as_json)
+                continue
             hits = best_of([*hits, *found.hits], top)
             for warning in found.warnings:
                 tell(f"warning: {item.source}: {warning}")
+    if not hits and not failures:
+        tell("warning: nothing was found")
     return hits, failures
 
 
@@ -187,9 +260,22 @@ def _print(records: list[dict[str, Any]], as_json: bool) -> None:
         for record in records:
             click.echo(json.dumps(record))
     elif records:
-        rows = [["score", "time", "start", "end", "video", ""]]
+        rows = [["score", "time", "start", "end", "video", "match", ""]]
         for record in records:
             times = [format_time(record[name]) for name in ("time", "start", "end")]
-            note = "weak" if record["weak"] else ""
-            rows.append([f"{record['score']:.3f}", *times, record["source"], note])
+            notes = [f"({name})" for name in ("weak", "stale", "away") if record[name]]
+            notes += [f"(also at {place})" for place in record["places"][1:]]
+            rest = record["source"], record["match"], " ".join([_excerpt(record), *notes]).strip()
+            rows.append([f"{record['score']:.3f}", *times, *rest])
         print_table(rows, right=range(4))
+
+
+def _excerpt(record: dict[str, Any]) -> str:
+    """Shorten a hit's words around the first that matched."""
+    words: str = record["words"]
+    if len(words) <= _SHOWN_CHARACTERS:
+        return words
+    lead = min(record["highlights"][0][0] - _SHOWN_CHARACTERS // 4, len(words) - _SHOWN_CHARACTERS)
+    start = max(0, lead)
+    end = start + _SHOWN_CHARACTERS
+    return "…" * (start > 0) + words[start:end].strip() + "…" * (end < len(words))

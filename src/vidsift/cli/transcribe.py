@@ -23,21 +23,23 @@ if TYPE_CHECKING:
 
 FORMATS = "vtt", "srt", "text"
 
-speech_options = options.together(
-    under(
-        PICK,
-        click.option(
-            "--language",
-            metavar="CODE",
-            help="Of the subtitles or the sound track, such as en.  [default: detected]",
-        ),
-        click.option(
-            "--subtitles",
-            default="auto",
-            metavar="FILE|none",
-            help="Take this file, or none. auto takes a track or a file beside the video.",
-        ),
+subtitle_options = under(
+    PICK,
+    click.option(
+        "--language",
+        metavar="CODE",
+        help="Of the subtitles or the sound track, such as en.  [default: detected]",
     ),
+    click.option(
+        "--subtitles",
+        default="auto",
+        metavar="FILE|none",
+        help="Take this file, or none. auto takes a track or a file beside the video.",
+    ),
+)
+
+speech_options = options.together(
+    subtitle_options,
     under(
         MODEL,
         click.option(

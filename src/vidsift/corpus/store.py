@@ -15,7 +15,6 @@ from vidsift.corpus.done import Done, JournalEntry, Record
 from vidsift.corpus.items import Item
 from vidsift.corpus.journal import Journal, remove_journal
 from vidsift.corpus.keys import hashed
-from vidsift.corpus.moves import with_stored_keys
 from vidsift.corpus.output import (
     MISSING_WINDOWS,
     OVERWRITE_PENDING,
@@ -26,6 +25,7 @@ from vidsift.corpus.output import (
     shown,
     stored_curve,
 )
+from vidsift.corpus.places import with_stored_keys
 from vidsift.corpus.stamps import UNKNOWN_URL, stamp_of
 from vidsift.errors import OutputError
 from vidsift.spacing import spread

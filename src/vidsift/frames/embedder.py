@@ -83,7 +83,7 @@ def recall(keys: Sequence[str]) -> dict[str, NDArray[Any]]:
     """Return what the cache has. A cache that cannot be used only makes a search slower."""
     try:
         with Cache() as cache:
-            return {key: cache[key] for key in keys if key in cache}
+            return {key: found for key in keys if (found := cache.get(key)) is not None}
     except OutputError:
         return {}
 

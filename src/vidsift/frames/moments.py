@@ -10,7 +10,7 @@ import math
 import threading
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TypeAlias
 
@@ -50,6 +50,9 @@ class Moment:
     spans: Spans
     embedding: NDArray[np.floating]
     scene: int = 0
+    is_finished: bool = True
+    is_still: bool = False
+    image: Image.Image | None = field(default=None, compare=False, repr=False)  # as embedded
 
 
 def find_moments(
@@ -121,7 +124,9 @@ def _moments_in(
         embeddings += list(embed([images[n] for n in picks[first : first + FRAMES_AT_ONCE]]))
         report(len(embeddings) / len(picks))
     return [
-        Moment(samples[number].time, spans, embedding, int(scenes.scene[number]))
+        Moment(
+            samples[number].time, spans, embedding, int(scenes.scene[number]), image=images[number]
+        )
         for number, spans, embedding in zip(
             picks, spans_of(owners, edges.tolist()), embeddings, strict=True
         )

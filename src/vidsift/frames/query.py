@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,12 @@ Example: TypeAlias = Image.Image | str | os.PathLike[str]
 
 MAX_CHARACTERS = 2000  # The model reads only the first 64 tokens.
 
+WEAK = 0.5  # A hit with a lower score is probably wrong.
+
+_WEAK_FIT = 0.39  # Of the captions of training clips that were present, 5% fitted no frame better.
+_USUAL_EVEN_ODDS = 0.15  # for weights that were not trained to give a probability
+_SLOPE = 1.2
+_BEST_SCORE = 0.9  # A picture is never as sure as several words that match.
 _VAGUE_SHARE = 0.5
 _VAGUE_SENTENCES = (
     "a person is doing something",
@@ -47,7 +54,7 @@ class Query:
 
     @cached_property
     def direction(self) -> NDArray[np.float32]:
-        """A frame's score is its embedding times this.
+        """A frame's fit is its embedding times this.
 
         Some frames fit nearly any sentence fairly well, and would win searches that they have
         nothing to do with. So a part of how well a frame fits vague sentences is taken off.
@@ -55,6 +62,22 @@ class Query:
         if not isinstance(self.wanted, str):
             return self.embedding
         return self.embedding - _VAGUE_SHARE * _vague(self.embedder)
+
+    def fits(self, frames: NDArray[np.floating]) -> NDArray[np.float32]:
+        """Return how well each frame fits, on the scale of a cosine."""
+        return np.asarray(frames @ self.direction, np.float32)
+
+    def score(self, fit: float) -> float:
+        """Put a frame's fit to a text on the scale from 0 to 1 that all kinds of match share.
+
+        Models differ in their cosines, so the unit is the one at which a model gives even odds.
+        """
+        model = self.embedder.model
+        even_odds = -model.logit_bias / model.logit_scale
+        unit = even_odds if even_odds > 0 else _USUAL_EVEN_ODDS
+        lead = _SLOPE * (fit / unit - _WEAK_FIT)
+        room = _BEST_SCORE - WEAK if lead > 0 else WEAK
+        return WEAK + room * math.tanh(lead / room)
 
     def probability(self, frame: NDArray[np.floating]) -> float | None:
         """The model was trained to give one for a text, and not for two pictures."""

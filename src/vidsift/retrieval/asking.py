@@ -1,56 +1,97 @@
-"""Choose the frames from which a model can answer a question."""
+"""Choose the frames and words from which a model can answer a question."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Sequence
 from dataclasses import replace
 
-from vidsift.frames.pool import Progress
+import numpy as np
+
+from vidsift.corpus.task import Progress
+from vidsift.frames.frame import Frame
+from vidsift.frames.query import Query
 from vidsift.frames.request import Request
-from vidsift.frames.scorers.base import Options
-from vidsift.frames.scorers.query import Query
 from vidsift.frames.selection import Selection
-from vidsift.frames.selector import shared_selector
-from vidsift.retrieval.hits import WEAK_PROBABILITY
+from vidsift.frames.selector import Selector
+from vidsift.retrieval.contents import Contents
+from vidsift.retrieval.hits import Hit, Kind
+from vidsift.retrieval.passages import Passage, cues_in
+from vidsift.retrieval.phrases import Phrase
+from vidsift.retrieval.ranking import Criteria, ranked_hits
+from vidsift.retrieval.searching import Searcher
 from vidsift.video.reader import Video
+from vidsift.video.source import VideoInput
 
-_VIDEO = r"(video|clip|film|movie|footage|recording|talk|lecture)"
-_ABOUT_THE_WHOLE = re.compile(
-    rf"\b(summar\w+|overview|recap|synopsis|gist|tl;?dr|timeline|plot|storyline"
-    rf"|(whole|entire) {_VIDEO}|throughout|(start|beginning) to (end|finish)"
-    rf"|main (topic|point|event|idea|theme)s?|(kind|type|sort|genre) of {_VIDEO}"
-    rf"|(this|it|{_VIDEO}) about\W*$"
-    rf"|(describe|explain|happens|happened|happening|going on)"
-    rf"( here| it| (in )?(this|the)( {_VIDEO})?)?\W*$)",
-    re.IGNORECASE,
-)
+_LEAST_FIT = 0.3  # Much of a question is not its subject, so fewer of its words need to match.
+_LEAST_LEAD = 0.03  # in fit, of a frame that stands out over the video's usual one
+_LEAST_SECONDS_APART = 1.0
+_SPEECH_SECONDS = 20.0  # on either side of a frame
+_MOST_CHARACTERS = 600  # of a frame's speech, and of its text
+_ALL_CHARACTERS = 8000  # of all frames together, which fits a small model's context
 
 
-def is_about_the_whole(question: str) -> bool:
-    return _ABOUT_THE_WHOLE.search(question) is not None
+def evidence_for(
+    question: str,
+    video: VideoInput,
+    request: Request,
+    searcher: Searcher,
+    kinds: frozenset[Kind],
+    progress: Progress | None = None,
+) -> tuple[Selection, list[str]]:
+    """Return frames, and for each what is said and written then.
 
-
-def frames_for(
-    video: Video, request: Request, question: Options, progress: Progress | None = None
-) -> Selection:
-    """Return frames that fit the question, or frames from all over if it names nothing to see.
-
-    Only English is known by its words. So where no frame fits well, half are of each kind.
+    The moments that the question points to come first, and frames from all over fill up the rest.
+    A question about the whole video points to none.
     """
-
-    def from_all_over() -> Selection:
-        return shared_selector("default", Options()).select_from(video, request, progress)
-
-    if is_about_the_whole(question.query or ""):
-        return from_all_over()
-    selector = shared_selector("default", question)
-    assert isinstance(selector.scorer, Query)
-    fitting = selector.select_from(video, request, progress)
-    best_first = sorted(fitting.frames, key=lambda frame: -(frame.score or 0))
-    if selector.scorer.embedder.probability(best_first[0].score or 0) >= WEAK_PROBABILITY:
-        return fitting
-    others, kept = list(from_all_over().frames), best_first[: (len(best_first) + 1) // 2]
-    for frame in kept[: len(others)]:  # Each takes the place of the one that is nearest in time.
+    contents = searcher.contents(video, kinds, (request.start, request.end), progress)
+    query = Query(searcher.embedder, question) if "seen" in kinds else None
+    criteria = Criteria(query, Phrase(question, _LEAST_FIT), kinds)
+    times = [hit.time for hit in pointed_to(criteria, contents, request.most_frames)]
+    with Video(video) as opened:
+        all_over = Selector().select_from(opened, request)
+        fitting = opened.map(times, lambda picture: Frame(picture.image(), picture.time, None))
+    others = list(all_over.frames)
+    for frame in fitting[: max(0, len(others) + len(fitting) - request.most_frames)]:
         others.remove(min(others, key=lambda other: abs(other.time - frame.time)))
-    frames = {frame.time: replace(frame, spans=()) for frame in (*others, *kept)}
-    return replace(fitting, frames=tuple(frames[time] for time in sorted(frames)), _embedded=None)
+    by_time = {frame.time: replace(frame, spans=()) for frame in (*others, *fitting)}
+    frames = tuple(by_time[time] for time in sorted(by_time))
+    warnings = tuple(dict.fromkeys([*all_over.warnings, *contents.warnings]))
+    selection = replace(all_over, frames=frames, warnings=warnings, _embedded=None)
+    return selection, _words_at(selection.times, contents.passages)
+
+
+def pointed_to(criteria: Criteria, contents: Contents, most: int) -> list[Hit]:
+    """Return the hits that stand out from the rest of the video. Weak ones get half the frames."""
+    hits = ranked_hits(criteria, contents.moments, contents.passages, 2 * most)
+    if criteria.query:
+        fits = criteria.query.fits(np.stack([moment.embedding for moment in contents.moments]))
+        usual = float(np.quantile(fits, 0.4, method="lower"))
+        least = criteria.query.score(usual + _LEAST_LEAD)
+        hits = [hit for hit in hits if hit.match != "seen" or hit.score >= least]
+    chosen: list[Hit] = []
+    for hit in hits:
+        has_room = len(chosen) < ((most + 1) // 2 if hit.is_weak else most)
+        if has_room and all(abs(hit.time - each.time) >= _LEAST_SECONDS_APART for each in chosen):
+            chosen.append(hit)
+    return chosen
+
+
+def _words_at(times: Sequence[float], passages: Sequence[Passage]) -> list[str]:
+    """A cue goes to the nearest frame, and a frame with too much speech keeps the nearest cues."""
+    budget = min(_MOST_CHARACTERS, _ALL_CHARACTERS // (2 * len(times)))
+    near: list[list[tuple[float, float, str]]] = [[] for _ in times]
+    for start, end, text in cues_in(passages):
+        away, number = min((max(start - t, t - end, 0), n) for n, t in enumerate(times))
+        if away <= _SPEECH_SECONDS:
+            near[number].append((away, start, text))
+    words = []
+    for time, cues in zip(times, near, strict=True):
+        kept: list[tuple[float, str]] = []
+        for _, start, text in sorted(cues):
+            if sum(len(each) for _, each in kept) < budget:
+                kept.append((start, text[:budget]))
+        pages = (each for each in passages if each.kind == "written")
+        shown = (p.text for p in pages if any(start <= time < end for start, end in p.spans))
+        parts = {"Written": next(shown, "")[:budget], "Said": " ".join(t for _, t in sorted(kept))}
+        words.append("\n".join(f"{name}: {text}" for name, text in parts.items() if text))
+    return words

@@ -1,103 +1,100 @@
-"""What a search returns, and how scored moments become hits that differ from each other."""
+"""What a search returns."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias, get_args
 
 from PIL import Image
 
+from vidsift.corpus.stamps import UNKNOWN_URL, stamp_of, url_stamps
+from vidsift.errors import UsageError, VideoError
 from vidsift.frames.choice import Spans
-from vidsift.frames.moments import Moment, joined_spans
-from vidsift.frames.query import Query
+from vidsift.frames.query import WEAK
 from vidsift.video.reader import Video
 from vidsift.video.source import VideoInput
 
-MAX_TOP = 1000
-WEAK_PROBABILITY = 0.002
-WEAK_WARNING = "nothing matches well: these are only the nearest frames"
+Kind: TypeAlias = Literal["seen", "said", "written"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
-_ALIKE = 0.8  # the cosine between two frames of one shot is seldom lower
-_SAME = 0.97  # the cosine above which a frame is a return of the same picture
-_NEARLY_AS_GOOD = 0.025  # in score
+MAX_TOP = 1000
+WEAK_WARNING = "nothing matches well: these are only the nearest frames"
+_STALE = "the file has changed since it was indexed: index it again"
 
 
 @dataclass(frozen=True)
 class Hit:
     source: str
-    time: float  # of the frame that matched
-    start: float  # of the stretch around it that shows the same
+    time: float  # of the frame that matched, or where the words begin
+    start: float  # of the stretch around it that shows the same, or of the words
     end: float
-    score: float  # higher is better; for a picture's hits, the cosine
-    probability: float | None  # that the text fits the frame; None for a picture's hits
+    score: float  # from 0 to 1, and below 0.5 weak; in a search for a picture, the cosine
+    probability: float | None  # SigLIP's own, that the text fits the frame; None for other hits
     spans: Spans  # that stretch, and those where the same picture comes back
-    video: VideoInput = field(repr=False, compare=False)  # what opens the source
-
-    @property
-    def is_weak(self) -> bool:
-        """Tell whether the frame is probably not what the text describes."""
-        return self.probability is not None and self.probability < WEAK_PROBABILITY
+    video: VideoInput = field(default="", repr=False, compare=False)  # what opens the source
+    match: Kind = "seen"
+    words: str = ""  # the cues or lines that matched
+    highlights: tuple[tuple[int, int], ...] = ()  # the matching stretches of `words`
+    is_weak: bool = False  # it is probably not what the text describes
+    video_id: str = ""
+    places: tuple[str, ...] = ()  # the names of all files that hold the video
+    is_stale: bool = False  # its file has changed since it was indexed
+    is_away: bool = False  # its file cannot be found
+    thumbnail: bytes | None = field(default=None, repr=False, compare=False)  # an index's JPEG
+    _remote_stamp: str = field(default="", repr=False, compare=False)
 
     def image(self, max_side: int | None = None) -> Image.Image:
-        """Decode the frame. The video must still be there."""
+        """Decode the frame. The video must still be there, unchanged."""
+        if self.is_stale or self._has_changed_remotely():
+            raise VideoError(_STALE, "stale")
         with Video(self.video) as video:
-            return video.map_again([self.time], lambda picture: picture.image(max_side))[0]
+            if self.match != "said":
+                return video.map_again([self.time], lambda picture: picture.image(max_side))[0]
+            for image in video.map([self.time], lambda picture: picture.image(max_side)):
+                return image
+        raise VideoError("the frame cannot be decoded", "damaged")
 
     def to_dict(self) -> dict[str, Any]:
         """Return the record that `vidsift search --json` prints."""
-        names = "source", "time", "start", "end", "score", "probability"
-        spans = [list(span) for span in self.spans]
+        names = "source", "time", "start", "end", "score", "probability", "match", "words"
         return {name: getattr(self, name) for name in names} | {
+            "highlights": [list(each) for each in self.highlights],
             "weak": self.is_weak,
-            "spans": spans,
+            "spans": [list(span) for span in self.spans],
+            "places": list(self.places),
+            "stale": self.is_stale,
+            "away": self.is_away,
         }
 
+    def scored(self, score: float) -> Hit:
+        """Round the score as it is printed, so that no two equal scores differ in weakness."""
+        return replace(self, score=round(score, 6), is_weak=round(score, 3) < WEAK)
 
-def distinct_hits(
-    source: str, video: VideoInput, moments: Sequence[Moment], query: Query
-) -> Iterator[Hit]:
-    """Yield one video's hits, the best first. A hit takes in its neighbours and its returns."""
-    scores = [float(moment.embedding @ query.direction) for moment in moments]
-    touching = _touching(moments)
-    free = set(range(len(moments)))
-
-    def likeness(first: int, second: int) -> float:
-        return float(moments[first].embedding @ moments[second].embedding)
-
-    for best in sorted(free, key=lambda number: (-scores[number], moments[number].time)):
-        if best not in free:
-            continue
-        floor = scores[best] - _NEARLY_AS_GOOD
-        members = [n for n in free if scores[n] >= floor and likeness(best, n) >= _SAME] or [best]
-        free -= {best, *members}
-        waiting = list(members)
-        while waiting:
-            here = waiting.pop()
-            for beside in touching[here] & free:
-                # Past a dip in the scores, a rise is another moment even if the view is the same.
-                is_good = scores[here] >= floor and scores[beside] >= floor
-                if (is_good or scores[beside] <= scores[here]) and likeness(best, beside) >= _ALIKE:
-                    free.remove(beside)
-                    waiting.append(beside)
-                    members += [beside] * is_good
-        spans = joined_spans([span for number in members for span in moments[number].spans])
-        time, score = moments[best].time, round(scores[best], 6)
-        start, end = next((span for span in spans if time < span[1]), spans[-1])
-        probability = query.probability(moments[best].embedding)
-        yield Hit(source, time, min(start, time), end, score, probability, spans, video)
+    def _has_changed_remotely(self) -> bool:
+        """A search does not wait for servers, so they are asked only when a frame is wanted."""
+        if self._remote_stamp in ("", UNKNOWN_URL):
+            return False
+        if (stamp := stamp_of(url := str(self.video))) == UNKNOWN_URL:
+            stamp = url_stamps([url])[url]
+        return stamp not in (None, UNKNOWN_URL, self._remote_stamp)
 
 
 def best_of(hits: Iterable[Hit], top: int) -> list[Hit]:
-    """A video that was named twice counts once."""
-    return sorted(dict.fromkeys(hits), key=lambda hit: (-hit.score, hit.source, hit.time))[:top]
+    """Rank the hits of several videos. Copies of a video give one hit, with all their places."""
+    distinct: dict[tuple[object, ...], Hit] = {}
+    for hit in hits:
+        key = hit.video_id or hit.source, hit.match, hit.time
+        first = distinct.setdefault(key, hit)
+        if first is not hit:
+            distinct[key] = replace(first, places=tuple(dict.fromkeys(first.places + hit.places)))
+    return sorted(distinct.values(), key=lambda hit: (-hit.score, hit.source, hit.time))[:top]
 
 
-def _touching(moments: Sequence[Moment]) -> list[set[int]]:
-    starting = {start: n for n, moment in enumerate(moments) for start, _ in moment.spans}
-    touching: list[set[int]] = [set() for _ in moments]
-    for number, moment in enumerate(moments):
-        for after in (starting[end] for _, end in moment.spans if end in starting):
-            touching[number].add(after)
-            touching[after].add(number)
-    return touching
+def read_kinds(kinds: str | Collection[str] | None) -> frozenset[Kind]:
+    """Take a collection, or names with commas between them. None stands for all."""
+    names = KINDS if kinds is None else kinds.split(",") if isinstance(kinds, str) else kinds
+    asked = {str(name).strip().lower() for name in names}
+    if not asked or not asked <= set(KINDS):
+        raise UsageError(f"the kinds of match are seen, said and written, not {kinds!r}")
+    return frozenset(kind for kind in KINDS if kind in asked)

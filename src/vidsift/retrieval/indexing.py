@@ -2,191 +2,277 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from vidsift.corpus.claim import stored_settings
-from vidsift.corpus.done import Done
+from vidsift.corpus.claim import restate_settings, stored_settings
+from vidsift.corpus.done import Done, JournalEntry
 from vidsift.corpus.items import Item
-from vidsift.corpus.stamps import UNKNOWN_URL
+from vidsift.corpus.places import Place
 from vidsift.corpus.store import Store, open_store
-from vidsift.corpus.task import Progress, VideoTask
-from vidsift.errors import OutputError, UsageError, require_extra
-from vidsift.frames.embedder import Embedder
-from vidsift.frames.moments import Moment, find_moments
-from vidsift.models import SIGLIP_BASE
-from vidsift.models.runtimes import AUTO, ONNX
-from vidsift.retrieval.places import Place
-from vidsift.retrieval.table import FILES, MomentTable
-from vidsift.storage import Folder, check_version
-from vidsift.video.reader import Video
-from vidsift.video.span import span_of
+from vidsift.errors import OutputError, UsageError
+from vidsift.retrieval.catalogue import UNHEARD, Catalogue, CatalogueEntry
+from vidsift.retrieval.contents import has_words_extra
+from vidsift.retrieval.following import Follower
+from vidsift.retrieval.hits import Kind
+from vidsift.retrieval.index_task import Extracted, Incomplete, IndexTask, index_settings
+from vidsift.retrieval.moment_table import MomentTable, Stretch, ThumbnailTable
+from vidsift.retrieval.passage_table import PassageTable
+from vidsift.retrieval.tables import Database, check_location
+from vidsift.storage import Folder
+from vidsift.urls import public_name
+from vidsift.video.source import is_remote
+from vidsift.words.printed.reader import can_read_text
 
-COMMAND, FORMAT_VERSION = "index", 1
-
-_WORKER_BYTES = 700_000_000  # with the default model in 8 bits
 _SMALL_FILES, _SMALL_FILES_AT_REST = 64, 16
-
-
-@dataclass(frozen=True)
-class Embedded(Done):
-    moments: Sequence[Moment] = field(default=(), repr=False)
-
-
-@dataclass(frozen=True)
-class IndexTask(VideoTask):
-    embedder: Embedder
-    model_name: str  # as the index has it, since the same weights may go by several names
-
-    @property
-    def holds_large_model(self) -> bool:
-        return True
-
-    @property
-    def worker_memory(self) -> int | None:
-        is_default = (self.embedder.name, self.embedder.runtime) == (SIGLIP_BASE, ONNX)
-        return _WORKER_BYTES if is_default else None
-
-    @property
-    def grows_with_length(self) -> bool:
-        return True
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return {
-            "command": COMMAND,
-            "version": FORMAT_VERSION,
-            "model": self.model_name,
-            "weights": self.embedder.weights,
-            "runtime": self.embedder.runtime,
-        }
-
-    def prepare(self) -> None:
-        _ = self.embedder.model
-
-    def run(self, item: Item, progress: Progress | None) -> Done:
-        with Video(item.video) as video:
-            span = span_of(video, item.start or 0, item.end)
-            moments = [  # They wait until the video is done, so they are held in half the bytes.
-                replace(moment, embedding=moment.embedding.astype(np.float16))
-                for moment in find_moments(video, span, self.embedder.images, progress)
-            ]
-            record = {"source": item.source, "duration": video.duration, "moments": len(moments)}
-            record |= {"warnings": video.warnings} | item.segment
-        key = item.key
-        if item.is_stream:  # It has no lasting name.
-            key = hashlib.sha256(b"".join(m.embedding.tobytes() for m in moments)).hexdigest()[:32]
-        return Embedded(key, record, moments=moments)
-
-
-def index_settings(folder: Folder) -> dict[str, Any]:
-    """Return an index's settings, which are empty for any other folder."""
-    settings = stored_settings(folder)
-    if settings.get("command") != COMMAND:
-        return {}
-    check_version(settings, FORMAT_VERSION, f"the index {folder}", OutputError)
-    if not all(isinstance(settings.get(name), str) for name in ("model", "weights", "runtime")):
-        raise OutputError(f"the index {folder} is damaged: it does not name its model")
-    return settings
-
-
-def index_task(settings: dict[str, Any], model: str | None, runtime: str, device: str) -> IndexTask:
-    """What the caller leaves open is as the index's `settings` have it."""
-    require_extra("search", "an index", "lancedb")
-    runtime = settings.get("runtime", runtime) if runtime == AUTO else runtime
-    embedder = Embedder(model or settings.get("model"), runtime, device)
-    is_same = settings and settings["weights"] == embedder.weights
-    return IndexTask(embedder, settings["model"] if is_same else embedder.lasting_name)
+# Dropping a video writes a little before it frees anything. This file is room for that.
+RESERVE, _RESERVE_BYTES, _RESERVE_BYTES_A_VIDEO = ".vidsift.reserve", 256 << 10, 4 << 10
 
 
 @contextmanager
 def open_index(
-    folder: Folder, settings: dict[str, Any], *, prune: bool = False, **options: Any
+    folder: Folder, task: IndexTask, *, prunes: bool = False, frees: bool = False, **options: Any
 ) -> Iterator[IndexStore]:
-    """Like `open_store`. `prune` drops the videos that are gone, once the run has finished."""
-    earlier = index_settings(folder)
-    if folder.names(FILES) and not earlier:
-        raise UsageError(f"{folder.path(FILES)} exists and is not ours: choose another folder")
-    with open_store(folder, settings, kind=partial(IndexStore, prune=prune), **options) as store:
+    """Like `open_store`. A run that `prunes` first drops the videos whose files were deleted.
+
+    Such a run, and one that `frees` space in another way, may use the index's reserve.
+    """
+    check_location(folder)
+    earlier, settings = index_settings(folder), task.settings
+    for table in (Catalogue, MomentTable, PassageTable, ThumbnailTable):
+        if not earlier and folder.names(table.files()):
+            path = folder.path(table.files())
+            raise UsageError(f"{path} exists and is not ours: choose another folder")
+    if earlier and (prunes or frees):
+        folder.remove(RESERVE)
+    if earlier == settings != stored_settings(folder):
+        restate_settings(folder, settings)
+    kind = partial(IndexStore, task=task, prunes=prunes)
+    with open_store(folder, settings, kind=kind, **options) as store:
         assert isinstance(store, IndexStore)
-        if earlier != settings and store.places:  # A run was killed before its first entry.
-            store.clear()
+        if earlier != settings and not store.has_replaced_nothing:
+            store.clear()  # A run with other settings may have been killed before its first entry.
         yield store
 
 
 class IndexStore(Store):
-    """A video's rows are written before its journal entry, and it is done only if it has both."""
+    """An item's key is its video's id. The catalogue says what is done, and the journal follows."""
 
-    def __init__(self, folder: Folder, *rest: Any, prune: bool) -> None:
+    def __init__(self, folder: Folder, *rest: Any, task: IndexTask, prunes: bool) -> None:
         super().__init__(folder, *rest)
-        self._table, self._prunes = MomentTable(folder), prune
-        self.places = {} if self.has_replaced_nothing else self._table.places()
-        self.dropped: list[str] = []
-        self._small_files = 0 if self.has_replaced_nothing else self._table.small_files()
+        self._task, self._prunes, self._database = task, prunes, Database(folder)
+        self._catalogue, self._moments = Catalogue(self._database), MomentTable(self._database)
+        self._passages = PassageTable(self._database)
+        self._thumbnails = ThumbnailTable(self._database)
+        self._parts = self._moments, self._passages, self._thumbnails
+        self.dropped: list[str] = []  # the names of the videos that were pruned or removed
+        self.unplugged: Counter[str] = Counter()  # the videos that were kept, by their folder
+        self._stored: dict[str, CatalogueEntry] = {}
+        self._small_files, self._has_removed, self._is_checked = 0, False, False
+        if not self.has_replaced_nothing:
+            self._catalogue.upgrade()
+            self._stored = dict(self._catalogue.entries())
+            self._small_files = self._moments.small_files()
+            self._remove_leftovers()
+        self._follower = Follower(self._stored, folder)
+
+    def recognise(self, items: Sequence[Item]) -> list[Item]:
+        by_place = super().recognise(items)
+        self._mark_segments()
+        named = self._follower.recognise(
+            [replace(each, key=item.key) for item, each in zip(items, by_place, strict=True)],
+            [each.key for each in by_place],
+        )
+        self._commit(self._stored)
+        if self._prunes:
+            self.prune()
+        return named
 
     def has(self, item: Item, *, retry_failed: bool) -> bool:
-        if not super().has(item, retry_failed=retry_failed):
-            return False
-        if "error" in self.record_of(item):
-            return True
-        if (place := self.places.get(item.key)) is None or _has_changed(item, place):
-            return False
-        now = Place.of(item, self.folder)
-        if now.absolute and place.path(self.folder) != now.absolute:
-            self._table.move(item.key, now)
-            self.places[item.key] = now
+        if not item.stamp or not self._follower.is_indexed(item) or self._lacking(item):
+            has_failed = super().has(item, retry_failed=retry_failed)
+            return has_failed and "error" in self.record_of(item)
+        entry = JournalEntry(item.key, self._record(item), stamp=self._stamp_of(item))
+        self._journal.note(self._as_seen(entry, item))
         return True
 
+    def with_earlier(self, item: Item) -> Item:
+        """The runner calls this for each video that it is about to work on."""
+        if not self._is_checked:
+            self._database.check_writable()
+            self._is_checked = True
+        item = self._with_subtitles(item)
+        if not self._follower.is_indexed(item):
+            return item
+        stretches = (
+            [] if self._stored[item.key].has_thumbnails else self._moments.stretches(item.key)
+        )
+        lacking = Incomplete(
+            item.key,
+            self._record(item),
+            kinds=frozenset(self._lacking_kinds(item)),
+            thumbnail_times=tuple(sorted({each.time for each in stretches})),
+        )
+        return replace(item, earlier=lacking)
+
     def save(self, item: Item, done: Done) -> Done:
-        assert isinstance(done, Embedded)
+        assert isinstance(done, Extracted)
         if self.has_replaced_nothing:
             self.clear()
         super().save(item, done)
-        self._remove([done.key])
-        self._table.add(done.key, place := Place.of(item, self.folder), done.moments)
-        self.places[done.key] = place
+        key, contents = done.key, done.contents
+        if contents.moments:
+            entry = self._new_entry(item, done)
+            self._moments.add(key, contents.moments)
+            stretches = [Stretch(m.time, *span) for m in contents.moments for span in m.spans]
+        else:
+            entry, stretches = self._stored[key], self._moments.stretches(key)
+            self._passages.remove_kinds(key, contents.done)
+            if contents.thumbnails:
+                self._thumbnails.remove([key])
+        self._thumbnails.add(key, stretches, contents.thumbnails)
+        self._passages.add(key, contents.passages)
+        if "said" in (
+            item.earlier.kinds if isinstance(item.earlier, Incomplete) else self._task.kinds
+        ):
+            source = self._task.speech_source(item)
+            entry = replace(entry, speech=source if "said" in contents.done else UNHEARD + source)
+        has_text = entry.has_text or "written" in contents.done
+        self._follower.entries[key] = replace(entry, has_text=has_text, has_thumbnails=True)
+        for table in self._parts:
+            self.folder.sync_tree(table.files())
+        self._commit([key])
         self._small_files += 1
         self._tidy(_SMALL_FILES)
-        return Done(done.key, done.record)
+        return Done(key, done.record)
 
     def add(self, item: Item, done: Done, *, may_pass: bool = False) -> None:
-        place = self.places.get(item.key)
-        if "error" in done.record and item.stamp and place and _has_changed(item, place):
-            self._remove([item.key])  # They are the moments of what the file used to hold.
+        """Whether or not the new content could be read, its file no longer holds the old."""
+        self._commit(self._follower.release_places(item.key))
         super().add(item, done, may_pass=may_pass)
 
     def finish(self, items: Sequence[Item]) -> None:
         if self.has_replaced_nothing:
             return
-        if self._prunes:
-            self.drop([key for key, place in self.places.items() if place.is_gone(self.folder)])
         super().finish(items)
-        self._tidy(-1 if self.dropped else _SMALL_FILES_AT_REST, is_last=True)
+        self._tidy(-1 if self._has_removed else _SMALL_FILES_AT_REST, is_last=True)
+        if self.folder.is_local and self._stored:
+            size = _RESERVE_BYTES + _RESERVE_BYTES_A_VIDEO * len(self._stored)
+            with suppress(OutputError):  # Random bytes, since a disk may compress.
+                if (self.folder.size(RESERVE) or 0) < size:
+                    self.folder.write(RESERVE, os.urandom(size))
+
+    def prune(self) -> None:
+        for place in self._follower.prune():
+            self.unplugged[_folder_of(place)] += 1
+        self._drop_placeless()
+
+    def forget(self, names: Iterable[str]) -> None:
+        """Drop videos by their paths or URLs, or by a folder that held them."""
+        self._follower.forget(
+            public_name(name) if is_remote(name) else os.path.realpath(name) for name in names
+        )
+        self._drop_placeless()
 
     def clear(self) -> None:
-        self._table.clear()
-        self.places.clear()
+        for table in (self._catalogue, *self._parts):
+            table.clear()
+        self._stored.clear()
+        self._follower.entries.clear()
 
-    def drop(self, keys: Sequence[str]) -> None:
-        self.dropped += [self.places[key].name(self.folder) for key in keys]
-        self._remove(keys)
-        for entry in [entry for key in keys for entry in self._journal.find(key)]:
-            self._journal.note(entry if entry.failed else replace(entry, is_current=False))
+    def _new_entry(self, item: Item, done: Done) -> CatalogueEntry:
+        if done.key in self._stored:  # A URL has changed, or a stream came again.
+            self._remove([done.key])
+        places = self._follower.places_of(done.key) or (Place.of(item, self.folder),)
+        content = self._follower.contents.get(done.key, "")
+        duration, segment = done.record["duration"], (item.start, item.end)
+        return CatalogueEntry(done.key, places, duration, content, segment)
+
+    def _lacking(self, item: Item) -> bool:
+        item = self._with_subtitles(item)
+        return not self._stored[item.key].has_thumbnails or bool(self._lacking_kinds(item))
+
+    def _lacking_kinds(self, item: Item) -> set[Kind]:
+        entry, lacking = self._stored[item.key], set[Kind]()
+        if not entry.has_text and can_read_text():
+            lacking.add("written")
+        if (
+            entry.speech is None
+            or (entry.speech.startswith(UNHEARD) and has_words_extra())
+            or self._task.speech_source(item) not in ("", entry.speech.removeprefix(UNHEARD))
+        ):
+            lacking.add("said")
+        return lacking & self._task.kinds
+
+    def _with_subtitles(self, item: Item) -> Item:
+        """Of a video's copies, return one that has subtitles beside it, if any does."""
+        copies = self._follower.inputs.get(item.key, [])
+        subtitled = (each for each in copies if self._task.transcriber.subtitle_files(each.source))
+        return next(subtitled, item) if len(copies) > 1 else item
+
+    def _record(self, item: Item) -> dict[str, Any]:
+        """A run that was killed between the catalogue and the journal has left no record."""
+        for entry in self._journal.find(item.key):
+            if not entry.failed:
+                return entry.record
+        count = len({each.time for each in self._moments.stretches(item.key)})
+        record = {"source": item.source, "duration": self._stored[item.key].duration}
+        return record | {"moments": count, "warnings": []} | item.segment
+
+    def _mark_segments(self) -> None:
+        """Version 1 noted only in the journal which part of its file a video is."""
+        for key, entry in self._stored.items():
+            for stored in () if entry.content else self._journal.find(key):
+                segment = stored.record.get("start"), stored.record.get("end")
+                self._follower.entries[key] = replace(entry, segment=segment)
+
+    def _commit(self, keys: Collection[str]) -> None:
+        """Store the follower's changes to some entries."""
+        now = self._follower.entries
+        changed = [now[key] for key in keys if key in now and now[key] != self._stored.get(key)]
+        if kept := [entry for entry in changed if entry.places]:
+            self._catalogue.put(kept)
+            self._stored |= {entry.id: entry for entry in kept}
+            self.folder.sync_tree(self._catalogue.files())
+        self._remove([entry.id for entry in changed if not entry.places])
+
+    def _drop_placeless(self) -> None:
+        gone = [e for e in self._stored.values() if not self._follower.entries[e.id].places]
+        self.dropped += [p.name(p.address) for entry in gone for p in entry.places]
+        self._commit(self._stored)
+        for table in self._parts if gone else ():
+            table.tidy()
 
     def _remove(self, keys: Sequence[str]) -> None:
-        self._table.remove([key for key in keys if self.places.pop(key, None)])
+        for table in (self._catalogue, *self._parts):
+            table.remove(keys)
+        for key in keys:
+            self._has_removed = True
+            del self._stored[key], self._follower.entries[key]
+            for entry in self._journal.find(key):
+                self._journal.note(entry if entry.failed else replace(entry, is_current=False))
+
+    def _remove_leftovers(self) -> None:
+        """Remove the rows of videos that a killed run had begun to write or to remove."""
+        embedded = self._moments.video_ids()
+        self._catalogue.remove(self._stored.keys() - embedded)
+        self._stored = {key: entry for key, entry in self._stored.items() if key in embedded}
+        for table in self._parts:
+            table.remove(table.video_ids() - self._stored.keys())
 
     def _tidy(self, small_files: int, *, is_last: bool = False) -> None:
-        if self._small_files > small_files or (is_last and self._table.has_many_unindexed()):
-            self._table.tidy(is_last=is_last)
+        if self._small_files > small_files or (is_last and self._moments.has_many_unindexed()):
+            for table in (self._catalogue, *self._parts):
+                table.tidy(is_last=is_last)
             self._small_files = 0
+        elif is_last and self._passages.has_unindexed():
+            self._passages.tidy()
 
 
-def _has_changed(item: Item, place: Place) -> bool:
-    return item.stamp != place.stamp and UNKNOWN_URL not in (item.stamp, place.stamp)
+def _folder_of(place: Place) -> str:
+    return os.path.dirname(place.name(place.address)) or "."

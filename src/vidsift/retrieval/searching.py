@@ -2,58 +2,58 @@
 
 from __future__ import annotations
 
-import json
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
-from itertools import islice
-from typing import IO
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import astuple, dataclass, field, replace
+from functools import cached_property
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image
 
+from vidsift.cache import key_of, recall_json, store_json
+from vidsift.corpus.done import Done
+from vidsift.corpus.engine import Engine
 from vidsift.corpus.items import Item
 from vidsift.corpus.keys import absolute_key
+from vidsift.corpus.runner import run_items
 from vidsift.corpus.stamps import UNKNOWN_URL, stamp_of, url_stamps
-from vidsift.corpus.task import Task
-from vidsift.frames.embedder import Embedder, recall, remember
-from vidsift.frames.moments import VERSION, Moment, find_moments
-from vidsift.frames.pool import Progress
-from vidsift.frames.query import Example, Query, read_query
+from vidsift.corpus.task import Progress, VideoTask
+from vidsift.errors import VideoError
+from vidsift.frames.embedder import recall, remember
+from vidsift.frames.moments import VERSION, Moment
+from vidsift.frames.query import Example, read_query
 from vidsift.logs import log
-from vidsift.retrieval.hits import MAX_TOP, Hit, best_of, distinct_hits
+from vidsift.retrieval.contents import (
+    NEEDS_WORDS_EXTRA,
+    Contents,
+    Steps,
+    lacks_extra,
+    worker_memory,
+)
+from vidsift.retrieval.hits import MAX_TOP, Hit, Kind, best_of
+from vidsift.retrieval.passages import Passage
+from vidsift.retrieval.pruned import PrunedEmbedder
+from vidsift.retrieval.ranking import Criteria, ranked_hits
 from vidsift.system import whole_number
 from vidsift.times import parse_stretch
+from vidsift.video.digest import content_id
 from vidsift.video.reader import Video
 from vidsift.video.source import Source, VideoInput, is_remote, source_name
 from vidsift.video.span import span_of
+from vidsift.words.printed.reader import TextReader, can_read_text
+from vidsift.words.transcriber import Transcriber
+
+_Stretch = tuple[float, float | None]
 
 
 @dataclass(frozen=True)
 class Found:
     hits: list[Hit]
     warnings: list[str]
-
-
-@dataclass(frozen=True)
-class SearchTask(Task[Item, Found]):
-    """Search one of a command's inputs. `held` keeps a stream's copy for its hits' frames."""
-
-    query: Query
-    top: int
-    start: float
-    end: float | None
-    held: ExitStack
-
-    def run(self, item: Item, progress: Progress | None) -> Found:
-        video = item.video
-        if item.is_stream:
-            video = self.held.enter_context(_copy_of(video))
-        start, end = (item.start or 0, item.end) if item.segment else (self.start, self.end)
-        found = search_video(self.query, video, self.top, start, end, progress)
-        return replace(found, hits=[replace(hit, source=item.source) for hit in found.hits])
+    missing: list[Kind] = field(default_factory=list)  # the kinds that were not searched in full
 
 
 def search(
@@ -62,8 +62,12 @@ def search(
     top: int = 5,
     *,
     image: Example | None = None,
+    kinds: str | Collection[str] | None = None,
     start: float | str | None = None,
     end: float | str | None = None,
+    language: str | None = None,
+    subtitles: str | os.PathLike[str] | None = None,
+    keep: float | None = None,
     model: str | None = None,
     runtime: str = "auto",
     device: str = "auto",
@@ -76,8 +80,12 @@ def search(
         video: A path, an http(s) URL, bytes or a binary file, or a list of them.
         top: The most hits. A video of few scenes gives fewer.
         image: A picture or its path, to find frames like it.
+        kinds: Some of `seen`, `said` and `written`; by default, all.
         start: Seconds, or a clock time such as `"1:23.5"`.
         end: Likewise.
+        language: Of the speech, such as `de`; by default it is detected.
+        subtitles: A subtitle file, or `none` to listen even where there are subtitles.
+        keep: The share of a frame's tokens that SigLIP sees.
         model: A SigLIP model's hub id or folder.
         runtime: `auto`, `onnx` or `torch`.
         device: `auto`, `cpu`, `cuda` or `mps`.
@@ -86,69 +94,245 @@ def search(
     """
     wanted, top = read_query(text, image), whole_number("top", top, MAX_TOP)
     stretch = parse_stretch(start, end)
-    query, hits = Query(Embedder(model, runtime, device), wanted), []
+    transcriber = Transcriber(language=language, subtitles=subtitles or "auto")
+    searcher, hits = Searcher(model, runtime, device, transcriber, keep), []
+    criteria = Criteria.of(wanted, kinds, searcher.embedder)
+    if lacks_extra(criteria.kinds):
+        log.warning("%s", NEEDS_WORDS_EXTRA)
     for each in video if isinstance(video, list | tuple) else [video]:
-        found = search_video(query, each, top, *stretch, progress)
-        for warning in found.warnings:
+        contents = searcher.contents(each, criteria.kinds, stretch, progress)
+        for warning in contents.warnings:
             log.warning("%s: %s", source_name(each), warning)
-        hits += found.hits
+        hits += _found(criteria, contents, each, top).hits
     return best_of(hits, top)
 
 
-def search_video(
-    query: Query,
-    video: VideoInput,
+class Searcher:
+    """Searches one video at a time. Its models load when they are first needed."""
+
+    def __init__(
+        self,
+        model: str | None = None,
+        runtime: str = "auto",
+        device: str = "auto",
+        transcriber: Transcriber | None = None,
+        keep: float | None = None,
+    ) -> None:
+        self.embedder = PrunedEmbedder(model, runtime, device, keep)
+        transcriber = transcriber or Transcriber()
+        self._transcriber = replace(transcriber, recognise=transcriber.recognise and "if_installed")
+
+    def search(
+        self,
+        wanted: str | Image.Image,
+        video: VideoInput,
+        top: int = 5,
+        *,
+        kinds: str | Collection[str] | None = None,
+        start: float | str | None = None,
+        end: float | str | None = None,
+        progress: Progress | None = None,
+        cached_only: bool = False,
+    ) -> Found:
+        """With `cached_only`, answer at once from the subtitles and what earlier calls found."""
+        criteria = Criteria.of(read_query(wanted, None), kinds, self.embedder)
+        stretch = parse_stretch(start, end)
+        if cached_only:
+            contents = self.cached(video, criteria.kinds, stretch)
+        else:
+            contents = self.contents(video, criteria.kinds, stretch, progress)
+        return _found(criteria, contents, video, whole_number("top", top, MAX_TOP))
+
+    def cached(self, video: VideoInput, kinds: Collection[Kind], stretch: _Stretch) -> Contents:
+        """Subtitles are read anew each time, as that is quick and their files may change."""
+        contents, keys = Contents(), self._keys(video, kinds, stretch)
+        if "said" in kinds:
+            subtitles = replace(self._transcriber, recognise=False)
+            found = subtitles.transcribe(video, start=stretch[0], end=stretch[1])
+            if found.origin != "none" or not self._transcriber.recognise:
+                contents.add_speech(found)
+        for kind, key in keys.items():
+            if kind not in contents.done and (stored := recall_json(key)):
+                rows, warnings = stored
+                if kind != "seen":
+                    contents.passages += [Passage(k, t, _spans(s), tuple(x)) for k, t, s, x in rows]
+                elif (embeddings := recall([name := f"{key} embeddings"]).get(name)) is None:
+                    continue
+                else:
+                    pairs = zip(rows, embeddings, strict=True)
+                    contents.moments = [Moment(t, _spans(s), row) for (t, s), row in pairs]
+                contents.done.add(kind)
+                contents.warn(warnings)
+        return contents
+
+    def contents(
+        self,
+        video: VideoInput,
+        kinds: Collection[Kind],
+        stretch: _Stretch,
+        progress: Progress | None = None,
+    ) -> Contents:
+        """Each kind is cached as soon as it is done."""
+        keys = self._keys(video, kinds, stretch)
+        contents = self.cached(video, kinds, stretch) if keys else Contents()
+        if not (wanted := _still_to_do(kinds, contents)):
+            return contents
+        with Video(video) as opened:
+            span, new = span_of(opened, *stretch), Contents()
+            looks = bool(wanted - {"said"})
+            steps = Steps(progress, span, looks + len(wanted - {"seen"}))
+            if looks:
+                embed = self.embedder.cached_images if "seen" in wanted else None
+                new.look(opened, span, embed, steps.next())
+                new.warn(opened.warnings)
+            if "seen" in wanted:
+                contents.moments = new.moments
+                _remember(keys, "seen", new)
+            if "written" in wanted:
+                new.read(opened, self._reader, steps.next())
+                _remember(keys, "written", new)
+            if "said" in wanted:
+                origin = new.listen(opened, span, self._transcriber, steps.next())
+                if "said" in new.done and origin in ("recognised", "none"):
+                    _remember(keys, "said", new)
+            steps.finish()
+        contents.passages += new.passages
+        contents.done |= new.done
+        contents.warn(new.warnings)
+        return contents
+
+    @cached_property
+    def _reader(self) -> TextReader:
+        return TextReader()
+
+    def _keys(
+        self, video: VideoInput, kinds: Collection[Kind], stretch: _Stretch
+    ) -> dict[Kind, str]:
+        if not (state := _state_of(video)):
+            return {}
+        parts = VERSION, state, float(stretch[0]), stretch[1]
+        keys: dict[Kind, str] = {
+            "said": key_of("recognised passages", self._transcriber.settings, *parts),
+            "written": key_of("written passages", *parts),
+        }
+        if "seen" in kinds:  # Its key needs the model's files.
+            keys["seen"] = self.embedder.key("moments", *parts)
+        return {kind: key for kind, key in keys.items() if kind in kinds}
+
+
+@dataclass(frozen=True)
+class _ContentsTask(VideoTask):
+    searcher: Searcher
+    kinds: frozenset[Kind]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"command": "search"}
+
+    @property
+    def holds_large_model(self) -> bool:
+        return True
+
+    @property
+    def worker_memory(self) -> int | None:
+        return worker_memory(self.searcher.embedder, self.kinds)
+
+    @property
+    def grows_with_length(self) -> bool:
+        return True
+
+    def run(self, item: Item, progress: Progress | None) -> Done:
+        stretch = item.start or 0, item.end
+        contents = self.searcher.contents(item.video, self.kinds, stretch, progress)
+        return Done(item.key, {"contents": contents})
+
+
+def search_items(
+    searcher: Searcher,
+    criteria: Criteria,
+    items: Sequence[Item],
     top: int,
-    start: float = 0,
-    end: float | None = None,
+    engine: Engine,
+    held: ExitStack,
     progress: Progress | None = None,
-) -> Found:
-    moments, warnings = _moments_of(query.embedder, video, start, end, progress)
-    name = source_name(video)
-    if isinstance(video, str | os.PathLike) and not is_remote(video):
-        video = os.path.abspath(video)  # A hit's frame may be asked for from another folder.
-    hits = distinct_hits(name, video, moments, query)
-    return Found(list(islice(hits, top)), warnings)
+) -> Iterator[tuple[Item, Found | VideoError]]:
+    """Yield each item's hits. Workers get only the videos that the cache cannot answer for.
 
-
-def _moments_of(
-    embedder: Embedder,
-    video: VideoInput,
-    start: float,
-    end: float | None,
-    progress: Progress | None,
-) -> tuple[list[Moment], list[str]]:
-    state = _state_of(video)
-    key = state and embedder.key("moments", VERSION, state, float(start), end)
-    if key and len(stored := recall([key, f"{key} embeddings"])) == 2:
-        rows, warnings = json.loads(stored[key].tobytes())
-        return [
-            Moment(time, tuple(map(tuple, spans)), embedding)
-            for (time, spans), embedding in zip(rows, stored[f"{key} embeddings"], strict=True)
-        ], warnings
-    with Video(video) as opened:
-        span = span_of(opened, start, end)
-        moments = list(find_moments(opened, span, embedder.cached_images, progress))
-        warnings = opened.warnings
-    if key:
-        facts = json.dumps([[(moment.time, moment.spans) for moment in moments], warnings])
-        embeddings = np.stack([moment.embedding for moment in moments])
-        remember({key: np.frombuffer(facts.encode(), np.uint8), f"{key} embeddings": embeddings})
-    return moments, warnings
+    `held` keeps a stream's copy, for its hits' frames.
+    """
+    pending = []
+    for item in items:
+        contents, stretch = Contents(), (item.start or 0, item.end)
+        if item.is_stream:
+            try:
+                copy = held.enter_context(copy_of(item.video))
+                contents = searcher.contents(copy, criteria.kinds, stretch, progress)
+                yield item, _found(criteria, contents, copy, top, item)
+            except VideoError as error:
+                yield item, error
+            continue
+        with suppress(VideoError):  # The runner reports it.
+            if item.stamp and not item.error:
+                contents = searcher.cached(item.video, criteria.kinds, stretch)
+        if _still_to_do(criteria.kinds, contents) or item.error:
+            pending.append(item)
+        else:
+            yield item, _found(criteria, contents, item.video, top, item)
+    task = _ContentsTask(searcher, criteria.kinds)
+    with closing(run_items(task, pending, engine, progress=progress)) as results:
+        for result in results:
+            item, record = result.item, result.record
+            if "contents" in record:
+                yield item, _found(criteria, record["contents"], item.video, top, item)
+            elif result.state != "not_run":
+                yield item, VideoError(record["error"]["message"], record["error"]["kind"])
 
 
 @contextmanager
-def _copy_of(video: VideoInput) -> Iterator[IO[bytes]]:
+def copy_of(stream: VideoInput) -> Iterator[IO[bytes]]:
+    """A pipe can be read only once."""
     with tempfile.TemporaryFile() as copy:
-        with closing(Source(video)) as source:
+        with closing(Source(stream)) as source:
             while block := source.read_at(copy.tell(), 1 << 20):
                 copy.write(block)
             source.check()
         yield copy
 
 
+def _still_to_do(kinds: Collection[Kind], contents: Contents) -> set[Kind]:
+    return {kind for kind in kinds if kind != "written" or can_read_text()} - contents.done
+
+
+def _found(
+    criteria: Criteria, contents: Contents, video: VideoInput, top: int, item: Item | None = None
+) -> Found:
+    name, video_id = item.source if item else source_name(video), ""
+    if isinstance(video, str | os.PathLike) and not is_remote(video):
+        video = os.path.abspath(video)  # A hit's frame may be asked for from another folder.
+        video_id = content_id(video) if os.path.isfile(video) else ""
+    hits = [
+        replace(hit, source=name, places=(name,), video=video, video_id=video_id)
+        for hit in ranked_hits(criteria, contents.moments, contents.passages, top)
+    ]
+    return Found(hits, contents.warnings, sorted(criteria.kinds - contents.done))
+
+
+def _remember(keys: dict[Kind, str], kind: Kind, contents: Contents) -> None:
+    if not (key := keys.get(kind)):
+        return
+    rows: list[Any] = [astuple(each) for each in contents.passages if each.kind == kind]
+    if kind == "seen":
+        rows = [(moment.time, moment.spans) for moment in contents.moments]
+        remember({f"{key} embeddings": np.stack([each.embedding for each in contents.moments])})
+    store_json(key, [rows, contents.warnings])
+
+
+def _spans(lists: list[list[float]]) -> tuple[tuple[float, float], ...]:
+    return tuple((start, end) for start, end in lists)
+
+
 def _state_of(video: VideoInput) -> tuple[object, ...] | None:
-    """Return what changes with a video's content, if that is known without reading it."""
+    """Return what changes with a video's content, if that is known without reading all of it."""
     if not isinstance(video, str | os.PathLike):
         return None
     stamp = stamp_of(name := os.fspath(video))
@@ -156,6 +340,4 @@ def _state_of(video: VideoInput) -> tuple[object, ...] | None:
         stamp = url_stamps([name])[name]
     if stamp in (None, UNKNOWN_URL):
         return None
-    # A copy that keeps the old size and date still changes this.
-    changed_at = None if is_remote(name) else os.stat(name).st_ctime_ns
-    return absolute_key(name), stamp, changed_at
+    return absolute_key(name) if is_remote(name) else content_id(name), stamp

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, pairwise
 from typing import TypeAlias
@@ -21,7 +21,8 @@ from vidsift.frames.embedder import Embedder
 from vidsift.frames.moments import MODEL_SIDE, Embed, Moment, find_moments
 from vidsift.frames.pool import Progress
 from vidsift.frames.query import Query
-from vidsift.retrieval.hits import Hit, distinct_hits
+from vidsift.retrieval.hits import Hit
+from vidsift.retrieval.ranking import seen_hits
 from vidsift.spacing import spread
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
@@ -164,7 +165,7 @@ def _footage(clip: Clip) -> str:
 
 
 def _hits(indexed: Indexed, query: Query) -> list[Hit]:
-    return list(islice(distinct_hits("", b"", indexed.moments, query), _TOP))
+    return list(islice(seen_hits(indexed.moments, query), _TOP))
 
 
 def timed(
@@ -172,7 +173,7 @@ def timed(
 ) -> Indexed:
     embedder.images([Image.new("RGB", (32, 32))])  # This loads the model.
     cpu, clock = time.process_time(), time.perf_counter()
-    moments = list(find(embedder.images, progress))
+    moments = [replace(each, image=None) for each in find(embedder.images, progress)]
     return Indexed(moments, time.process_time() - cpu, time.perf_counter() - clock)
 
 

@@ -37,7 +37,8 @@ class OnnxSiglip:
         vision = Published(folder).settings("config.json").get("vision_config", {})
         self.mlp_width: int = vision.get("intermediate_size", _USUAL_MLP_WIDTH)
         self.patch: int = settings["patch"]  # a patch's side in pixels
-        self.side: int = settings["side"]  # a whole picture's
+        # A whole picture's. The publisher may resize to 384 though 27 patches cover only 378.
+        self.side: int = vision.get("image_size", settings["side"])
         self.logit_scale: float = settings["logit_scale"]  # the factor, not its logarithm
         self.logit_bias: float = settings["logit_bias"]
         self._callers = min(_SIDE_BY_SIDE, core_count())
