@@ -12,7 +12,7 @@ from vidsift.words.cue import Cue, ends_sentence
 # In seconds.
 LONGEST_SENTENCE = 60  # a longer one has lost its full stop
 LONGEST_UNPUNCTUATED = 8  # automatic captions have no sentences, so they are cut at pauses
-SENTENCE_PAUSE = 2.5  # ends a sentence even without a full stop
+SENTENCE_PAUSE = 2  # ends a sentence even without a full stop
 PARAGRAPH_PAUSE = 8
 PARAGRAPH_LENGTH = 40  # a paragraph ends with the sentence that passes this
 
