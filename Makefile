@@ -6,7 +6,8 @@ QUICK_TESTS := tests/datasets tests/captions/endpoint tests/cli \
 	$(filter-out $(LONG_TESTS),$(wildcard tests/video/test_*.py tests/frames/test_*.py))
 # Handed over in the environment, so that no file name is read as shell code.
 export VIDSIFT_DEMO_VIDEO := $(value VIDEO)
-unexport VIDEO
+export VIDSIFT_BENCHMARK_VIDEOS := $(value VIDEOS)
+unexport VIDEO VIDEOS
 # The large packages are compiled as they are first imported, which spares minutes.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -32,7 +33,7 @@ lint: .venv/dev
 
 benchmark: .venv/base
 	$(BIN)/pip install -q -r benchmarks/requirements.txt
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/speed.py $${VIDSIFT_BENCHMARK_VIDEOS:+"$$VIDSIFT_BENCHMARK_VIDEOS"}
 
 demo/bikes.mp4: | .venv/base
 	$(BIN)/python scripts/sample_video.py $@
