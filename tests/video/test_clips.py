@@ -8,6 +8,7 @@ import stamped
 
 from vidsift.video.clips import PIECE_SECONDS, write_clip, write_piece
 from vidsift.video.playback import playback_of
+from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
 RATE = 48_000
@@ -86,6 +87,18 @@ def test_pieces_join_without_a_click(tmp_path):
     joined = sound_of(*(written(write_piece, video, span) for span in spans))
     around = slice(round((PIECE_SECONDS - 0.1) * RATE), round((PIECE_SECONDS + 0.1) * RATE))
     assert abs(joined[around] - original[around] / np.sqrt(2)).max() < 0.02
+
+
+@pytest.mark.parametrize(("matrix", "levels"), [(1, 1), (1, 2), (5, 1), (5, 2)])
+def test_a_clip_keeps_the_colours(tmp_path, matrix, levels):
+    def tag(stream):
+        stream.codec_context.colorspace, stream.codec_context.color_range = matrix, levels
+
+    convert = {"dst_colorspace": matrix, "dst_color_range": levels}
+    video = stamped.write(tmp_path / "a.mp4", numbers=range(5), configure=tag, convert=convert)
+    with Video(written(write_clip, video, Span(0, 0.5))) as clip:
+        patches = clip.map([0, 0.3], lambda picture: stamped.patch_of(picture.image()))
+    np.testing.assert_allclose(patches, [stamped.PATCH] * 2, atol=5)
 
 
 def test_a_held_frame_lasts_to_the_clips_end(tmp_path):

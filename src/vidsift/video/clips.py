@@ -75,8 +75,8 @@ def _encode(
             is_empty = not first
             for at in range(0, len(times), _FRAMES_AT_ONCE):
                 some = times[at : at + _FRAMES_AT_ONCE]
-                for time, image in opened.map(some, lambda p: (p.time, p.image(side))):
-                    pictures.add(image, 0 if is_empty else time - span.start)
+                for time, frame in opened.map(some, lambda p: (p.time, pictures.prepare(p))):
+                    pictures.add(frame, 0 if is_empty else time - span.start)
                     is_empty = False
                 if sound:
                     sound.write_until(some[-1] - span.start)

@@ -55,6 +55,13 @@ class Picture:
     def bytes(self) -> int:
         return self.frame.width * self.frame.height * self.frame.format.padded_bits_per_pixel // 8
 
+    @property
+    def only_needs_scaling(self) -> bool:
+        """Tell whether its YUV planes show it as they are, at any size."""
+        frame = self.frame
+        is_special = frame.interlaced_frame or frame.color_trc in _HDR_CURVES
+        return _is_opaque_yuv(frame.format.name) and not is_special and _turn(frame) is None
+
     def image(self, max_side: int | None = None) -> Image.Image:
         frame = _deinterlaced(self.frame) if self.frame.interlaced_frame else self.frame
         return self._render(frame, fit(self.size, max_side), "BICUBIC")

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.frame import PictureType
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
+
+from vidsift.video.picture import Picture
 
 if TYPE_CHECKING:
     from av.container import OutputContainer
@@ -20,7 +24,6 @@ SAMPLE_RATE, PACKET_SAMPLES = 48_000, 1024
 SOUND_MARGIN = 2 * PACKET_SAMPLES / SAMPLE_RATE
 
 _TICK = Fraction(1, 90_000)
-_BT601 = 6
 
 
 class VideoWriter:
@@ -37,20 +40,26 @@ class VideoWriter:
         self._container, self._last_stamp = container, -1
         self._held: av.Packet[av.VideoStream] | None = None  # until its duration is known
         usual = Fraction(min(max(rate, 1), 240)).limit_denominator(1001)
-        self._step, self._scaler = round(1 / usual / _TICK), VideoReformatter()
+        self._step, self._scalers = round(1 / usual / _TICK), threading.local()
         quality, preset = ("22", "ultrafast") if is_preview else ("18", "veryfast")
         # Without reordered frames, each packet lasts until the next, however they are spaced.
         options = {"crf": quality, "preset": preset, "bf": "0"}
         self._stream = stream = container.add_stream("libx264", usual, options)
         stream.width, stream.height = (max(2, side - side % 2) for side in size)  # as 4:2:0 needs
         stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
-        stream.codec_context.colorspace = _BT601  # by which the pictures are converted
+        stream.codec_context.colorspace = Colorspace.ITU709  # by which the pictures are converted
 
-    def add(self, image: Image.Image, time: float) -> None:
+    def prepare(self, picture: Picture) -> av.VideoFrame:
+        """Do the converting that `add` would. Several threads may call this at once."""
+        if picture.only_needs_scaling and picture.frame.colorspace == Colorspace.ITU709:
+            return self._scaled(picture.frame)  # Going by way of RGB costs eight times as much.
+        return self._scaled(picture.image(max(self._stream.width, self._stream.height)))
+
+    def add(self, image: Image.Image | av.VideoFrame, time: float) -> None:
         """A picture whose time is not after the one before it is left out."""
         if (stamp := round(time / _TICK)) > self._last_stamp:
-            rgb = av.VideoFrame.from_numpy_buffer(np.asarray(image), "rgb24")
-            frame = self._scaler.reformat(rgb, self._stream.width, self._stream.height, "yuv420p")
+            frame = self._scaled(image) if isinstance(image, Image.Image) else image
+            frame.pict_type = PictureType.NONE  # or the source's keyframes would be forced on us
             frame.pts, frame.time_base, self._last_stamp = stamp, _TICK, stamp
             self._write(self._stream.encode(frame))
 
@@ -58,6 +67,21 @@ class VideoWriter:
         """The last picture stays on show until `end`, or else for the usual time."""
         self._write(self._stream.encode())
         self._release(self._last_stamp + self._step if end is None else round(end / _TICK))
+
+    def _scaled(self, image: Image.Image | av.VideoFrame) -> av.VideoFrame:
+        if isinstance(image, Image.Image):
+            image = av.VideoFrame.from_numpy_buffer(np.asarray(image), "rgb24")
+        scaler: VideoReformatter = vars(self._scalers).setdefault("own", VideoReformatter())
+        return scaler.reformat(
+            image,
+            self._stream.width,
+            self._stream.height,
+            "yuv420p",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            interpolation="BICUBIC",
+            threads=1,
+        )
 
     def _write(self, packets: list[av.Packet[av.VideoStream]]) -> None:
         for packet in packets:

@@ -1,0 +1,72 @@
+import shutil
+
+import pytest
+from browsing import MARKUP, PHONE, fits_the_width, focus_is_in_view, frame_at, playing_from
+from coloured import colour_of, film
+from PIL import Image
+from playwright.sync_api import expect
+
+
+def test_a_click_plays_the_video_from_the_hit(cli, flags, page, story, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    video = shutil.copy(story, home / "<b>#1 100%?.mp4")
+    cli("index", video, "-o", home / "index", *flags)
+    call = "search", f"blue {MARKUP}", home / "index", "-o", home / "out", "--clips", "--json"
+    best = cli(*call).records[0]
+    home = home.rename(tmp_path / "moved")
+    page.goto((home / "out/search.html").as_uri())
+    assert (page.inner_text("h1"), page.title()) == (f"blue {MARKUP}", "vidsift search")
+    assert video.name in page.locator(".card").first.inner_text()
+    for image in page.locator(".card img").all():
+        assert image.evaluate("image => image.decode().then(() => image.naturalWidth)") == 96
+
+    def click():
+        page.reload()
+        page.locator(".card").first.click()
+        return page
+
+    source, start = playing_from(click())
+    assert ("100%25" in source, start) == (True, pytest.approx(best["time"], abs=0.1))
+    (home / video.name).write_text("a format that browsers lack")
+    source, start = playing_from(click())
+    assert source.endswith("hit-01.mp4")
+    assert start == pytest.approx(best["time"] - best["start"], abs=0.1)
+    (home / "out/hit-01.mp4").unlink()
+    expect(click().get_by_role("alert")).to_contain_text("This browser cannot play")
+    (home / video.name).unlink()
+    expect(click().get_by_role("alert")).to_contain_text("The video is missing")
+    expect(page.locator("video")).to_be_hidden()
+
+
+def test_the_keyboard_plays_a_late_starting_video_on_a_phone(cli, flags, page, tmp_path):
+    video = film(tmp_path / "late.mp4", "red", 4, "green", 8, "blue", 4, offset=20)
+    cli("search", "green", video, "-o", tmp_path / "out", *flags)
+    page.set_viewport_size(PHONE)
+    page.goto((tmp_path / "out/search.html").as_uri())
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    _, start = playing_from(page)
+    assert (focus_is_in_view(page), fits_the_width(page)) == (True, True)
+    page.keyboard.press("Space")
+    expect(page.locator("video")).to_have_js_property("paused", True)
+    assert colour_of(frame_at(page, start)) == "green"
+    page.keyboard.press("n")
+    page.keyboard.press("Escape")
+    expect(page.locator(".card").nth(1)).to_be_focused()
+
+
+@pytest.mark.parametrize("state", ["away", "stale"])
+def test_a_hit_without_its_file_shows_its_words_and_thumbnail(cli, flags, page, tmp_path, state):
+    video = film(tmp_path / "a.mp4", "red", 4, "blue", 4)
+    cue = "WEBVTT\n\n00:05.000 --> 00:07.000\n🙂 a &lt;b&gt; kingfisher dives\n"
+    video.with_suffix(".vtt").write_text(cue, "utf-8")
+    cli("index", video, "-o", tmp_path / "index", *flags)
+    video.unlink() if state == "away" else film(video, "green", 9)
+    result = cli("search", "kingfisher", tmp_path / "index", "-o", tmp_path / "out", "--json")
+    assert colour_of(Image.open(result.records[0]["path"])) == "blue"
+    page.goto((tmp_path / "out/search.html").as_uri())
+    card = page.locator(".card").first
+    expect(card.locator(".words")).to_have_text("🙂 a <b> kingfisher dives")
+    assert card.locator(".tag, mark").all_inner_texts() == ["said", state, "kingfisher"]
+    card.click()
+    expect(page.get_by_role("alert")).to_contain_text("was indexed")
