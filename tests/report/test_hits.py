@@ -39,17 +39,18 @@ def test_a_click_plays_the_video_from_the_hit(cli, flags, page, story, tmp_path)
 
 
 def test_the_keyboard_plays_a_late_starting_video_on_a_phone(cli, flags, page, tmp_path):
-    video = film(tmp_path / "late.mp4", "red", 4, "green", 8, "blue", 4, offset=20)
+    video = film(tmp_path / "late.mp4", "red", 4, "green", 2, "blue", 30, offset=20)
     cli("search", "green", video, "-o", tmp_path / "out", *flags)
     page.set_viewport_size(PHONE)
     page.goto((tmp_path / "out/search.html").as_uri())
+    page.evaluate("addEventListener('seeking', (e) => window.sought = e.target.currentTime, true)")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    _, start = playing_from(page)
+    playing_from(page)
     assert (focus_is_in_view(page), fits_the_width(page)) == (True, True)
     page.keyboard.press("Space")
     expect(page.locator("video")).to_have_js_property("paused", True)
-    assert colour_of(frame_at(page, start)) == "green"
+    assert colour_of(frame_at(page, page.evaluate("sought"))) == "green"
     page.keyboard.press("n")
     page.keyboard.press("Escape")
     expect(page.locator(".card").nth(1)).to_be_focused()

@@ -14,7 +14,7 @@ from vidsift.storage import open_folder
 @command("report frames", "report s3://bucket/captions")
 @click.argument("folder", metavar="DIR")
 def report(folder: str) -> None:
-    """Write a page that shows the results of select, caption or classify."""
+    """Write a page that shows the results in an output folder."""
     from vidsift.report.page import write_report
 
     click.echo(printable(write_report(open_folder(folder))))

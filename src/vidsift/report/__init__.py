@@ -1,1 +1,1 @@
-"""A static page that shows an output folder."""
+"""The static pages, and the parts that the served page shares with them."""

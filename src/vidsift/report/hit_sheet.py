@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -16,6 +17,7 @@ CELL_WIDTH, _CELL_HEIGHT = 384, 216
 
 _COLUMNS, _MOST_HITS = 3, 60
 _MARGIN, _GAP, _TITLE_HEIGHT, _LABEL_HEIGHT = 20, 8, 48, 46
+_LINE_HEIGHT, _LINE_LETTERS, _WORD_LINES, _LETTERS_BEFORE_MATCH = 18, 52, 2, 30
 _INK, _GREY, _RULE, _PICK = "#1c2330", "#667085", "#e1e4ea", "#d9480f"
 
 
@@ -23,7 +25,9 @@ def draw_hits(
     query: str, hits: Sequence[Hit], pictures: Sequence[Image.Image | None]
 ) -> Image.Image:
     hits = hits[:_MOST_HITS]
-    across, down = CELL_WIDTH + _GAP, _CELL_HEIGHT + _LABEL_HEIGHT + _GAP
+    words = [_lines_of(hit) for hit in hits]
+    label_height = _LABEL_HEIGHT + _LINE_HEIGHT * max(map(len, words))
+    across, down = CELL_WIDTH + _GAP, _CELL_HEIGHT + label_height + _GAP
     size = 2 * _MARGIN + _COLUMNS * across - _GAP, math.ceil(len(hits) / _COLUMNS) * down
     sheet = Image.new("RGB", (size[0], _TITLE_HEIGHT + size[1]), "white")
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
@@ -36,11 +40,26 @@ def draw_hits(
         )
         sheet.paste(cell, (left, top))
         first, second = top + _CELL_HEIGHT + 18, top + _CELL_HEIGHT + 37
-        name = drawable(PurePath(hit.source.split("?")[0]).name, 44)
-        when = f"{format_time(hit.time)}, in {format_spans([(hit.start, hit.end)])}"
-        score = f"{'weak, ' * hit.is_weak}{hit.score:.3f}"
+        marks = "weak  " * hit.is_weak + "stale  " * hit.is_stale + "away  " * hit.is_away
+        name = drawable(PurePath(hit.source.split("?")[0]).name, 44 - len(marks))
+        when = f"{hit.match} at {format_time(hit.time)}, in {format_spans([(hit.start, hit.end)])}"
         draw.text((left, first), str(number + 1), _PICK, font, "ls")
         draw.text((left + 26, first), name, _INK, font, "ls")
         draw.text((left + 26, second), when, _GREY, font, "ls")
-        draw.text((left + CELL_WIDTH, second), score, _GREY, font, "rs")
+        draw.text((left + CELL_WIDTH, first), marks.strip(), _PICK, font, "rs")
+        draw.text((left + CELL_WIDTH, second), f"{hit.score:.3f}", _GREY, font, "rs")
+        for line, text in enumerate(words[number], 1):
+            while draw.textlength(text, font) > CELL_WIDTH - 26:
+                text = text[:-4] + "..."
+            draw.text((left + 26, second + line * _LINE_HEIGHT), text, _INK, font, "ls")
     return sheet
+
+
+def _lines_of(hit: Hit) -> list[str]:
+    """Return the words around the match."""
+    first = hit.highlights[0][0] if hit.highlights else 0
+    cut = hit.words.rfind(" ", 0, max(0, first - _LETTERS_BEFORE_MATCH)) + 1
+    text = drawable("... " * bool(cut) + " ".join(hit.words[cut:].split()), 1000)
+    if text.count("?") > len(text) / 2:
+        return ["(in a script that only search.html can show)"]
+    return textwrap.wrap(text, _LINE_LETTERS, max_lines=_WORD_LINES, placeholder=" ...")

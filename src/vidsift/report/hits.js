@@ -1,38 +1,34 @@
 const { query, warning, hits } = JSON.parse(byId("results").textContent);
-const player = document.querySelector("video");
+// How Chromium and Firefox word a file that they could not read at all.
+const NOT_FOUND = /MEDIA_ELEMENT_ERROR|Failed to open|^404/;
+let shown = 0;
 
-// A browser plays few formats, so the saved clip is tried after the video itself.
-function play(hit, [choice, ...others]) {
-  byId("player").hidden = false;
-  byId("playing").replaceChildren(hit.source, html("span", {}, clock(hit.time)));
-  byId("problem").textContent = choice ? ""
-    : "This browser cannot open the video. Search again with --clips, and it will play the clips.";
-  player.hidden = !choice;
-  player.onerror = choice && (() => play(hit, others));
-  if (!choice) return player.pause();
-  player.onloadedmetadata = () => {
-    if (!player.videoWidth) return play(hit, others);  // It can play only the sound.
-    player.currentTime = choice.time + 0.001;  // Rounding must not land on the frame before.
-    player.play().catch(() => {});
-  };
-  player.src = choice.url;
+const viewer = new Viewer({
+  step: (by) => open(shown + by),
+  closed: () => byId("hits").querySelectorAll(".card")[shown].focus(),
+});
+
+function open(rank) {
+  const hit = hits[(shown = rank)];
+  viewer.show(hit.source, hit, rank, hits.length);
+  play(hit, hit.plays, false);
 }
 
-function figureOf(hit, n) {
-  const picture = hit.frame ? html("img", { loading: "lazy", src: hit.frame, alt: "" }) : "No picture";
-  const button = html("button", { "aria-label": `Play ${hit.source} from ${clock(hit.time)}` }, picture);
-  button.addEventListener("click", () => {
-    for (const each of byId("hits").querySelectorAll("button")) each.ariaPressed = each === button;
-    play(hit, hit.plays);
-    byId("player").scrollIntoView({ block: "nearest" });
-  });
-  return html("figure", {}, button, html("figcaption", {},
-    html("div", { class: "name" }, html("b", {}, `${n + 1}`), hit.source),
-    `${clock(hit.time)}, in ${clock(hit.start)} to ${clock(hit.end)}`,
-    html("div", {}, `score ${hit.score.toFixed(3)}`, hit.weak && ", weak")));
+// A browser plays few formats, so the saved clip is tried after the video itself.
+function play(hit, [choice, ...others], wasFound) {
+  if (!choice) return viewer.fail(whyNotPlayed(hit, wasFound));
+  viewer.play(choice.url, choice.time,
+    (error) => play(hit, others, wasFound || !NOT_FOUND.test(error?.message ?? "")));
+}
+
+function whyNotPlayed(hit, wasFound) {
+  if (hit.stale || hit.away) return MEANINGS[hit.stale ? "stale" : "away"];
+  if (!hit.plays.length) return "A page cannot reach this video. Search again with --clips, and it will play the clips.";
+  if (!wasFound) return `The video is missing: ${hit.source} has been moved or deleted, or cannot be reached.`;
+  return "This browser cannot play the video's format. Search again with --clips, and it will play the clips.";
 }
 
 byId("query").textContent = query;
-byId("summary").textContent = `vidsift search: ${hits.length} hit${hits.length === 1 ? "" : "s"}`;
-byId("warning").textContent = warning;
-byId("hits").replaceChildren(...hits.map(figureOf));
+byId("summary").textContent = `vidsift search: ${counted(hits.length, "hit")}, the best first`;
+refill(byId("warning"), warning).hidden = !warning;
+refill(byId("hits"), hits.map((hit, rank) => hitCardOf(hit, hit.frame, () => open(rank)))).after(legend());

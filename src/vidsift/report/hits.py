@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import tempfile
@@ -24,6 +25,7 @@ from vidsift.retrieval.hits import WEAK_WARNING, Hit
 from vidsift.storage import Folder
 from vidsift.urls import is_url
 from vidsift.video.clips import write_clip
+from vidsift.video.playback import playback_of
 from vidsift.video.source import is_remote
 from vidsift.video.span import Span
 
@@ -59,12 +61,18 @@ class HitFolder:
         return records
 
     def _save_files(self, hit: Hit, stem: str) -> tuple[Image.Image | None, dict[str, str]]:
-        """An indexed video may be gone, which should not cost the other hits."""
-        small, files = None, {}
+        """Where the file is away or has changed, the stored thumbnail stands in for the frame."""
+        small, files, has_file = None, {}, not (hit.is_away or hit.is_stale)
         try:
-            image = hit.image()
-            self.folder.write(f"{stem}.jpg", encode(image, "jpeg"))
+            if has_file or not hit.thumbnail:
+                jpeg = encode(image := hit.image(), "jpeg")
+            else:
+                image = Image.open(io.BytesIO(jpeg := hit.thumbnail))
+            self.folder.write(f"{stem}.jpg", jpeg)
             small, files["path"] = shrunk(image, CELL_WIDTH), f"{stem}.jpg"
+            if self.with_clips and not has_file:
+                why = "is away" if hit.is_away else "has changed since it was indexed"
+                raise VideoError(f"no clip was saved, as the file {why}")
             if self.with_clips:
                 with tempfile.TemporaryFile() as file:
                     write_clip(hit.video, Span(hit.start, hit.end), file)
@@ -76,17 +84,20 @@ class HitFolder:
         return small, files
 
     def _ways_to_play(self, hit: Hit, clip: str | None) -> list[dict[str, Any]]:
-        urls = []
+        if hit.is_stale:
+            return []
+        urls, time = [], hit.time
         if is_url(hit.source):
             urls.append(hit.source)  # without its secrets
         elif isinstance(hit.video, str) and not is_remote(hit.video):
             path = os.path.realpath(hit.video)
+            time += playback_of(path).first_frame_at
             with suppress(ValueError):  # Windows has no path from one drive to another.
                 if self.folder.is_local:
                     relative = os.path.relpath(path, os.path.realpath(str(self.folder)))
                     urls.append(quote(os.fsencode(relative.replace(os.sep, "/"))))
             urls.append(Path(path).as_uri())
-        ways = [{"url": url, "time": hit.time} for url in urls]
+        ways = [{"url": url, "time": time} for url in urls]
         return ways + ([{"url": clip, "time": hit.time - hit.start}] if clip else [])
 
 

@@ -1,74 +1,128 @@
-const PAGE_SIZE = 25, SHOWN_LABELS = 5, WIDTH = 1040, HEIGHT = 84;
+const PAGE_SIZE = 25, SHOWN_LABELS = 5, SHOWN_FRAMES = 40, SHOWN_LINES = 8, SHOWN_NOTES = 3;
+const ORIGINS = { subtitle_file: "from a subtitle file", subtitle_track: "from a subtitle track", recognised: "recognised speech" };
 const { settings, videos } = JSON.parse(byId("results").textContent);
-const comparable = (text) => text.normalize("NFC").toLowerCase();
+
+// Case and accents do not count.
+const comparable = (text) => text.toUpperCase().toLowerCase().normalize("NFKD")
+  .replace(/[\u0300-\u036f]/g, "").replaceAll("ς", "σ");
+const wordsOfNote = (note) => `${note.text ?? ""}\n${note.speech ?? ""}`;
 const searchable = videos.map((video) => comparable([
   video.source, video.caption, video.labels?.[0].label, video.error?.kind, video.error?.message,
-  ...(video.warnings ?? []),
-].join("\n")));
-let matches = videos, page = 1;
+  video.warnings, video.lines.map(([, text]) => text), video.pages?.map(wordsOfNote),
+].flat().join("\n")));
+let words = [], page = 1, unfolded = new Set();
 
-function curveOf(video) {
-  const picks = video.frames.map((frame) => [frame.time, frame.score]);
-  const points = [...video.curve, ...picks].sort((a, b) => a[0] - b[0]);
-  const start = Math.min(video.start ?? settings.start ?? 0, points[0][0]);
-  const end = Math.min(video.end ?? settings.end ?? Infinity, video.duration);
-  const scores = points.map(([, score]) => score ?? 0);
-  const low = Math.min(...scores), spread = Math.max(...scores) - low;
-  const x = (time) => 28 + ((time - start) / (end - start || 1)) * (WIDTH - 56);
-  const y = (score) => 20 + (spread ? 1 - (score - low) / spread : 1) * (HEIGHT - 44);
-  return svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Score curve" },
-    svg("line", { x1: x(start), x2: x(end), y1: HEIGHT - 18, y2: HEIGHT - 18 }),
-    [start, (start + end) / 2, end].map((t) => svg("text", { x: x(t), y: HEIGHT - 3 }, clock(t))),
-    video.curve.length && svg("polyline", { points: points.map(([t, s]) => `${x(t)},${y(s)}`).join(" ") }),
-    picks.map(([time, score], n) => [
-      svg("circle", { cx: x(time), cy: y(score), r: 4 }),
-      picks.length <= 48 && svg("text", { class: "number", x: x(time), y: y(score) - 8 }, `${n + 1}`),
-    ]));
-}
-
-function spansOf([[start, end], ...more]) {
-  return `${clock(start)} to ${clock(end)}${more.length ? ` and ${more.length} more` : ""}`;
-}
-
-function framesOf(video) {
-  return html("div", { class: "frames" }, video.frames.map((frame, n) => html("figure", {},
-    html("a", { href: frame.path }, html("img", { loading: "lazy", src: frame.path, alt: clock(frame.time) })),
-    html("figcaption", {}, html("b", {}, `${n + 1}`), clock(frame.time),
-      frame.spans && html("div", {}, spansOf(frame.spans))))));
-}
-
-function textOf(video) {
-  if (video.windows.length) {
-    const lines = video.windows.map(([start, text]) => html("p", {}, `${clock(start)}  ${text}`));
-    return html("div", { class: "windows" }, lines);
+function highlighted(text) {
+  if (!words.length) return text;
+  const letters = [...text].map(comparable), whole = letters.join("");
+  const letterAt = letters.flatMap((letter, n) => Array(letter.length).fill(n)), ranges = [];
+  for (const word of words) {
+    for (let at = whole.indexOf(word); at >= 0; at = whole.indexOf(word, at + word.length)) {
+      ranges.push([letterAt[at], letterAt[at + word.length - 1] + 1]);
+    }
   }
-  if (video.caption) return html("p", { class: "caption" }, video.caption);
+  return marked(text, ranges);
+}
+
+// Show the first `count` items, and the others on demand. `draw` makes the elements of some.
+function folded(key, items, count, noun, draw) {
+  if (items.length <= count + 1) return draw(items);
+  const rest = html("details", { open: unfolded.has(key) && "" },
+    html("summary", {}, `${items.length - count} more ${noun}s`));
+  const fillOnce = () => rest.open && rest.children.length === 1 && fill(rest, {}, [draw(items.slice(count))]);
+  rest.ontoggle = () => {
+    fillOnce();
+    unfolded[rest.open ? "add" : "delete"](key);
+    remember();
+  };
+  fillOnce();
+  return [draw(items.slice(0, count)), rest];
+}
+
+// While searching, the parts that hold all of the words, or else any, stand for the whole.
+function foldedMatches(key, items, textOf, count, noun, draw) {
+  const texts = words.length ? items.map((item) => comparable(textOf(item))) : [];
+  const found = ["every", "some"]
+    .map((which) => items.filter((_, n) => texts[n] && words[which]((word) => texts[n].includes(word))))
+    .find((some) => some.length);
+  return [
+    found && html("p", { class: "quiet" }, `Found in ${found.length} of ${counted(items.length, noun)}`),
+    folded(key, found ?? items, count, noun, (some) => some.map(draw)),
+  ];
+}
+
+function spansOf(spans, time) {
+  const [start, end] = spans.findLast(([from]) => from <= time) ?? spans[0];
+  return `${clock(start)} to ${clock(end)}${spans.length > 1 ? ` and ${spans.length - 1} more` : ""}`;
+}
+
+// A frame's shape is known only once it has loaded. The others of its video then take it too.
+function takeShape({ target }) {
+  target.closest("article")?.style.setProperty("--shape", Math.max(0.75, target.naturalWidth / target.naturalHeight));
+}
+
+function figureOf({ path, time, spans }, n) {
+  return html("figure", {},
+    path && html("a", { href: path }, html("img", { loading: "lazy", src: path, onload: takeShape, alt: `The frame at ${clock(time)}` })),
+    html("figcaption", {}, html("b", {}, `${n + 1}`), clock(time), spans?.length && html("div", {}, spansOf(spans, time))));
+}
+
+function framesOf({ frames }, key) {
+  return folded(`frames ${key}`, [...frames.entries()], SHOWN_FRAMES, "frame",
+    (some) => html("div", { class: "frames" }, some.map(([n, frame]) => figureOf(frame, n))));
+}
+
+function notesOf({ pages }, key) {
+  return foldedMatches(`notes ${key}`, [...pages.entries()], ([, note]) => wordsOfNote(note), SHOWN_NOTES, "page",
+    ([n, note]) => html("div", { class: "note" }, figureOf(note, n), html("div", {},
+      note.text && html("p", { class: "printed", dir: "auto", title: "On the screen" }, highlighted(note.text)),
+      note.speech && html("p", { dir: "auto" }, highlighted(note.speech)))));
+}
+
+function resultOf(video, key) {
+  if (video.pages) return notesOf(video, key);
+  if (video.lines.length) {
+    return foldedMatches(`lines ${key}`, video.lines, ([, text]) => text, SHOWN_LINES, "line",
+      ([start, text]) => html("p", { class: "line" },
+        html("time", {}, clock(start, 0)), html("span", { dir: "auto" }, highlighted(text))));
+  }
+  if (video.caption) return html("p", { class: "caption", dir: "auto" }, highlighted(video.caption));
+  if (settings.command === "transcribe" && !video.error) return html("p", { class: "quiet" }, "No speech was found.");
   return video.labels && html("div", { class: "labels" },
     video.labels.slice(0, SHOWN_LABELS).map(({ label, score }) => [
-      html("progress", { value: score }), html("span", {}, score.toFixed(3)), html("span", {}, label),
+      html("progress", { value: score, "aria-label": "Probability" }),
+      html("span", {}, `${(100 * score).toFixed(1)}%`), html("span", {}, highlighted(label)),
     ]));
 }
 
-function cardOf(video) {
-  const facts = [
+function cardOf(key) {
+  const video = videos[key], facts = [
     video.duration && clock(video.duration),
     (video.start || video.end) && `from ${clock(video.start ?? 0)}${video.end ? ` to ${clock(video.end)}` : ""}`,
+    video.frames && counted(video.frames.length, "frame"),
+    video.pages && counted(video.pages.length, "page"),
     video.tokens && `${video.tokens_kept} of ${video.tokens} tokens`,
+    ORIGINS[video.origin] && `${ORIGINS[video.origin]}${video.language ? ` (${video.language})` : ""}`,
   ];
   return html("article", {},
-    html("h2", {}, video.source, facts.map((fact) => fact && html("span", {}, fact))),
-    video.error && html("p", { class: "error" }, `${video.error.kind}: ${video.error.message}`),
-    textOf(video),
-    (video.warnings ?? []).map((warning) => html("p", { class: "warning" }, warning)),
-    video.frames && [framesOf(video), curveOf(video)],
-    video.picture && html("img", { class: "picture", loading: "lazy", src: video.picture, alt: "Frames" }));
+    html("h2", {}, highlighted(video.source), facts.map((fact) => fact && html("span", { class: "quiet" }, fact))),
+    video.error && html("p", { class: "error" }, "Failed: ", highlighted(video.error.message)),
+    resultOf(video, key),
+    (video.warnings ?? []).map((warning) => html("p", { class: "warning" }, highlighted(warning))),
+    video.frames && [framesOf(video, key), curveOf(video, settings)],
+    video.picture && html("img", { class: "picture", loading: "lazy", src: video.picture, alt: "The frames that the model saw" }));
 }
 
 function show(wanted) {
+  words = comparable(byId("search").value).split(/\s+/).filter(Boolean);
+  const failures = byId("failures").checked, warnings = byId("warnings").checked;
+  const matches = [...videos.keys()].filter((n) => words.every((word) => searchable[n].includes(word))
+    && (!(failures || warnings) || (failures && videos[n].error) || (warnings && videos[n].warnings)));
   const pages = Math.max(1, Math.ceil(matches.length / PAGE_SIZE));
   page = Math.min(pages, Math.max(1, Math.floor(wanted) || 1));
-  const cards = matches.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE).map(cardOf);
-  byId("videos").replaceChildren(...(cards.length ? cards : [html("p", {}, "No video matches.")]));
+  const shown = matches.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
+  refill(byId("videos"), shown.length ? shown.map(cardOf) : html("p", {}, "No video matches."));
+  byId("legend").hidden = !shown.some((n) => videos[n].frames && videos[n].curve.length);
   byId("page").value = page;
   byId("pages").textContent = `of ${pages}`;
   byId("previous").disabled = page === 1;
@@ -76,21 +130,38 @@ function show(wanted) {
   const count = (field) => videos.filter((video) => video[field]).length;
   const found = matches.length < videos.length ? `${matches.length} of ` : "";
   byId("summary").textContent =
-    `${found}${videos.length} videos; ${count("error")} failed, ${count("warnings")} with warnings`;
+    `${found}${counted(videos.length, "video")}; ${count("error")} failed, ${count("warnings")} with warnings`;
+}
+
+// The address holds the view, so that Back from a large frame and a reload both return to it.
+function remember() {
+  const view = {
+    search: byId("search").value, failures: byId("failures").checked, warnings: byId("warnings").checked,
+    page: page > 1 && page,
+  };
+  const fields = new URLSearchParams(Object.entries(view).filter(([, value]) => value));
+  history.replaceState([...unfolded], "", `#${fields}`);
+}
+
+function restore() {
+  const view = new URLSearchParams(location.hash.slice(1));
+  byId("search").value = view.get("search") ?? "";
+  for (const id of ["failures", "warnings"]) byId(id).checked = view.has(id);
+  unfolded = new Set(history.state);
+  show(Number(view.get("page")));
+}
+
+function turnTo(wanted) {
+  show(wanted);
+  remember();
   scrollTo(0, 0);
 }
 
-function filter() {
-  const words = comparable(byId("search").value).split(/\s+/);
-  const failures = byId("failures").checked, warnings = byId("warnings").checked;
-  matches = videos.filter((video, n) => words.every((word) => searchable[n].includes(word))
-    && (!(failures || warnings) || (failures && video.error) || (warnings && video.warnings)));
-  show(1);
-}
-
 byId("title").textContent = document.title = `vidsift ${settings.command}`;
-for (const id of ["search", "failures", "warnings"]) byId(id).addEventListener("input", filter);
-byId("page").addEventListener("change", () => show(byId("page").valueAsNumber));
-byId("previous").addEventListener("click", () => show(page - 1));
-byId("next").addEventListener("click", () => show(page + 1));
-filter();
+byId("paging").hidden = videos.length <= PAGE_SIZE;
+for (const id of ["search", "failures", "warnings"]) byId(id).oninput = () => turnTo(1);
+byId("page").onchange = () => turnTo(byId("page").valueAsNumber);
+byId("previous").onclick = () => turnTo(page - 1);
+byId("next").onclick = () => turnTo(page + 1);
+onhashchange = restore;
+restore();

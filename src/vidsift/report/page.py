@@ -9,7 +9,8 @@ from typing import Any
 from urllib.parse import quote
 
 from vidsift.corpus.claim import claim_file, read_marker
-from vidsift.corpus.journal import Entry, Journal
+from vidsift.corpus.done import JournalEntry
+from vidsift.corpus.journal import Journal
 from vidsift.corpus.output import map_paths, missing_window_errors
 from vidsift.corpus.store import REPORT
 from vidsift.errors import UsageError
@@ -17,9 +18,12 @@ from vidsift.report.template import around_results, script_json
 from vidsift.spacing import spread
 from vidsift.storage import Folder
 
-_COMMANDS = ("select", "caption", "classify")
-_SHOWN = ("source", "start", "end", "duration", "caption", "labels", "frames", "picture")
-_ALSO_SHOWN = ("tokens_kept", "tokens", "warnings", "error")
+_COMMANDS = ("select", "caption", "classify", "transcribe", "notes")
+_SHOWN = (
+    *("source", "start", "end", "duration", "caption", "labels", "frames", "picture"),
+    *("tokens_kept", "tokens", "language", "origin", "warnings", "error"),
+)
+_SHOWN_OF_A_PAGE = ("time", "spans", "text", "speech", "path")
 _CURVE_POINTS = 120
 
 
@@ -42,11 +46,14 @@ def _page(settings: dict[str, Any], journal: Journal) -> Iterator[bytes]:
     yield b"]}" + after
 
 
-def _video(entry: Entry) -> dict[str, Any]:
+def _video(entry: JournalEntry) -> dict[str, Any]:
     record = map_paths(entry.record, lambda path: quote(os.fsencode(path)))
-    video = {name: record[name] for name in (*_SHOWN, *_ALSO_SHOWN) if record.get(name)}
+    video = {name: record[name] for name in _SHOWN if record.get(name)}
     if missing := missing_window_errors(record):
         video["warnings"] = [*video.get("warnings", ()), *(f"no caption for {m}" for m in missing)]
-    video["windows"] = [[w["start"], w["caption"]] for w in record.get("windows", ())]
+    video["lines"] = [[w["start"], w["caption"]] for w in record.get("windows", ())]
+    video["lines"] += [[cue["start"], cue["text"]] for cue in record.get("cues", ())]
+    if pages := record.get("pages"):
+        video["pages"] = [{name: page.get(name) for name in _SHOWN_OF_A_PAGE} for page in pages]
     points = spread(entry.curve, _CURVE_POINTS)
     return video | {"curve": [[round(time, 2), round(score, 3)] for time, score in points]}

@@ -1,0 +1,2 @@
+from browsing import browser, page
+from coloured import flags, model, story
