@@ -29,6 +29,7 @@ FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
             "classify": "classify",
             "search": "search",
             "index": "index",
+            "serve": "serve",
             "ask": "ask",
             "report": "report",
             "mcp": "mcp",

@@ -1,0 +1,1 @@
+"""The search page of an index, and the API behind it."""
