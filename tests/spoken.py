@@ -119,7 +119,7 @@ def write_talk(path):
         ImageDraw.Draw(image).multiline_text((60, 100), text, colour, font, spacing=30)
         return image
 
-    said = {1: reading("rather selfish"), 8: reading("more respectable")}
+    said = {1: reading("rather selfish"), 8.5: reading("more respectable")}
     return write(path, 15, {0: sound_of(15, said)}, picture=slide)
 
 

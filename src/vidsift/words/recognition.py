@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import math
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import astuple
 from functools import cached_property
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-import numpy as np
-
-from vidsift.cache import Cache, key_of
+from vidsift.cache import key_of, recall_json, store_json
 from vidsift.errors import ModelError
 from vidsift.video.recording import Recording, Track
 from vidsift.video.sound import read_sound
@@ -29,20 +25,21 @@ from vidsift.words.whisper_files import state_of
 
 Progress: TypeAlias = Callable[[int, int], None]
 
-METHOD = 1  # raise it whenever the cues change, so that cached ones are not used
+METHOD = 2  # raise it whenever the cues change, so that cached ones are not used
 _CONTEXT_SECONDS = 5  # heard on both sides of a stretch, so that no word is cut
 _SEARCH_LEAD_SECONDS = 200
+# The mean probability of a word was 0.8 to 0.95 in good transcripts, and 0.6 to 0.7 in garbled ones.
+_SURE_OF_WORDS, _ENOUGH_WORDS = 0.75, 30
 _SURE_OF_LANGUAGE, _LANGUAGE_WINDOWS = 0.7, 3
 
 
 class Recognition:
     """One track of one recording. The model is loaded only when there is a voice to hear."""
 
-    def __init__(
-        self, recording: Recording, track: Track, model: str, threads: int, cache: Cache
-    ) -> None:
+    def __init__(self, recording: Recording, track: Track, model: str, threads: int) -> None:
         self._recording, self._track = recording, track
-        self._model, self._threads, self._cache = model, threads, cache
+        self._model, self._threads = model, threads
+        self._words, self._probability_sum = 0, 0.0
         self._method = METHOD, model, state_of(model)
 
     def transcript(
@@ -59,20 +56,30 @@ class Recognition:
             for stretch in ((start, end), (0.0, None))
         )
         # An edit of plain sound keeps the file's size, and so may keep its id.
-        stored = self._recording.has_video and (self._stored(key_of_whole) or self._stored(key))
+        stored = self._recording.has_video and (recall_json(key_of_whole) or recall_json(key))
         if stored:
-            language, heard = stored[0], (Cue(*cue) for cue in stored[1])
-        else:
-            language, heard = self._listen(language, start, end, progress)
+            transcript = Transcript.from_dict(stored | {"source": self._recording.name})
+            transcript = transcript.between(start, end)
+            for cue in transcript.cues:
+                on_cue(cue)
+            return transcript
+        language, heard = self._listen(language, start, end, progress)
         cues = []
         with closing(heard):
             for cue in heard:
                 if cue.text and cue.overlaps(start, end):
                     cues.append(cue)
                     on_cue(cue)
-        if not stored:
-            self._store(key, [language, [astuple(cue) for cue in cues]])
-        return Transcript(self._recording.name, tuple(cues), language, "recognised", self._model)
+        transcript = Transcript(
+            self._recording.name, tuple(cues), language, "recognised", self._model, self._doubts()
+        )
+        store_json(key, transcript.to_dict() | {"source": None})
+        return transcript
+
+    def _doubts(self) -> tuple[str, ...]:
+        if self._words >= _ENOUGH_WORDS and self._probability_sum < _SURE_OF_WORDS * self._words:
+            return (f"{self._model} was unsure of many words: a larger --model hears better",)
+        return ()
 
     def _listen(
         self, language: str | None, start: float, end: float | None, progress: Progress
@@ -100,7 +107,9 @@ class Recognition:
         def words() -> Iterator[Word]:
             for window, heard in self._heard(windows, language) if language else ():
                 for word in map(window.place, heard):
-                    yield Word(first + word.start, first + word.end, word.text)
+                    self._words += 1
+                    self._probability_sum += word.probability
+                    yield word._replace(start=first + word.start, end=first + word.end)
                 report(window.end)
             report(math.inf)
 
@@ -113,9 +122,9 @@ class Recognition:
         for window in windows:
             seen.append(window)
             key = self._key_of(window, "language")
-            if (probabilities := self._stored(key)) is None:
+            if (probabilities := recall_json(key)) is None:
                 probabilities = self._whisper.language_probabilities(window.samples)
-                self._store(key, probabilities)
+                store_json(key, probabilities)
             votes.update(probabilities)
             if max(votes.values()) >= _SURE_OF_LANGUAGE or len(seen) == _LANGUAGE_WINDOWS:
                 break
@@ -129,7 +138,7 @@ class Recognition:
 
         def finish() -> tuple[Window, list[Word]]:
             window, key, future = pending.popleft()
-            self._store(key, future.result())
+            store_json(key, future.result())
             return window, future.result()
 
         at_once = Whisper.windows_at_once(self._threads)
@@ -137,7 +146,7 @@ class Recognition:
         try:
             for window in windows:
                 key = self._key_of(window, language)
-                if (stored := self._stored(key)) is None:
+                if (stored := recall_json(key)) is None:
                     if not self._whisper.knows(language):
                         cause = f"{self._model} does not know the language {language}"
                         raise ModelError(cause, "unsupported_model")
@@ -161,12 +170,3 @@ class Recognition:
         return key_of(
             "speech", self._method, asked, hashlib.sha256(window.samples.data).hexdigest()
         )
-
-    def _stored(self, key: str) -> Any:
-        try:
-            return json.loads(self._cache[key].item())
-        except KeyError:
-            return None
-
-    def _store(self, key: str, value: object) -> None:
-        self._cache.put({key: np.array(json.dumps(value).encode())})

@@ -17,6 +17,7 @@ class Word(NamedTuple):
     start: float
     end: float
     text: str  # with its leading space, in the scripts that have spaces
+    probability: float = 1.0
 
 
 def sentence_cues(words: Iterable[Word]) -> Generator[Cue, None, None]:

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal
 
-from vidsift.cache import Cache
 from vidsift.errors import UsageError, VideoError, require_extra
 from vidsift.system import core_count, whole_number
 from vidsift.times import format_time, parse_stretch
@@ -115,7 +114,7 @@ class Transcriber:
                 warning = f"speech is left out, as there are no subtitles and {error.message}"
                 needs_extra = error.kind == "missing_extra"
                 return replace(found, needs_extra=needs_extra, warnings=(*found.warnings, warning))
-            return replace(heard, warnings=(*found.warnings, *recording.warnings))
+            return replace(heard, warnings=(*found.warnings, *recording.warnings, *heard.warnings))
 
     def _recognise(
         self,
@@ -128,9 +127,8 @@ class Transcriber:
     ) -> Transcript:
         require_extra("words", "recognising speech", "faster_whisper")
         threads = self.threads or min(core_count(), _MOST_THREADS)
-        with Cache() as cache:
-            recognition = Recognition(recording, track, os.fspath(self.model), threads, cache)
-            return recognition.transcript(self.language, start, end, progress, on_cue)
+        recognition = Recognition(recording, track, os.fspath(self.model), threads)
+        return recognition.transcript(self.language, start, end, progress, on_cue)
 
     @property
     def _named_file(self) -> str | None:

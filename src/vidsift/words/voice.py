@@ -66,7 +66,7 @@ class Window:
             if telling < position:
                 break
         first, last = np.clip([start + shift, end + shift], stretch.voice_start, stretch.voice_end)
-        return Word(float(first / RATE), float(last / RATE), word.text)
+        return word._replace(start=float(first / RATE), end=float(last / RATE))
 
 
 def speech_windows(sound: Iterable[Samples], on_block: Callable[[float], None]) -> Iterator[Window]:

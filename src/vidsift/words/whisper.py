@@ -15,6 +15,8 @@ from vidsift.words.whisper_files import runnable_folder, state_of
 
 _WHISPERS_CODES = {"jv": "jw"}
 _UNHEARD_SECONDS = 2.0  # with this much left after the last word, Whisper stopped early
+# The voice detector also passes groans and crashes, for which Whisper writes "Yeah." or "Hmmm".
+_NO_SPEECH, _WORDS_IN_A_NOISE = 0.5, 4
 _LOOP = re.compile(r"(\S.{1,80}?)(?:\s*\1){4,}")
 # Greedy decoding can get stuck on a phrase. Unlike the usual sampling, this retry is repeatable.
 _GREEDY: dict[str, Any] = {"beam_size": 1}
@@ -66,6 +68,7 @@ class Whisper:
             samples,
             language=_WHISPERS_CODES.get(language, language),
             temperature=0.0,
+            no_speech_threshold=_NO_SPEECH,
             without_timestamps=True,
             word_timestamps=True,
             condition_on_previous_text=False,
@@ -74,7 +77,13 @@ class Whisper:
         words: list[Word] = []
         # Each further segment is a whole pass of the model over what follows the last word.
         for segment in segments:
-            words += [Word(float(w.start), float(w.end), w.word) for w in segment.words]
+            heard = [
+                Word(float(w.start), float(w.end), w.word, float(w.probability))
+                for w in segment.words
+            ]
+            if segment.no_speech_prob > _NO_SPEECH and len(heard) <= _WORDS_IN_A_NOISE:
+                break
+            words += heard
             if words and len(samples) / RATE - words[-1].end < _UNHEARD_SECONDS:
                 break
         return words
