@@ -28,7 +28,14 @@ def test_every_name_attribute_and_argument_still_exists():
 
 
 @pytest.mark.parametrize(
-    "name", ["select", "select-scenes", "caption", "caption-windows", "classify"]
+    "name",
+    [
+        "select",
+        "select-scenes",
+        "caption",
+        "caption-windows",
+        pytest.param("classify", marks=pytest.mark.slow),
+    ],
 )
 def test_new_results_have_every_field(rerun, name):
     result, then = rerun(name, "--overwrite"), promised(LATEST, "commands")[name]
