@@ -24,7 +24,6 @@ from vidsift.storage import Folder, check_version
 FORMAT, FORMAT_VERSION = "vidsift-journal", 2
 _PART = re.compile(r"\d{10}\.jsonl")
 _LOOSE_PARTS = 256
-Entry = JournalEntry
 
 
 class Journal:
