@@ -35,7 +35,7 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr("vidsift.video.reader.CHEAP_PIXELS", 0)
     monkeypatch.setattr("vidsift.video.reader._AUDITED_BYTES", 0)
     monkeypatch.setattr("vidsift.video.timeline._SCAN_BELOW_BYTES", 0)
-    monkeypatch.setattr("vidsift.frames.pool._KEPT_BYTES", 0)
+    monkeypatch.setattr("vidsift.scenes.pool._KEPT_BYTES", 0)
 
 
 @pytest.fixture(params=["small", "large"])

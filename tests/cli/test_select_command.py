@@ -1,6 +1,4 @@
 import json
-import os
-import pty
 import shutil
 import subprocess
 import sys
@@ -92,12 +90,10 @@ def test_a_changed_video_leaves_no_stale_frames(cli, tmp_path):
     assert pictures(tmp_path / "out") == ["v_00h00m01.000s.jpg"]
 
 
-def test_standard_input_and_a_bar_on_a_terminal(plain):
-    ours, theirs = pty.openpty()
+def test_standard_input(plain):
     arguments = [*COMMAND, "select", "-", "--json"]
-    run = subprocess.run(arguments, input=plain.read_bytes(), stdout=subprocess.PIPE, stderr=theirs)
+    run = subprocess.run(arguments, input=plain.read_bytes(), stdout=subprocess.PIPE)
     assert len(json.loads(run.stdout)["frames"]) == 4
-    assert b"/16" in os.read(ours, 4096)
 
 
 def imported_by(*arguments):

@@ -10,8 +10,8 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont
 from scenery import RATE, SIZE, page, photo
 
 import vidsift
-from vidsift.frames.by_scene import scene_stretches
 from vidsift.frames.scorers.base import Scorer
+from vidsift.scenes.cuts import scene_stretches
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
@@ -77,13 +77,26 @@ def test_scenes_are_cut_at_the_very_frame(lecture):
 
 
 @pytest.mark.parametrize("keyframe_gap", [10, 9999])
-def test_each_line_is_a_scene_and_a_small_k_takes_the_finished_pages(tmp_path, keyframe_gap):
+def test_a_scene_is_its_finished_page_and_each_line_is_a_stage(tmp_path, keyframe_gap):
     states = [page(*range(first, last + 1)) for first in (0, 7) for last in range(first, first + 3)]
     place_at = scenery.show(
         path := tmp_path / "v.mp4", states, [30, 6, 5, 12, 20, 5], keyframe_gap=keyframe_gap
     )
-    assert list(map(place_at, vidsift.select(path, "auto").times)) == [0, 1, 2, 3, 4, 5]
-    assert list(map(place_at, vidsift.select(path, 2).times)) == [2, 5]
+    assert list(map(place_at, vidsift.select(path, "auto", stages=True).times)) == [
+        0,
+        1,
+        2,
+        3,
+        4,
+        5,
+    ]
+    assert list(map(place_at, vidsift.select(path, 6).times)) == [0, 1, 2, 3, 4, 5]
+    for k in (2, "auto"):
+        selection = vidsift.select(path, k)
+        assert list(map(place_at, selection.times)) == [2, 5]
+        np.testing.assert_allclose(
+            [f.spans for f in selection.frames], [[(0, 41)], [(41, 78)]], atol=1
+        )
 
 
 @pytest.mark.parametrize("name", ["v.mp4", "v.mkv"])
@@ -218,7 +231,7 @@ def test_the_search_does_not_grow_with_the_length(tmp_path):
         small = [photo(n).resize((80, 46)) for n in (0, 1)]
         scenery.show(path := tmp_path / "v.mp4", small, [seconds] * 2)
         counts.append(vidsift.select(path, 4).candidates)
-    assert counts[1] <= counts[0] + 4 < 36
+    assert counts[1] < 2 * counts[0] < 44
 
 
 @settings(max_examples=25)

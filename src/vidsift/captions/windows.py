@@ -40,7 +40,7 @@ def parse_window(every: float | str) -> Every:
 
 def windows_of(video: Video, span: Span, every: Every) -> list[tuple[float, float]]:
     if every == SCENE:
-        from vidsift.frames.by_scene import scene_stretches
+        from vidsift.scenes.cuts import scene_stretches
 
         return list(scene_stretches(video, span, MAX_K))
     return cut_windows(span, every)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,6 +18,7 @@ from vidsift.cli.help import (
     under,
 )
 from vidsift.cli.terminal import print_table, printable
+from vidsift.errors import UsageError
 from vidsift.frames.candidate_count import parse_count
 from vidsift.frames.pickers import PICKERS
 from vidsift.frames.request import MAX_FRAMES, MAX_K, make_request
@@ -50,6 +51,11 @@ def frame_options(k: int) -> Decorator:
             type=int,
             metavar="N",
             help=f"The most that -k auto returns.  [default: {MAX_FRAMES}]",
+        ),
+        click.option(
+            "--stages",
+            is_flag=True,
+            help="With -k auto, also each held stage of a slide or screen that builds up.",
         ),
         options.stretch,
         click.option(
@@ -107,7 +113,7 @@ def select_task(batch: Batch, asked: dict[str, Any]) -> SelectTask:
     """`asked` holds the frame options, the seed, the device and the runtime, and nothing else."""
     name, drawn = asked.pop("selector"), options.take(asked, "sheet", "grid")
     loading = options.take(asked, "query", "query_model", "seed", "device")
-    runtime = batch.begun.runtime(asked.pop("runtime"), "query_runtime")
+    runtime = batch.runtime(asked.pop("runtime"), "query_runtime")
     request = make_request(parse_count(asked.pop("k")), **asked)
     for option in filter(drawn.get, drawn):
         batch.need_folder(f"--{option}")
@@ -116,8 +122,6 @@ def select_task(batch: Batch, asked: dict[str, Any]) -> SelectTask:
     from vidsift.frames.selector import Selector
 
     image_format = batch.format_among(IMAGE_FORMATS).replace("jpg", "jpeg")
-    # The default picker has changed, and a folder goes on as it was begun.
-    request = replace(request, pick=request.pick or batch.begun.settings.get("pick"))
     selector = Selector(name, **loading, runtime=runtime)
     return SelectTask(selector, selector.settled(request), batch.folder, image_format, **drawn)
 
@@ -130,6 +134,9 @@ def select_task(batch: Batch, asked: dict[str, Any]) -> SelectTask:
 @run_options(IMAGE_FORMATS, "Of the saved frames, by default jpeg; ")
 def select(**asked: Any) -> int:
     """Pick the frames worth showing to a model."""
+    output = asked["output"] or ""
+    if output.lower().endswith((".pdf", ".md")) and not os.path.isdir(output):
+        raise UsageError(f"select saves frames in a folder: for {output}, use vidsift notes")
     batch = Batch.take(asked)
     return batch.run(select_task(batch, asked), _print)
 

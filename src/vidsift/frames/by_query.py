@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from vidsift.frames.blank import BLANK_CONTRAST, sketch_of
 from vidsift.frames.candidate_times import DENSE_RATE, centres
-from vidsift.frames.choice import Choice, Spans, curve_of, spans_of
+from vidsift.frames.choice import Choice, Spans, cap_warnings, curve_of, spans_of
 from vidsift.frames.moments import (
     FRAMES_AT_ONCE,
     MAX_SECONDS,
@@ -20,55 +19,60 @@ from vidsift.frames.moments import (
     Embed,
     Moment,
     find_moments,
-    shipped_encoder,
 )
-from vidsift.frames.pickers.cover import matching_scenes, relevant_and_unlike
-from vidsift.frames.pool import Pool, Progress, examine
+from vidsift.frames.pickers.cover import best_matches, relevant_and_unlike
 from vidsift.frames.request import AUTO, Request
-from vidsift.frames.scorers.query import Query
+from vidsift.frames.scorers.base import Scorer
+from vidsift.frames.scorers.query import QueryScorer
+from vidsift.scenes.blank import is_blank
+from vidsift.scenes.pool import Pool, Progress
+from vidsift.scenes.thumbnail import thumbnail_of
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
 _FEWEST_REFINED, _MOST_REFINED = 3, 8  # moments, unless k is higher
 _FINE_FRAMES, _FINE_FRAMES_A_PICK = 12, 2
-_SHORTLIST = 512  # every pair of them is compared
+_SAME_PICTURE = 0.985  # cosine; a scene that comes back much later is found anew, and is no news
 
 
 def choose_by_query(
-    video: Video, span: Span, query: Query, request: Request, progress: Progress | None
+    video: Video, span: Span, query: Scorer, request: Request, progress: Progress | None
 ) -> Choice | None:
     """Return None if the caller names the candidates, or the span is too short or too long."""
     is_auto, k = request.k == AUTO, request.most_frames
-    if request.candidates is not None or not (0 if is_auto else k) <= span.length <= MAX_SECONDS:
+    if not isinstance(query, QueryScorer) or request.candidates is not None:
+        return None
+    if not (0 if is_auto else k) <= span.length <= MAX_SECONDS:
         return None
     embed = query.embedder.cached_images
-    coarse = list(find_moments(video, span, embed, progress))
-    best = sorted(coarse, key=lambda each: -float(each.embedding @ query.embedding))
+    coarse = [replace(each, image=None) for each in find_moments(video, span, embed, progress)]
+    best = sorted(coarse, key=lambda each: -float(each.embedding @ query.direction))
     fine = _finer(video, best, _MOST_REFINED if is_auto else k, embed)
     by_time = {each.time: each for each in (*fine, *coarse) if each.time >= span.start}
     if len(by_time) < (1 if is_auto else k):
         return None
     found = [by_time[time] for time in sorted(by_time)]
-    scores = np.array([each.embedding @ query.embedding for each in found])
+    scores = np.array([each.embedding @ query.direction for each in found])
 
-    warnings: tuple[str, ...] = ()
+    embeddings = np.stack([each.embedding for each in found])
+    usable, wanted = np.ones(len(found), bool), k
     if is_auto:
-        wanted = matching_scenes(np.array([each.scene for each in found]), scores)
-        if wanted > k:
-            warnings = (f"{wanted} scenes were found, and {k} are shown: raise --max-frames",)
-        k = min(wanted, k)
-    shortlist = np.sort(np.argsort(-scores, kind="stable")[: max(_SHORTLIST, 2 * k)])
-    embeddings = np.stack([found[number].embedding for number in shortlist])
-    missed = (1 - embeddings @ embeddings.T).clip(min=0)
-    places = relevant_and_unlike(missed, np.ones(len(shortlist), bool), scores[shortlist], k)
-    picks = [found[number] for number in shortlist[places]]
-
-    pool = Pool(video, span, partial(examine, encoder=shipped_encoder()))
-    pool.add([each.time for each in picks])
-    if len(pool.candidates) != len(picks):
-        return None
-    curve = curve_of(np.array(sorted(by_time)), scores)
-    return Choice(pool, pool.candidates, _spans(coarse, picks), curve, warnings)
+        matches: list[int] = []
+        for number in best_matches(np.array([each.scene for each in found]), scores):
+            if (embeddings[matches] @ embeddings[number] < _SAME_PICTURE).all():
+                matches.append(number)
+        usable, wanted = np.isin(np.arange(len(found)), matches), len(matches)
+    places = relevant_and_unlike(
+        lambda number: 1 - embeddings @ embeddings[number], usable, scores, min(k, wanted)
+    )
+    picks = [found[number] for number in places]
+    return Choice(
+        Pool(video, span),
+        [each.time for each in picks],
+        _spans(coarse, picks),
+        curve_of(np.array(sorted(by_time)), scores),
+        cap_warnings(wanted, k),
+    )
 
 
 def _finer(video: Video, best_first: Sequence[Moment], k: int, embed: Embed) -> list[Moment]:
@@ -82,7 +86,7 @@ def _finer(video: Video, best_first: Sequence[Moment], k: int, embed: Embed) -> 
         for first in range(0, len(times), FRAMES_AT_ONCE):
             frames = video.map(
                 times[first : first + FRAMES_AT_ONCE],
-                lambda p: (p.time, p.image(MODEL_SIDE), sketch_of(p).contrast >= BLANK_CONTRAST),
+                lambda p: (p.time, p.image(MODEL_SIDE), not is_blank(thumbnail_of(p))),
             )
             if new := {t: image for t, image, shows in frames if shows and t != moment.time}:
                 embedded = zip(new, embed(list(new.values())), strict=True)

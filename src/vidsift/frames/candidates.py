@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.frames.scenes.scenes import Scenes
+from vidsift.scenes.outline import Outline
 
 Scores: TypeAlias = NDArray[np.floating]
 
@@ -22,5 +22,5 @@ class Candidates:
     bins: NDArray[np.intp]  # all 0 for plain top-k
     usable: NDArray[np.bool_]  # neither blank nor faded; at least one is
     k: int
-    scenes: Scenes | None = None  # for a picker that goes by scene
+    outline: Outline | None = None  # for a picker that goes by scene
     is_query: bool = False  # the scores say what is wanted, not only what looks best

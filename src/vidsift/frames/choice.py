@@ -10,10 +10,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.errors import VideoError
 from vidsift.frames.candidates import Scores
-from vidsift.frames.pool import Candidate, Pool
-from vidsift.video.reader import Video
+from vidsift.scenes.pool import Pool
 
 Spans: TypeAlias = tuple[tuple[float, float], ...]
 Curve: TypeAlias = tuple[tuple[float, float], ...]  # each scored candidate's time and score
@@ -22,17 +20,16 @@ Curve: TypeAlias = tuple[tuple[float, float], ...]  # each scored candidate's ti
 @dataclass(frozen=True)
 class Choice:
     pool: Pool
-    picks: list[Candidate]
+    times: list[float]  # of the picks
     spans: list[Spans]  # for each pick
     curve: Curve
     warnings: tuple[str, ...] = ()
+    embeddings: NDArray[np.float32] | None = None  # the shipped encoder's, where they are known
 
 
-def candidates_in(pool: Pool, video: Video) -> list[Candidate]:
-    if not (found := pool.candidates):
-        kind = "damaged" if video.warnings else "no_frames"
-        raise VideoError("no frame of the video can be decoded", kind)
-    return found
+def cap_warnings(found: int, shown: int, what: str = "scenes") -> tuple[str, ...]:
+    warning = f"{found} {what} were found, and {shown} are shown: raise --max-frames"
+    return (warning,) if found > shown else ()
 
 
 def stacked(embeddings: Sequence[NDArray[np.float32] | None]) -> NDArray[np.float32]:

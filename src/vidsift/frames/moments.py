@@ -1,17 +1,14 @@
 """The moments of a video: the few frames that the large model sees, and what each stands for.
 
-The small encoder sees a frame a second, so no scene of two seconds is missed. The video is taken
+The walk sees a frame a second, so no scene of two seconds is missed. The video is taken
 a part at a time, so memory does not grow with its length.
 """
 
 from __future__ import annotations
 
 import math
-import threading
-from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -20,22 +17,18 @@ from PIL import Image
 
 from vidsift.errors import VideoError
 from vidsift.frames.choice import Spans, spans_of
-from vidsift.frames.pool import Progress
 from vidsift.frames.representatives import representatives
-from vidsift.frames.scenes.grouping import group_scenes
-from vidsift.frames.scenes.hints import hints_in
-from vidsift.frames.scenes.sample import Sample, appearance_of
-from vidsift.frames.scenes.search import edges_between
-from vidsift.frames.scenes.thumbnail import thumbnail_of
-from vidsift.models.encoder import Encoder
-from vidsift.models.selector_folder import shipped_folder
+from vidsift.scenes.effort import Effort
+from vidsift.scenes.outline import Outline
+from vidsift.scenes.pool import Progress
+from vidsift.scenes.walk import walk
 from vidsift.video.picture import Picture
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
 Embed: TypeAlias = Callable[[Sequence[Image.Image]], NDArray[np.float32]]
 
-VERSION = 1  # Raise it when other frames are chosen, so that cached moments are found again.
+VERSION = 2  # Raise it when other frames are chosen, so that cached moments are found again.
 MODEL_SIDE = 512  # A frame waits for the large model at this size, which is above its input's.
 FRAMES_AT_ONCE = 8
 MAX_SECONDS = 100 * 3600
@@ -49,9 +42,9 @@ class Moment:
     time: float  # of its frame
     spans: Spans
     embedding: NDArray[np.floating]
-    scene: int = 0
-    is_finished: bool = True
-    is_still: bool = False
+    scene: int = 0  # the same for a scene's stages, and for its returns within two minutes or so
+    is_finished: bool = True  # each scene has one such moment, which shows its finished state
+    is_still: bool = False  # a slide, a screen or a board, and not moving footage
     image: Image.Image | None = field(default=None, compare=False, repr=False)  # as embedded
 
 
@@ -63,8 +56,10 @@ def find_moments(
         raise VideoError(
             f"a search is limited to {MAX_SECONDS // 3600} hours of a video", "too_large"
         )
-    encoder, scenes_before = shipped_encoder(), 0
-    held: Moment | None = None
+    scenes_before = 0
+    held: list[Moment] = []  # of the part before, whose last scene may go on
+    overlap: float | None = None  # the time of that part's last candidate
+    open_scene: int | None = None  # and its scene, unless the finished state came earlier
     for part in span.cut(math.ceil(span.length / _PART_SECONDS)):
 
         def report(share: float, part: Span = part) -> None:
@@ -72,24 +67,31 @@ def find_moments(
                 done = part.start - span.start + share * part.length
                 progress(math.ceil(round(done, 3)), math.ceil(round(span.length, 3)))
 
-        moments = _moments_in(video, part, encoder, embed, report)
-        for moment in moments:
-            if held and held.time == moment.time:  # One frame lasts from one part into the next.
-                held = replace(held, spans=joined_spans([*held.spans, *moment.spans]))
-                continue
-            if held:
-                yield held
-            held = replace(moment, scene=scenes_before + moment.scene)
-        scenes_before += len(moments)
-    if held is None:
+        try:
+            outline, images = _outline(video, part, overlap, lambda *_: report(0))
+        except VideoError as error:
+            if error.kind not in ("damaged", "no_frames"):
+                raise
+            continue
+        numbers = np.arange(outline.scene_count) + scenes_before
+        scenes_before += outline.scene_count
+        if open_scene is not None and outline.times[0] == overlap:
+            numbers[outline.scene[0]] = open_scene
+        moments = _moments_in(outline, numbers, images, embed, report)
+        for moment in held:
+            own = [n for n, each in enumerate(moments) if each.time == moment.time]
+            if own:  # one frame lasts from one part into the next
+                spans = joined_spans([*moment.spans, *moments[own[0]].spans])
+                moments[own[0]] = replace(moments[own[0]], spans=spans)
+            else:
+                goes_on = any(each.scene == moment.scene for each in moments)
+                yield replace(moment, is_finished=moment.is_finished and not goes_on)
+        held, overlap = moments, float(outline.times[-1])
+        open_scene = int(numbers[outline.scene[-1]]) if outline.finished[-1] else None
+    if not held:
         kind = "damaged" if video.warnings else "no_frames"
         raise VideoError("no frame of the video can be decoded", kind)
-    yield held
-
-
-@cache
-def shipped_encoder() -> Encoder:
-    return shipped_folder().encoder("cpu")
+    yield from held
 
 
 def joined_spans(spans: Sequence[tuple[float, float]]) -> Spans:
@@ -110,50 +112,46 @@ def sample_times(span: Span) -> list[float]:
     return [n + 0.5 for n in range(math.ceil(span.start - 0.5), math.ceil(span.end - 0.5))]
 
 
+def _outline(
+    video: Video, part: Span, overlap: float | None, may_stop: Progress
+) -> tuple[Outline, dict[float, Image.Image]]:
+    """Also return each candidate's picture, in case it is chosen.
+
+    `overlap` is the time of the last candidate before the part. It tells whether a scene goes on.
+    """
+    images: dict[float, Image.Image] = {}
+
+    def keep(picture: Picture) -> None:
+        images[picture.time] = picture.image(MODEL_SIDE)
+
+    times = [*([] if overlap is None else [overlap]), *sample_times(part)]
+    reach = Span(min(part.start, times[0]), part.end)
+    outline = walk(video, reach, Effort.at(times), may_stop, also=keep)
+    is_inside = np.array([each.until >= part.start for each in outline.pool.candidates])
+    shows = outline.shows & is_inside if (outline.shows & is_inside).any() else outline.shows
+    return replace(outline, edges=outline.edges.clip(*part), shows=shows), images
+
+
 def _moments_in(
-    video: Video, part: Span, encoder: Encoder, embed: Embed, report: Callable[[float], None]
+    outline: Outline,
+    scene_numbers: NDArray[np.intp],
+    images: dict[float, Image.Image],
+    embed: Embed,
+    report: Callable[[float], None],
 ) -> list[Moment]:
-    samples, images = _sampled(video, part, encoder, lambda: report(0))
-    if not samples:
-        return []
-    edges = edges_between(samples, part, hints_in(video.packet_sizes(*part))).clip(*part)
-    scenes = group_scenes(samples, edges)
-    owners = representatives(samples, scenes).tolist()
-    picks, embeddings = sorted(set(owners)), []
+    owners = representatives(outline).tolist()
+    picks, moments, seen = sorted(set(owners)), [], set()
+    spans = dict(zip(picks, spans_of(owners, outline.edges.tolist()), strict=True))
     for first in range(0, len(picks), FRAMES_AT_ONCE):
-        embeddings += list(embed([images[n] for n in picks[first : first + FRAMES_AT_ONCE]]))
-        report(len(embeddings) / len(picks))
-    return [
-        Moment(
-            samples[number].time, spans, embedding, int(scenes.scene[number]), image=images[number]
-        )
-        for number, spans, embedding in zip(
-            picks, spans_of(owners, edges.tolist()), embeddings, strict=True
-        )
-    ]
-
-
-def _sampled(
-    video: Video, part: Span, encoder: Encoder, may_stop: Callable[[], None]
-) -> tuple[list[Sample], list[Image.Image]]:
-    """Return each candidate's sample, and its picture in case it is chosen."""
-    reporting = threading.Lock()
-
-    def examine(picture: Picture) -> tuple[Sample, Image.Image]:
-        with reporting:
-            may_stop()
-        thumbnail, embedding = thumbnail_of(picture), encoder.embed(picture)
-        appearance = appearance_of(embedding, thumbnail)
-        sample = Sample(picture.time, picture.time, thumbnail, embedding, appearance)
-        return sample, picture.image(MODEL_SIDE)
-
-    times = sample_times(part)
-    found = video.map(times, examine)
-    samples = [sample for sample, _ in found]
-    for number, after in enumerate(samples[1:]):
-        # At a varying rate one frame is on show at several of the times, and nothing moves in it.
-        sample, last_asked = samples[number], times[max(0, bisect_left(times, after.time) - 1)]
-        is_lasting = last_asked > sample.time + 1
-        later = sample.thumbnail if is_lasting else after.thumbnail
-        samples[number] = replace(sample, until=max(sample.time, last_asked), later=later)
-    return samples, [image for _, image in found]
+        batch = picks[first : first + FRAMES_AT_ONCE]
+        pictures = [images[outline.times[number]] for number in batch]
+        for number, image, embedding in zip(batch, pictures, embed(pictures), strict=True):
+            time, scene = float(outline.times[number]), int(scene_numbers[outline.scene[number]])
+            is_finished = bool(outline.finished[number]) and scene not in seen
+            seen |= {scene} if is_finished else set()
+            is_still = bool(outline.still[number])
+            moments.append(
+                Moment(time, spans[number], embedding, scene, is_finished, is_still, image)
+            )
+        report(len(moments) / len(picks))
+    return moments

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Final, Literal
 
+from vidsift.choices import did_you_mean
 from vidsift.errors import UsageError
 from vidsift.frames.candidate_count import CandidateCount, parse_candidates
 from vidsift.frames.pickers import COVER, PICKERS
@@ -27,6 +28,7 @@ class Request:
     strict: bool
     max_frames: int | None = None  # only with `k="auto"`
     count_frames: bool = False
+    stages: bool = False  # only with `k="auto"`
 
     @property
     def most_frames(self) -> int:
@@ -44,6 +46,7 @@ def make_request(
     strict: bool = False,
     max_frames: int | None = None,
     count_frames: bool = False,
+    stages: bool = False,
 ) -> Request:
     first, last = parse_stretch(start, end)
     if pick is not None and pick not in PICKERS:
@@ -53,9 +56,15 @@ def make_request(
     if k != AUTO:
         if max_frames is not None:
             raise UsageError("a limit on the frames needs -k auto, as any other k is its own limit")
+        if stages:
+            raise UsageError("--stages needs -k auto: any other k gives its spare frames to stages")
+        if isinstance(k, str) and (hint := did_you_mean(k, [AUTO])):
+            raise UsageError(f'k is a number or "auto", not {k!r}{hint}')
         k = whole_number('k, unless "auto",', k, MAX_K)
         return Request(k, first, last, count, pick, side, strict, None, count_frames)
     if pick is not None and not PICKERS[pick].by_scene:
         raise UsageError(f"-k auto counts scenes, which --pick {pick} does not look for")
     most = whole_number("max_frames", MAX_FRAMES if max_frames is None else max_frames, MAX_K)
-    return Request(AUTO, first, last, count, pick or COVER, side, strict, most, count_frames)
+    return Request(
+        AUTO, first, last, count, pick or COVER, side, strict, most, count_frames, stages
+    )

@@ -14,14 +14,13 @@ from PIL import Image
 from vidsift.errors import UsageError, VideoError
 from vidsift.frames.by_bin import choose_by_bin
 from vidsift.frames.by_scene import choose_by_scene
-from vidsift.frames.choice import stacked
 from vidsift.frames.frame import Frame
 from vidsift.frames.pickers import COVER, PICKERS
-from vidsift.frames.pool import Progress
 from vidsift.frames.request import AUTO, Request, make_request
 from vidsift.frames.scorers import BUILT_IN, load_scorer
 from vidsift.frames.scorers.base import Options
 from vidsift.frames.selection import Selection
+from vidsift.scenes.pool import Progress
 from vidsift.video.in_memory import Frames, VideoInMemory, holds_frames
 from vidsift.video.picture import Picture, fit
 from vidsift.video.reader import Video
@@ -81,6 +80,7 @@ class Selector:
         max_side: int | None = None,
         strict: bool = False,
         max_frames: int | None = None,
+        stages: bool = False,
         count_frames: bool = False,
         fps: float | None = None,
         times: ArrayLike | None = None,
@@ -91,7 +91,7 @@ class Selector:
         Args:
             video: A path, an http(s) URL, bytes, a binary file or the value of a `datasets` video
                 column. Also frames in memory: an array, a tensor or a list of PIL images.
-            k: How many frames, or `"auto"` for one of each scene.
+            k: How many frames, or `"auto"` for one of each scene, in its finished state.
             start: Seconds, or a clock time such as `"1:23.5"`.
             end: Likewise.
             candidates: Score this many evenly spaced frames, or `"all"` for 2 a second.
@@ -100,6 +100,7 @@ class Selector:
             max_side: Shrink the frames to at most this many pixels a side.
             strict: Decode every frame, and refuse a damaged video.
             max_frames: The most frames that `k="auto"` returns. The default is 100.
+            stages: With `k="auto"`, also return each held stage of a scene that builds up.
             count_frames: Give each frame its `index` even where the file must be read for it.
             fps: The rate of frames in memory.
             times: Or else the time of each, in seconds.
@@ -114,6 +115,7 @@ class Selector:
             max_side=max_side,
             strict=strict,
             max_frames=max_frames,
+            stages=stages,
             count_frames=count_frames,
         )
         request = self.settled(request)
@@ -147,15 +149,14 @@ class Selector:
         choice = (choose_by_scene if by_scene else choose_by_bin)(
             video, span, self.scorer, request, progress
         )
-        _check_returned_pixels(video, len(choice.picks), request)
+        _check_returned_pixels(video, len(choice.times), request)
 
         def render(picture: Picture) -> Image.Image:
             return put_away(picture.time, picture.image(request.max_side))
 
-        images, scores = choice.pool.map(choice.picks, render), dict(choice.curve)
-        picked = [pick.time for pick in choice.picks]
+        images, scores = choice.pool.map(choice.times, render), dict(choice.curve)
+        picked = choice.times
         numbers = video.frame_numbers(picked, count=request.count_frames)
-        is_shipped = by_scene or self.scorer.has_shipped_encoder
         return Selection(
             source=video.name,
             duration=video.duration,
@@ -170,7 +171,7 @@ class Selector:
             curve=choice.curve,
             runtime=self.scorer.runtime,
             k=None if request.k == AUTO else request.k,
-            _embedded=stacked([each.embedding for each in choice.picks]) if is_shipped else None,
+            _embedded=choice.embeddings,
         )
 
 
@@ -187,6 +188,7 @@ def select(
     max_side: int | None = None,
     strict: bool = False,
     max_frames: int | None = None,
+    stages: bool = False,
     count_frames: bool = False,
     fps: float | None = None,
     times: ArrayLike | None = None,
@@ -203,6 +205,7 @@ def select(
         max_side=max_side,
         strict=strict,
         max_frames=max_frames,
+        stages=stages,
         count_frames=count_frames,
         fps=fps,
         times=times,

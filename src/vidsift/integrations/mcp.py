@@ -11,11 +11,11 @@ from vidsift import __version__
 from vidsift.errors import UsageError, VideoError, VidsiftError, first_line, needs_extra
 from vidsift.frames.frame import Frame
 from vidsift.frames.grid import GRID_SIDE, draw_grid
-from vidsift.frames.pool import Progress
 from vidsift.frames.selection import encode
 from vidsift.frames.selector import Selector
 from vidsift.logs import log_cause
 from vidsift.retrieval.searching import search
+from vidsift.scenes.pool import Progress
 from vidsift.times import format_spans, format_time, parse_time
 from vidsift.urls import is_url
 from vidsift.video.picture import Picture

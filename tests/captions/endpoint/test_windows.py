@@ -99,8 +99,8 @@ def test_a_video_with_one_keyframe_is_walked_once(server, tmp_path, as_if_large,
     """The search for scenes goes back only near the keyframe, where that costs little."""
     codec = stamped.X264[0], stamped.X264[1] | {"g": "999", "sc_threshold": "0"}
     video = stamped.write(tmp_path / "a.mp4", codec, range(320))
-    monkeypatch.setattr("vidsift.frames.scenes.effort._DECODING", 1e-4)  # as for large frames
-    monkeypatch.setattr("vidsift.frames.pool._KEPT_BYTES", 10**8)
+    monkeypatch.setattr("vidsift.scenes.effort._DECODING", 1e-4)  # as for large frames
+    monkeypatch.setattr("vidsift.scenes.pool._KEPT_BYTES", 10**8)
     decoded, decode, counts = [], Run._decode, []
     monkeypatch.setattr(
         Run, "_decode", lambda run, data: decoded.append(data is not None) or decode(run, data)

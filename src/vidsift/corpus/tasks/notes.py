@@ -31,7 +31,11 @@ class NotesTask(VideoTask):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"command": "notes", "text": self.taker.text} | self.taker.transcriber.settings | self.asked
+        return (
+            {"command": "notes", "text": self.taker.text}
+            | self.taker.transcriber.settings
+            | self.asked
+        )
 
     @property
     def extras(self) -> list[str]:

@@ -11,11 +11,12 @@ from vidsift.corpus.done import Done
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import save_video, stem_of
 from vidsift.corpus.task import Progress, VideoTask
-from vidsift.frames.request import Request
+from vidsift.frames.request import AUTO, Request
 from vidsift.frames.scorers import BUILT_IN
 from vidsift.frames.selection import Selection, encode, shrunk
 from vidsift.frames.selector import Selector
 from vidsift.storage import Folder
+from vidsift.times import time_in_name
 from vidsift.video.reader import Video
 
 _SUFFIXES = {"jpeg": "jpg", "png": "png"}
@@ -40,7 +41,9 @@ class SelectTask(VideoTask):
 
     @property
     def grows_with_length(self) -> bool:
-        return self.request.strict or self.request.count_frames or self.request.candidates == "all"
+        request = self.request
+        reads_all = request.strict or request.count_frames or request.candidates == "all"
+        return reads_all or request.k == AUTO or self.selector.scorer.is_query
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -115,13 +118,8 @@ class SelectTask(VideoTask):
         """Put the frames' files among `files`, and their names into their entries."""
         suffix = _SUFFIXES[self.image_format]
         for entry in entries:
-            name = f"{stem_of(item.source)}_{_time_in_name(entry['time'])}"
+            name = f"{stem_of(item.source)}_{time_in_name(entry['time'])}"
             while f"{name}.{suffix}" in files:  # over 1,000 frames a second
                 name += "+"
             entry["path"] = f"{name}.{suffix}"
             files[entry["path"]] = encoded[entry["time"]]
-
-
-def _time_in_name(time: float) -> str:
-    minutes, milliseconds = divmod(round(time * 1000), 60_000)
-    return f"{minutes // 60:02}h{minutes % 60:02}m{milliseconds / 1000:06.3f}s"

@@ -22,11 +22,12 @@ from vidsift.evaluation.intervals import Bootstrap, Estimate
 from vidsift.evaluation.passes import Passes, Report
 from vidsift.evaluation.teacher import Teacher
 from vidsift.frames.by_bin import as_candidates, score_and_pick
+from vidsift.frames.choice import stacked
 from vidsift.frames.pickers import STRATIFIED
 from vidsift.frames.picking import stratified
-from vidsift.frames.pool import examine
 from vidsift.frames.selector import Selector
 from vidsift.models.encoder import Encoder, OnnxEncoder
+from vidsift.scenes.thumbnail import thumbnail_of
 from vidsift.video.digest import digest
 from vidsift.video.picture import Picture
 
@@ -176,10 +177,12 @@ def _remembering(
 
 
 def _ranking(selector: Selector, footage: Footage, times: list[float]) -> NDArray[np.float64]:
+    encoder = selector.scorer.encoder
     found = footage.video.map_again(
-        times, lambda picture: examine(picture, selector.scorer.encoder)
+        times, lambda picture: (thumbnail_of(picture), encoder.embed(picture) if encoder else None)
     )
-    seen = as_candidates(found, np.zeros(len(found), np.intp), 1)
+    thumbnails, embeddings = map(list, zip(*found, strict=True))
+    seen = as_candidates(times, thumbnails, stacked(embeddings), np.zeros(len(times), np.intp), 1)
     scores = score_and_pick(selector.scorer, seen, STRATIFIED)[1].astype(np.float64)
     return np.where(seen.usable, scores, scores - np.ptp(scores) - 1)
 

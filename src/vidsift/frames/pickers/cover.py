@@ -1,111 +1,106 @@
-"""The candidates that together show the most: a frame for each scene first, then what varies."""
+"""The candidates that together show the most: finished scenes, then stages, then what varies."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.frames.candidates import Candidates, Scores
+from vidsift.frames.cover import Cover, groups_of
 from vidsift.frames.picking import top_k
-from vidsift.frames.scenes.scenes import Scenes
+from vidsift.scenes.outline import Outline
 
 _Floats = NDArray[np.float64]
 
 _SCENE_SHARE = 0.15  # of the votes go to the scenes equally, and the rest by their length
-_SCORE, _SHARPNESS = 0.03, 0.05  # what one deviation, and a factor of e, are worth in distance
-_UNSHOWN = 2.0  # the distance of a candidate that no pick resembles
-_NOTHING = 5e-4  # a gain that noise alone can give
+# What these are worth in distance: one deviation of the score, a factor of e in sharpness, and a
+# whole picture that is hidden or not yet written.
+_SCORE, _SHARPNESS, _FLAW = 0.03, 0.05, 30.0
+_NOTHING = 1e-3  # a gain that noise alone can give
 _REPEAT = 0.3  # a query's match loses all of its worth when it is this close to a pick
 
 
 def pick(candidates: Candidates, scores: Scores) -> list[int]:
-    if candidates.scenes is None:
-        return top_k(scores, candidates.k, candidates.usable)
+    outline, usable, k = candidates.outline, candidates.usable, candidates.k
+    if outline is None:
+        return top_k(scores, k, usable)
+    cover = cover_of(outline)
     if candidates.is_query:
-        return relevant_and_unlike(
-            candidates.scenes.missed, candidates.usable, scores, candidates.k
-        )
-    scenes, votes = candidates.scenes, _votes(candidates.scenes)
-    cost = scenes.missed + _flaws(scenes, scores)
-    if (
-        candidates.k >= scenes.count
-    ):  # every scene gets a frame, which should be typical of it alone
-        cost[scenes.scene[:, None] != scenes.scene] = _UNSHOWN
-    picks: list[int] = []
-    left = np.full(len(scores), _UNSHOWN)
-    for _ in range(min(candidates.k, len(scores))):
-        picks.append(
-            _best(cost, votes, left, _allowed(scenes, picks), candidates.times[picks], candidates)
-        )
-        left = np.minimum(left, cost[:, picks[-1]])
-    # An early pick had to stand for everything. Now it may move to where it serves best.
-    for place in range(len(picks) if len(picks) <= 64 else 0):
-        others = picks[:place] + picks[place + 1 :]
-        left = cost[:, others].min(axis=1, initial=_UNSHOWN)
-        allowed = _allowed(scenes, others)
-        picks[place] = _best(cost, votes, left, allowed, candidates.times[others], candidates)
+        return relevant_and_unlike(cover.missed, usable, scores, k)
+    merit = _merit(outline, usable, scores)
+
+    def best_of(members: NDArray[np.intp]) -> int:
+        times = outline.times[members]
+        off_centre = _NOTHING * abs(times - times.mean()) / max(1, np.ptp(times))  # breaks ties
+        return int(members[np.argmax(merit[members] - cover.atypical(members) - off_centre)])
+
+    stages = [each[usable[each]] for each in groups_of(outline.stage) if usable[each].any()]
+    bests = [best_of(members) for members in stages]
+    # The finished stage is the first of its scene.
+    scenes = list({outline.scene[number]: number for number in reversed(bests)}.values())
+    for tier in scenes, [n for n in bests if outline.held[n] and n not in set(scenes)]:
+        if len(cover.picks) + len(tier) <= k:
+            cover.take(tier)
+        else:
+            cover.extend(tier, k, -1)
+    cover.extend(np.flatnonzero(usable & outline.held).tolist(), k, _NOTHING)
+    picks = cover.picks
+    if len(picks) > len(bests):  # a stage's first pick had to stand for all of it, and need not now
+        shares = groups_of(cover.owners(picks))
+        own = [each[usable[each] & (outline.stage[each] == outline.stage[number])]
+               for number, each in zip(picks, shares, strict=True)]  # fmt: skip
+        picks = [best_of(members) for members in own]
+    for allowed in usable & outline.held, usable, np.ones(len(scores), bool):
+        picks += _spread_out(candidates.times, picks, allowed, k - len(picks))
     return sorted(picks)
 
 
-def _votes(scenes: Scenes) -> _Floats:
-    seconds = scenes.seconds * scenes.shows
-    of_scene = np.bincount(scenes.scene, seconds)[scenes.scene].clip(min=1e-6)
-    by_length, equal = seconds / seconds.sum(), seconds / of_scene / scenes.count
-    return np.asarray((1 - _SCENE_SHARE) * by_length + _SCENE_SHARE * equal)
+def cover_of(outline: Outline) -> Cover:
+    seconds = outline.seconds * outline.shows
+    of_scene = np.bincount(outline.scene, seconds)[outline.scene].clip(min=1e-6)
+    by_length, equal = seconds / seconds.sum(), seconds / of_scene / outline.scene_count
+    return Cover(outline, (1 - _SCENE_SHARE) * by_length + _SCENE_SHARE * equal)
 
 
-def _flaws(scenes: Scenes, scores: Scores) -> _Floats:
-    """Return how far each candidate falls behind the best of its scene, as a distance."""
-    means = np.bincount(scenes.scene, scores) / np.bincount(scenes.scene).clip(min=1)
-    deviation = (scores - means[scenes.scene])[scenes.shows].std()
-    merit = _SCORE * scores / max(1e-6, deviation)
-    merit = merit + _SHARPNESS * np.log(scenes.sharpness + 1)
-    best = np.full(scenes.scene.max() + 1, -np.inf)
-    np.maximum.at(best, scenes.scene[scenes.shows], merit[scenes.shows])
-    return np.asarray(best[scenes.scene] - merit).clip(min=0)
+def _merit(outline: Outline, usable: NDArray[np.bool_], scores: Scores) -> _Floats:
+    counts = np.bincount(outline.scene, usable).clip(min=1)
+    means = np.bincount(outline.scene, scores * usable) / counts
+    deviation = max(1e-6, (scores - means[outline.scene])[usable].std())
+    merit = _SCORE * scores / deviation + _SHARPNESS * np.log(outline.sharpness + 1)
+    return np.asarray(merit - _FLAW * outline.flaws * outline.still)
 
 
-def _allowed(scenes: Scenes, picks: list[int]) -> NDArray[np.bool_]:
-    """No scene is repeated while another is missing."""
-    free = np.ones(len(scenes.scene), bool)
-    free[picks] = False
-    missing = scenes.shows & ~np.isin(scenes.scene, scenes.scene[picks])
-    return next(each for each in (missing, scenes.shows & free, free) if each.any())
+def _spread_out(
+    times: _Floats, picks: list[int], allowed: NDArray[np.bool_], count: int
+) -> list[int]:
+    """Where nothing is to be gained, as in a still picture, take those furthest from any pick."""
+    away, more = np.where(allowed, np.inf, -1), list[int]()
+    for number in picks if count > 0 else ():
+        away = np.minimum(away, abs(times - times[number]))
+    while len(more) < count and away.max() > 0:
+        more.append(int(away.argmax()))
+        away = np.minimum(away, abs(times - times[more[-1]]))
+    return more
 
 
-def _best(
-    cost: _Floats,
-    votes: _Floats,
-    left: _Floats,
-    allowed: NDArray[np.bool_],
-    taken: _Floats,
-    candidates: Candidates,
-) -> int:
-    """Return the allowed candidate that takes most off what is left unshown."""
-    numbers = np.flatnonzero(allowed)
-    gains = votes @ (left[:, None] - cost[:, numbers]).clip(min=0)
-    gains[gains < _NOTHING] = 0
-    # Where nothing is to be gained, as in a still picture, the frames spread out in time.
-    away = abs(candidates.times[numbers, None] - taken).min(
-        axis=1, initial=np.ptp(candidates.times)
-    )
-    return int(numbers[np.argmax(gains + 1e-4 * away / max(1e-6, np.ptp(candidates.times)))])
-
-
-def matching_scenes(scene: NDArray[np.intp], scores: Scores) -> int:
-    """Count the scenes whose score for a query is nearer the best than the worst."""
-    return len(set(scene[scores >= (scores.min() + scores.max()) / 2].tolist()))
+def best_matches(scene: NDArray[np.intp], scores: Scores) -> list[int]:
+    """Return the best candidate of each scene that scores nearer the best than the worst."""
+    bests = [int(members[scores[members].argmax()]) for members in groups_of(scene)]
+    return sorted(n for n in bests if scores[n] >= (scores.min() + scores.max()) / 2)
 
 
 def relevant_and_unlike(
-    missed: NDArray[np.float32], usable: NDArray[np.bool_], scores: Scores, k: int
+    missed: Callable[[int], NDArray[np.floating]], usable: NDArray[np.bool_], scores: Scores, k: int
 ) -> list[int]:
+    """`missed` gives every candidate's distance from one."""
     relevance = (scores - scores[usable].min()) / max(1e-6, np.ptp(scores[usable]))
     novelty, picks = np.ones(len(scores)), []
     free = np.ones(len(scores), bool)
     for _ in range(min(k, len(scores))):
-        worth = np.where(free, (relevance + 0.1) * novelty - 2 * ~usable, -np.inf)
-        picks.append(best := int(worth.argmax()))
+        worth = np.where(usable, (relevance + 0.1) * novelty, -1)
+        picks.append(best := int(np.where(free, worth, -np.inf).argmax()))
         free[best] = False
-        novelty = np.minimum(novelty, np.sqrt(missed[:, best] / _REPEAT))
+        novelty = np.minimum(novelty, np.sqrt(missed(best).clip(min=0) / _REPEAT))
     return sorted(picks)

@@ -6,6 +6,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
+from vidsift.choices import did_you_mean
 from vidsift.errors import UsageError
 from vidsift.frames.pickers import COVER, STRATIFIED
 from vidsift.models.hub import is_hub_id
@@ -59,7 +60,9 @@ def load_scorer(name: str, options: Options) -> Scorer:
             else f"a query brings its own scoring, so it does not go with the selector {name!r}"
         )
     if name not in BUILT_IN and not (name and os.path.isdir(name)) and not is_hub_id(name):
-        choices = f"{', '.join(BUILT_IN)}, a trained folder or a hub id"
+        choices = (
+            f"{', '.join(BUILT_IN)}, a trained folder or a hub id{did_you_mean(name, BUILT_IN)}"
+        )
         raise UsageError(f"unknown selector {name!r}: choose {choices}", "unknown_model")
     module = BUILT_IN[name].module if name in BUILT_IN else "trained"
     scorer: Scorer = import_module(f"{__name__}.{module}").load(name, options)

@@ -7,17 +7,18 @@ from numpy.typing import NDArray
 
 from vidsift.frames.candidates import Candidates, Scores
 from vidsift.frames.embedder import Embedder
+from vidsift.frames.query import Query
 from vidsift.frames.scorers.base import Options, Scorer
 from vidsift.video.picture import Picture
 
 
-class Query(Scorer):
+class QueryScorer(Scorer):
     is_query = True
 
     def __init__(self, text: str, options: Options) -> None:
         self.embedder = Embedder(options.query_model, options.runtime, options.device)
         with self.embedder.model.loading_vision():
-            self.embedding = self.embedder.text(text)
+            self.direction = Query(self.embedder, text).direction
         self.encoder, self.runtime = self, self.embedder.runtime
         self.identity = f"{self.embedder.name}: {text}"
 
@@ -25,8 +26,8 @@ class Query(Scorer):
         return np.asarray(self.embedder.images([picture.image()])[0])
 
     def score(self, candidates: Candidates) -> Scores:
-        return np.asarray(candidates.embeddings @ self.embedding)
+        return np.asarray(candidates.embeddings @ self.direction)
 
 
 def load(name: str, options: Options) -> Scorer:
-    return Query(options.query or "", options)
+    return QueryScorer(options.query or "", options)

@@ -16,7 +16,8 @@ from vidsift.errors import DatasetError
 from vidsift.evaluation.footage import Footage, Grid
 from vidsift.evaluation.passes import Passes
 from vidsift.evaluation.teacher import Teacher
-from vidsift.frames.blank import sketch_of, usable_frames
+from vidsift.scenes.blank import usable_frames
+from vidsift.scenes.thumbnail import thumbnail_of
 from vidsift.training.frames.encoders import FrozenEncoder
 
 _FRAMES_AT_ONCE = 512
@@ -69,15 +70,15 @@ def _find(
     key = key_of("embeddings", encoder.digest, footage.digest, times)
     usable_key = key_of("usable", key)
     if key not in cache:
-        embeddings, sketches = [], []
+        embeddings, thumbnails = [], []
         for first in range(0, len(times), _FRAMES_AT_ONCE):
             seen = footage.video.map_again(
                 times[first : first + _FRAMES_AT_ONCE],
-                lambda picture: (encoder.preprocessing.crop(picture), sketch_of(picture)),
+                lambda picture: (encoder.preprocessing.crop(picture), thumbnail_of(picture)),
             )
             embeddings.append(encoder.embed([crop for crop, _ in seen]))
-            sketches += [sketch for _, sketch in seen]
-        usable = usable_frames(sketches, np.zeros(len(sketches), np.intp))
+            thumbnails += [thumbnail for _, thumbnail in seen]
+        usable = usable_frames(thumbnails, np.zeros(len(thumbnails), np.intp))
         cache.put({key: np.concatenate(embeddings), usable_key: usable})
     return _Found(footage.origin, scores, cache[usable_key], key, cache[key])
 

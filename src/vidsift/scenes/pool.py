@@ -1,19 +1,23 @@
-"""The candidates of one video: decoded, looked at and embedded."""
+"""The candidates of one video: decoded once, and kept for as long as memory allows."""
 
 from __future__ import annotations
 
+import heapq
 import threading
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.frames.blank import BLANK_CONTRAST, DIM_SHARE, Sketch, sketch_of
-from vidsift.frames.candidate_times import cheap_times
-from vidsift.models.encoder import Encoder
+from vidsift.errors import VideoError
+from vidsift.scenes.blank import is_blank
+from vidsift.scenes.effort import JUST, Costs
+from vidsift.scenes.thresholds import THRESHOLDS
+from vidsift.scenes.thumbnail import Thumbnail, thumbnail_of
 from vidsift.spacing import spread
 from vidsift.system import core_count
 from vidsift.video.picture import Picture
@@ -22,88 +26,98 @@ from vidsift.video.span import Span
 
 T = TypeVar("T")
 Progress: TypeAlias = Callable[[int, int], None]  # candidates done, candidates planned
+Examine: TypeAlias = Callable[[Picture], Thumbnail]  # it may note more of the picture
 
-_KEPT_BYTES = 80_000_000  # while all candidates fit, no winner is decoded twice
+_KEPT_BYTES = 64_000_000  # of decoded frames, so that few winners are decoded twice
 _DIM_CONTRAST = 64  # of 255
-_BLANK_SPEED_UP = 12
+_BLANK_SPEED_UP = 12  # blank footage decodes so many times faster
 _FEW, _SEVERAL, _MANY = 6, 32, 96  # further frames to look at in a bin
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Candidate:
     time: float
-    sketch: Sketch
-    embedding: NDArray[np.float32] | None
-    picture: Picture | None = None
-
-
-Examine: TypeAlias = Callable[[Picture], Candidate]
-
-
-def examine(picture: Picture, encoder: Encoder | None) -> Candidate:
-    return Candidate(picture.time, sketch_of(picture), encoder.embed(picture) if encoder else None)
+    until: float  # it is known to be still on show then, as one frame may last long
+    thumbnail: Thumbnail
 
 
 class Pool:
     def __init__(
-        self, video: Video, span: Span, examine: Examine, progress: Progress | None = None
+        self,
+        video: Video,
+        span: Span,
+        examine: Examine = thumbnail_of,
+        progress: Progress | None = None,
+        *,
+        keeps_pictures: bool = True,
     ) -> None:
         self._video, self._span, self._examine, self._progress = video, span, examine, progress
+        self.costs = Costs(video, span)
         self._found: dict[float, Candidate] = {}
         self._tried: set[float] = set()
+        self._room = _KEPT_BYTES if keeps_pictures else 0
+        self._kept: list[tuple[float, float, Picture]] = []  # a heap by the seconds from a keyframe
         self._planned = self._done = 0
-        self._counting = threading.Lock()
+        self._lock = threading.Lock()
 
     @property
     def candidates(self) -> list[Candidate]:
         return [self._found[time] for time in sorted(self._found)]
 
-    def add(
-        self,
-        times: Sequence[float],
-        only_if: Callable[[Picture], bool] | None = None,
-        on_the_way: Sequence[float] = (),
-    ) -> None:
-        """`only_if` also sees the frames at the times `on_the_way`, in the same pass."""
-        if not times and not on_the_way:
+    def require_candidates(self) -> list[Candidate]:
+        if not self._found:
+            kind = "damaged" if self._video.warnings else "no_frames"
+            raise VideoError("no frame of the video can be decoded", kind)
+        return self.candidates
+
+    def add(self, times: Sequence[float], only_if: Callable[[Picture], bool] | None = None) -> None:
+        """Add the frame on show at each time, in one pass."""
+        if not (times := sorted(times)):
             return
         self._tried.update(times)
         self._planned += len(times)
 
-        def admit(picture: Picture) -> Candidate | None:
+        def admit(picture: Picture) -> tuple[float, Thumbnail | None]:
             self._count()
-            if only_if and not only_if(picture):
-                return None
-            if picture.time in self._found or picture.time < self._span.start:
-                return None
-            is_kept = self._planned * picture.bytes <= _KEPT_BYTES
-            return replace(self._examine(picture), picture=picture if is_kept else None)
+            is_new = picture.time not in self._found and picture.time >= self._span.start
+            if not is_new or (only_if and not only_if(picture)):
+                return picture.time, None
+            thumbnail = self._examine(picture)
+            self._keep(picture)
+            return picture.time, thumbnail
 
-        for candidate in filter(None, self._video.map([*times, *on_the_way], admit)):
-            self._found[candidate.time] = candidate
+        shown = self._video.map(times, admit)
+        for (time, thumbnail), (following, _) in zip(
+            shown, [*shown[1:], (np.inf, None)], strict=False
+        ):
+            if thumbnail:
+                self._found[time] = Candidate(time, time, thumbnail)
+            if candidate := self._found.get(time):
+                last_asked = times[max(0, bisect_left(times, following - JUST) - 1)]
+                candidate.until = max(candidate.until, last_asked)
 
     def search_dim_bins(self, bins: Sequence[Span]) -> None:
         """Search the bins whose candidates were all spoiled, blank or very dim."""
         best = np.full(len(bins), -1.0)
-        contrasts = [candidate.sketch.contrast for candidate in self._found.values()]
+        contrasts = [candidate.thumbnail.contrast for candidate in self._found.values()]
         np.maximum.at(best, bin_numbers(list(self._found), bins), contrasts)
         empty: list[float] = []
         again: list[float] = []
         for contrast, span in zip(best, bins, strict=True):
-            # Blank footage decodes many times faster, so far more of it can be searched.
-            is_blank = contrast < BLANK_CONTRAST
+            is_flat = contrast < THRESHOLDS.blank_contrast
             if contrast < 0:
                 empty += spread(self._video.frame_times(*span), _FEW)
             elif contrast >= _DIM_CONTRAST:
                 continue
-            elif self._video.is_cheap(span.length / (_BLANK_SPEED_UP if is_blank else 1)):
+            elif self._video.is_cheap(span.length / (_BLANK_SPEED_UP if is_flat else 1)):
                 again += spread(self._video.frame_times(*span), _MANY)
             else:
-                again += cheap_times(self._video, span.cut(_SEVERAL if is_blank else _FEW), [span])
+                again += self.costs.cheap_times(span.cut(_SEVERAL if is_flat else _FEW), [span])
 
         def is_clearer(picture: Picture) -> bool:
             before = best[bin_numbers([picture.time], bins)[0]]
-            return bool(sketch_of(picture).contrast >= max(BLANK_CONTRAST, before / DIM_SHARE))
+            seen = thumbnail_of(picture)
+            return not is_blank(seen) and bool(seen.contrast > before / THRESHOLDS.dim_share)
 
         self.add(empty)
         self.add(again, is_clearer)
@@ -136,14 +150,24 @@ class Pool:
             self._span = Span(0.0, self._span.end)
             self.add([bins[0].start])
 
-    def map(self, chosen: Sequence[Candidate], work: Callable[[Picture], T]) -> list[T]:
-        """Call `work` on the candidates' pictures, and decode again those that were not kept."""
-        again = [candidate.time for candidate in chosen if candidate.picture is None]
-        results = dict(zip(again, self._video.map_again(again, work), strict=True))
-        kept = {candidate.time: candidate.picture for candidate in chosen if candidate.picture}
+    def map(self, times: Sequence[float], work: Callable[[Picture], T]) -> list[T]:
+        """Call `work` on these candidates' pictures, and decode again those that were not kept."""
+        wanted = set(times)
+        kept = {time: picture for _, time, picture in self._kept if time in wanted}
         with ThreadPoolExecutor(core_count()) as threads:
-            results.update(zip(kept, threads.map(work, kept.values()), strict=True))
-        return [results[candidate.time] for candidate in chosen]
+            results = dict(zip(kept, threads.map(work, kept.values()), strict=True))
+        again = sorted(wanted - kept.keys())
+        results.update(zip(again, self._video.map_again(again, work), strict=True))
+        return [results[time] for time in times]
+
+    def _keep(self, picture: Picture) -> None:
+        """When memory is short, let go of the pictures that are cheapest to decode again."""
+        with self._lock:
+            depth = self.costs.seconds_from_known_keyframe(picture.time)
+            heapq.heappush(self._kept, (depth, picture.time, picture))
+            self._room -= picture.bytes
+            while self._room < 0:
+                self._room += heapq.heappop(self._kept)[2].bytes
 
     def _add_first_intact(self, times: list[float], k: int) -> None:
         if len(self._found) < k:
@@ -153,7 +177,7 @@ class Pool:
 
     def _count(self) -> None:
         if self._progress:
-            with self._counting:
+            with self._lock:
                 self._done = min(self._done + 1, self._planned)
                 self._progress(self._done, self._planned)
 

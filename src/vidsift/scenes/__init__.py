@@ -1,0 +1,1 @@
+"""The one walk through a video: from its frames to its outline."""

@@ -1,0 +1,105 @@
+"""Undo a camera's move between two thumbnails: a shift, with a little turn and zoom."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from vidsift.scenes.cells import COLUMNS, ROWS
+from vidsift.scenes.thresholds import THRESHOLDS
+from vidsift.scenes.thumbnail import HEIGHT, WIDTH, Floats, Grey
+
+_COARSE, _FINE = 4, 2  # by which the thumbnails are reduced to find the shift, and to refine it
+_MOST_STEPS, _SETTLED_PIXELS = 6, 0.1
+_FITTED_PIXELS = 1500  # those with the strongest edges
+_WINDOW = np.outer(np.hanning(HEIGHT // _COARSE), np.hanning(WIDTH // _COARSE)).astype("f") ** 0.5
+_CENTRE = np.array([WIDTH / 2, HEIGHT / 2])
+
+
+class Warp(NamedTuple):
+    """The first picture's point p, from its centre, is the second's `matrix @ p + shift`."""
+
+    matrix: NDArray[np.float64]
+    shift: NDArray[np.float64]  # in pixels, right and down
+
+    def applied(self, second: Grey) -> Grey:
+        """Return the second picture as the first camera would have seen it."""
+        offset = self.shift + _CENTRE - self.matrix @ _CENTRE
+        terms = np.column_stack([self.matrix, offset]).ravel().tolist()
+        moved = Image.fromarray(second).transform(
+            (WIDTH, HEIGHT), Image.Transform.AFFINE, terms, Image.Resampling.BILINEAR
+        )
+        return np.asarray(moved)
+
+    def overlap(self) -> NDArray[np.bool_]:
+        """Mark the first picture's cells that lie well inside the second."""
+        cell = np.array([WIDTH / COLUMNS, HEIGHT / ROWS])
+        points = (np.indices((COLUMNS, ROWS)).T + 0.5) * cell - _CENTRE
+        inside = abs(points @ self.matrix.T + self.shift) < _CENTRE - cell
+        return np.asarray(inside[..., 0] & inside[..., 1])
+
+
+def find_warp(first: Grey, second: Grey) -> Warp | None:
+    """Return None if the pictures have nothing in common, or if the camera has not moved."""
+    shift = _coarse_shift(_reduced(first, _COARSE), _reduced(second, _COARSE))
+    if shift is None:
+        return None
+    warp = _refined(_reduced(first, _FINE), _reduced(second, _FINE), shift * _COARSE / _FINE)
+    corner_moves = abs(warp.shift) + abs(warp.matrix - np.eye(2)) @ _CENTRE
+    return warp if 2 * _SETTLED_PIXELS < corner_moves.max() < WIDTH / 2 else None
+
+
+def _reduced(grey: Grey, factor: int) -> Floats:
+    return np.asarray(Image.fromarray(grey).reduce(factor), np.float32)
+
+
+def _coarse_shift(first: Floats, second: Floats) -> NDArray[np.float64] | None:
+    """Phase correlation, which heeds neither brightness nor contrast."""
+    spectra = np.fft.rfft2([(each - each.mean()) * _WINDOW for each in (first, second)])
+    cross = spectra[1] * spectra[0].conj()
+    peaks = np.fft.irfft2(cross / (abs(cross) + 1e-3), first.shape)
+    if peaks.max() < THRESHOLDS.shift_peak:
+        return None
+    size, place = np.array(first.shape), np.unravel_index(peaks.argmax(), first.shape)
+    return np.asarray((place + size // 2) % size - size // 2, np.float64)[::-1]
+
+
+def _refined(first: Floats, second: Floats, shift: NDArray[np.float64]) -> Warp:
+    """Lucas and Kanade's least squares, which also fits the exposure and discounts outliers."""
+    height, width = first.shape
+    down, right = (each.ravel() for each in np.gradient(first))
+    chosen = np.argpartition(abs(down) + abs(right), -_FITTED_PIXELS)[-_FITTED_PIXELS:]
+    down, right, levels = down[chosen], right[chosen], first.ravel()[chosen]
+    centre = np.array([[width - 1], [height - 1]]) / 2
+    x, y = points = np.array([chosen % width, chosen // width]) - centre
+    # How the levels change with a shift, a zoom, a turn, the contrast and the brightness.
+    slopes = np.array(
+        [right, down, right * x + down * y, down * x - right * y, levels, np.ones_like(levels)]
+    )
+    matrix, exposure = np.eye(2), np.array([1.0, 0.0])
+    for _ in range(_MOST_STEPS):
+        seen, inside = _sampled(second, matrix @ points + shift[:, None] + centre)
+        errors = seen - exposure @ slopes[4:]
+        usual = abs(errors[inside]).mean() + 1 if inside.any() else 1
+        weighted = slopes * (inside / (1 + (errors / usual) ** 2))
+        step = np.linalg.solve(weighted @ slopes.T + 1e-3 * np.eye(6), weighted @ errors)
+        exposure += step[4:]
+        *move, zoom, turn = -step[:4] / max(0.3, exposure[0])
+        shift, matrix = shift + matrix @ move, matrix @ [[1 + zoom, -turn], [turn, 1 + zoom]]
+        if np.hypot(*move) + np.hypot(zoom, turn) * width / 2 < _SETTLED_PIXELS / _FINE:
+            break
+    return Warp(matrix, shift * _FINE)
+
+
+def _sampled(picture: Floats, points: NDArray[np.float64]) -> tuple[Floats, NDArray[np.bool_]]:
+    """Interpolate the picture at the points, and tell which of them lie inside it."""
+    height, width = picture.shape
+    x, y = points[0].clip(0, width - 1.001), points[1].clip(0, height - 1.001)
+    left, top, flat = x.astype(np.intp), y.astype(np.intp), picture.ravel()
+    at, across = top * width + left, x - left
+    upper = flat[at] + across * (flat[at + 1] - flat[at])
+    lower = flat[at + width] + across * (flat[at + width + 1] - flat[at + width])
+    return upper + (y - top) * (lower - upper), (x == points[0]) & (y == points[1])

@@ -1,0 +1,113 @@
+"""What differs between two pictures, cell by cell, whatever the light and the camera's shake."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vidsift.scenes import cells
+from vidsift.scenes.alignment import find_warp
+from vidsift.scenes.cells import Cells, cells_of
+from vidsift.scenes.thresholds import THRESHOLDS
+from vidsift.scenes.thumbnail import Edges, Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """From a first picture to a second. Cells are those of the first."""
+
+    is_same_view: bool  # the same page, wall or room, whatever is written on it or stands in it
+    stirred: Cells  # they differ at all
+    lost: Cells = 0  # they had edges that the second picture lacks
+    gained: Cells = 0
+    solid: Cells = 0  # their shade has changed in a block, which no line of text does
+    has_camera_moved: bool = False
+
+    @property
+    def is_nothing(self) -> bool:
+        """Allow for noise, a pointer and a cursor."""
+        return not (self.has_camera_moved or cells.in_lines(self.stirred, THRESHOLDS.mark_cells))
+
+    def reversed(self) -> Change:
+        return replace(self, lost=self.gained, gained=self.lost)
+
+
+OTHER_VIEW = Change(False, cells.ALL)
+
+
+def compare(first: Edges, second: Edges, *, may_align: bool = True) -> Change:
+    change, match = _in_place(first, second)
+    inked = cells_of(np.minimum(first.energy, second.energy).sum(axis=0) > THRESHOLDS.ink_energy)
+    unmoved = (inked & ~change.stirred).bit_count()
+    if not may_align or unmoved >= THRESHOLDS.in_place_share * inked.bit_count() > 0:
+        return change
+    if change.is_nothing or (warp := find_warp(first.grey, second.grey)) is None:
+        return change
+    overlap = warp.overlap()
+    if overlap.mean() < THRESHOLDS.same_view_share:
+        return change
+    aligned, aligned_match = _in_place(first, Edges(warp.applied(second.grey)), overlap)
+    if aligned_match < max(THRESHOLDS.aligned_match, match) or not aligned.is_same_view:
+        return change
+    sideways, down = abs(warp.shift)
+    if sideways < THRESHOLDS.scroll_drift and down > 1 and change.is_same_view and unmoved:
+        return change  # a page has scrolled under its window's bars, and lines have left it
+    return replace(aligned, has_camera_moved=True)
+
+
+def _in_place(
+    first: Edges, second: Edges, overlap: NDArray[np.bool_] | None = None
+) -> tuple[Change, float]:
+    """Also return the correlation of the two pictures' edges."""
+    before, after, shared = first.energy, second.energy, first.times(second)
+    steps = second.shades - first.shades
+    if overlap is not None:
+        before, after, shared = before * overlap, after * overlap, shared * overlap
+    inside = np.ones(steps.shape, bool) if overlap is None else overlap
+    both = (before + after).sum(axis=0)
+    difference = both - 2 * shared.sum(axis=0)
+    match = float(shared.sum() / (np.sqrt(before.sum() * after.sum()) + 1))
+
+    steps -= _quantile(steps[inside], 0.5)
+    allowed = THRESHOLDS.exposure_share * abs(first.shades - first.shades.mean())
+    reshaded = (abs(steps) > THRESHOLDS.shade_levels + allowed) & inside
+    if reshaded.sum() > (1 - THRESHOLDS.same_view_share) * inside.sum():
+        if match < THRESHOLDS.same_shape:
+            return OTHER_VIEW, match
+        reshaded[:] = False  # the same edges in quite another light, as under a flash
+
+    noise = THRESHOLDS.noise_margin * _quantile(difference[inside], 0.25)
+    floor = THRESHOLDS.ink_energy + min(noise, 4 * THRESHOLDS.ink_energy)
+    floors = floor + THRESHOLDS.spill_share / 2 * _strongest_nearby(both)
+    stirred = reshaded | (difference > floors + THRESHOLDS.stirred_share * both)
+    is_reshaped = shared < THRESHOLDS.same_shape * np.sqrt(before * after)
+
+    def missing(energy: Floats) -> Cells:
+        """Strokes that were added on top leave `shared` as it was, so they lose nothing."""
+        is_gone = is_reshaped | (shared < THRESHOLDS.erased_share * energy)
+        is_gone &= (energy > floors) & (shared < THRESHOLDS.kept_share * energy)
+        return cells_of(is_gone[0] | is_gone[1])
+
+    lost, gained = missing(before), missing(after)
+    # Two pages of dense text still have most of their shades in common.
+    if (lost | gained).bit_count() > 0.9 * inside.sum():
+        return OTHER_VIEW, match
+    solid = cells.in_blocks(cells_of(reshaded & (abs(steps) > THRESHOLDS.solid_levels)))
+    return Change(True, cells_of(stirred) | lost | gained, lost, gained, solid), match
+
+
+def _quantile(values: Floats, share: float) -> float:
+    place = int(share * (len(values) - 1))
+    return float(np.partition(values, place)[place])
+
+
+def _strongest_nearby(values: Floats) -> Floats:
+    wide = values.copy()
+    np.maximum(wide[:, 1:], values[:, :-1], out=wide[:, 1:])
+    np.maximum(wide[:, :-1], values[:, 1:], out=wide[:, :-1])
+    nearby = wide.copy()
+    np.maximum(nearby[1:], wide[:-1], out=nearby[1:])
+    np.maximum(nearby[:-1], wide[1:], out=nearby[:-1])
+    return nearby

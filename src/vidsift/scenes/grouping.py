@@ -1,0 +1,135 @@
+"""Group states into scenes: a state belongs with a later one that contains or equals it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+import numpy as np
+
+from vidsift.scenes.appearance import Calibration
+from vidsift.scenes.marks import Motion
+from vidsift.scenes.states import State, is_calm, is_still
+from vidsift.scenes.thresholds import THRESHOLDS
+
+_REMEMBERED = 256  # scenes among which a comeback is sought, so that time stays linear
+_COMPARED = 2  # of them, by each cheap measure, are compared in full
+
+
+class _Relation(Enum):
+    EQUAL = auto()
+    STAGE = auto()  # the other state contains this one
+    FULLER = auto()
+    UNRELATED = auto()
+
+
+@dataclass(eq=False)
+class Scene:
+    stages: list[list[State]] = field(
+        default_factory=list
+    )  # of equal states; the first is finished
+
+    @property
+    def finished(self) -> State:
+        return self.stages[0][0]
+
+
+def scenes_of(states: list[State], motion: Motion, calibration: Calibration) -> list[Scene]:
+    return _Grouping(states, motion, calibration).scenes()
+
+
+class _Grouping:
+    def __init__(self, states: list[State], motion: Motion, calibration: Calibration) -> None:
+        self._states, self._motion, self._calibration = states, motion, calibration
+        self._best = {state: state.best for state in states}
+        self._place = {state: place for place, state in enumerate(states)}
+        textures = [motion.candidates[number].thumbnail.texture for number in self._best.values()]
+        self._textures = np.array(textures, np.int16)
+        self._means = np.array([state.total / len(state.members) for state in states])
+
+    def scenes(self) -> list[Scene]:
+        """Go backwards, so that each state is compared with a finished one, not with a stage."""
+        scenes: list[Scene] = []  # the one met last is at the end
+        for state in reversed(self._states):
+            recent = scenes[-_REMEMBERED:]
+            relations = (
+                (s, self._relation(state, s.finished)) for s in self._likely(state, recent)
+            )
+            fuller = None
+            for scene, relation in relations:
+                if relation in (_Relation.EQUAL, _Relation.STAGE):
+                    self._stage_for(state, scene, relation).append(state)
+                    break
+                if relation is _Relation.FULLER:
+                    fuller = fuller or scene
+            else:
+                scene = fuller or Scene()
+                scene.stages.insert(0, [state])
+            if scene in recent:
+                del scenes[len(scenes) - len(recent) + recent.index(scene)]
+            scenes.append(scene)
+        return scenes[::-1]
+
+    def _likely(self, state: State, scenes: list[Scene]) -> Iterator[Scene]:
+        """Yield the scene that follows, then those that look most like the state or lack least."""
+        if not scenes:
+            return
+        yield scenes[-1]
+        if not (others := scenes[-2::-1]):
+            return
+        own, places = self._place[state], [self._place[each.finished] for each in others]
+        orders = [np.argsort(-(self._means[places] @ self._means[own]), kind="stable")[:1]]
+        if self._is_in_fixed_view(state):
+            excess = self._textures[own] - self._textures[places]
+            measures = abs(excess).sum(axis=1), excess.clip(min=0).sum(axis=1)
+            orders = [np.argsort(each, kind="stable")[:_COMPARED] for each in measures] + orders
+        yield from (others[n] for n in dict.fromkeys(np.concatenate(orders).tolist()))
+
+    def _stage_for(self, state: State, scene: Scene, relation: _Relation) -> list[State]:
+        if relation is _Relation.EQUAL:
+            return scene.stages[0]
+        stages = scene.stages[1:][-_REMEMBERED:]
+        places = [self._place[stage[0]] for stage in stages]
+        apart = abs(self._textures[places] - self._textures[self._place[state]]).sum(axis=1)
+        if stages and self._relation(state, stages[apart.argmin()][0]) is _Relation.EQUAL:
+            return stages[int(apart.argmin())]
+        scene.stages.append([])
+        return scene.stages[-1]
+
+    def _relation(self, state: State, later: State) -> _Relation:
+        motion, first, second = self._motion, self._best[state], self._best[later]
+        is_next = self._place[later] == self._place[state] + 1
+        if is_next or (self._is_in_fixed_view(state) and self._is_in_fixed_view(later)):
+            if is_next and not motion.steps[state.members[-1]].is_same_view:
+                return _Relation.UNRELATED
+            if marks := motion.between(first, second):
+                if marks.gained and self._is_slight(marks.lost, first):
+                    return _Relation.STAGE
+                is_fuller = self._is_slight(marks.gained, second)
+                return _Relation.FULLER if is_fuller else _Relation.UNRELATED
+            if is_calm(motion, first, second):
+                return _Relation.EQUAL
+            is_other_view = not motion.change(first, second).is_same_view
+            if is_other_view and is_still(motion, first) and is_still(motion, second):
+                return _Relation.UNRELATED
+        is_back = not is_next and state.distance(later) < self._calibration.comeback
+        is_back = is_back and state.rests == later.rests and not self._was_empty(state, later)
+        return _Relation.EQUAL if is_back else _Relation.UNRELATED
+
+    def _is_slight(self, lost: int, number: int) -> bool:
+        """Measure the loss against what was written, and not against the room or the template."""
+        motion = self._motion
+        written = motion.candidates[number].thumbnail.ink & motion.views[number].written
+        return lost.bit_count() <= THRESHOLDS.revised_share * written.bit_count()
+
+    def _is_in_fixed_view(self, state: State) -> bool:
+        number = self._best[state]
+        return self._motion.views[number].size > 1 or self._motion.is_known[number]
+
+    def _was_empty(self, state: State, later: State) -> bool:
+        """Whoever comes into a room that stood empty meanwhile is a new visitor, however alike."""
+        views = self._motion.views
+        between = self._states[self._place[state] + 1 : self._place[later]][:_REMEMBERED]
+        is_one_view = views[state.members[-1]] is views[later.members[0]]
+        return is_one_view and not state.rests and any(each.rests for each in between)

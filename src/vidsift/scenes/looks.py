@@ -1,0 +1,121 @@
+"""The pixels of a walk's candidates, and what has been computed from them so far."""
+
+from __future__ import annotations
+
+import io
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vidsift.models.encoder import OnnxEncoder
+from vidsift.scenes.appearance import colours_of, shipped_calibration
+from vidsift.scenes.change import Change, compare
+from vidsift.scenes.thumbnail import (
+    HEIGHT,
+    WIDTH,
+    Edges,
+    Floats,
+    Thumbnail,
+    grey_of,
+    thumbnail_from,
+)
+from vidsift.system import core_count
+from vidsift.video.picture import Picture
+
+_BYTES_IN_MEMORY = 24_000_000  # about 200 candidates; more go to a temporary file
+_CACHED_EDGES = 32  # at half a megabyte each
+
+
+class Looks:
+    """Candidates are named by their times. Nothing is compared or embedded twice."""
+
+    def __init__(self, encoder: OnnxEncoder, also: Callable[[Picture], None] | None) -> None:
+        self._encoder, self._also = encoder, also
+        self._pixels: IO[bytes] = io.BytesIO()
+        self._places: dict[float, int] = {}
+        self._edges: OrderedDict[float, Edges] = OrderedDict()
+        self._changes: dict[tuple[float, float], Change] = {}
+        self._lock = threading.Lock()
+        self.embeddings: dict[float, Floats] = {}
+        self.appearances: dict[float, Floats] = {}
+        self.is_in_transition: dict[tuple[float, ...], bool] = {}  # by the times around a frame
+
+    def close(self) -> None:
+        self._pixels.close()
+
+    def examine(self, picture: Picture) -> Thumbnail:
+        """Called from several threads at once."""
+        if self._also:
+            self._also(picture)
+        edges, crop = Edges(grey_of(picture)), self._encoder.preprocessing.crop(picture)
+        with self._lock:
+            place = self._places[picture.time] = self._pixels.seek(0, io.SEEK_END)
+            if place > _BYTES_IN_MEMORY and isinstance(self._pixels, io.BytesIO):
+                from tempfile import TemporaryFile
+
+                in_memory, self._pixels = self._pixels, TemporaryFile()  # noqa: SIM115
+                self._pixels.write(in_memory.getbuffer())
+            self._pixels.write(edges.grey.tobytes() + crop.tobytes())
+        self._remember(picture.time, edges)
+        return thumbnail_from(edges)
+
+    def change(self, first: float, second: float, *, may_align: bool = True) -> Change:
+        if first > second:
+            return self.change(second, first, may_align=may_align).reversed()
+        if (first, second) not in self._changes:
+            change = compare(self._edges_at(first), self._edges_at(second), may_align=may_align)
+            self._changes[first, second] = change
+        return self._changes[first, second]
+
+    def embed(self, times: Sequence[float]) -> None:
+        """Embed the new ones among the sorted times. A repeated picture costs nothing."""
+        repeats: list[tuple[float, float]] = []
+        with ThreadPoolExecutor(max(1, core_count() - 1)) as threads:
+            started = []
+            for number, time in enumerate(times):
+                if time in self.embeddings:
+                    continue
+                # The first can only repeat the nearest that is embedded.
+                embedded = (each for each in times if each in self.embeddings)
+                before = times[number - 1] if number else next(embedded, None)
+                if before is not None and not self.change(before, time).stirred:
+                    repeats.append((before, time))
+                else:
+                    started.append((time, threads.submit(self._embed, time)))
+            for time, embedding in reversed(started):  # this thread helps from the other end
+                if embedding.cancel():
+                    self._embed(time)
+                else:
+                    embedding.result()
+        for before, time in repeats:
+            self.embeddings[time] = self.embeddings[before]
+            self.appearances[time] = self.appearances[before]
+
+    def _embed(self, time: float) -> None:
+        preprocessing = self._encoder.preprocessing
+        crop = self._read(time, HEIGHT * WIDTH, (preprocessing.height, preprocessing.width, 3))
+        embedding = self._encoder.model.run(preprocessing.normalise(crop[None]))[0]
+        self.appearances[time] = shipped_calibration().appearance(embedding, colours_of(crop))
+        self.embeddings[time] = embedding
+
+    def _edges_at(self, time: float) -> Edges:
+        edges = self._edges.get(time) or Edges(self._read(time, 0, (HEIGHT, WIDTH)))
+        self._remember(time, edges)
+        return edges
+
+    def _remember(self, time: float, edges: Edges) -> None:
+        with self._lock:
+            self._edges[time] = edges
+            self._edges.move_to_end(time)
+            if len(self._edges) > _CACHED_EDGES:
+                self._edges.popitem(last=False)
+
+    def _read(self, time: float, offset: int, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+        with self._lock:
+            self._pixels.seek(self._places[time] + offset)
+            return np.frombuffer(self._pixels.read(int(np.prod(shape))), np.uint8).reshape(shape)

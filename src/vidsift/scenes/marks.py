@@ -1,0 +1,182 @@
+"""Tell a change that stays, such as a new line of text, from a speaker, a clock or a subtitle.
+
+A mark is a changed patch that is longer than a pointer, holds still before and after the change,
+and lies neither where its view is always moving nor in an overlay.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import compress, pairwise
+from typing import NamedTuple
+
+from vidsift.scenes import cells
+from vidsift.scenes.cells import Cells
+from vidsift.scenes.change import OTHER_VIEW, Change
+from vidsift.scenes.looks import Looks
+from vidsift.scenes.pool import Candidate
+from vidsift.scenes.thresholds import THRESHOLDS
+
+_TOP, _BOTTOM = THRESHOLDS.margin_rows
+_MARGINS = cells.rows(0, _TOP) | cells.rows(cells.ROWS - _BOTTOM, cells.ROWS)
+
+
+class Marks(NamedTuple):
+    lost: Cells = 0
+    gained: Cells = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.lost or self.gained)
+
+
+@dataclass(eq=False)
+class View:
+    """An unbroken row of candidates that show the same page, wall or room."""
+
+    size: int = 0
+    samples: list[Cells] = field(default_factory=list)  # what moved in those that were watched
+    moves: list[tuple[int, Cells]] = field(default_factory=list)  # of people, by candidate
+    restless: Cells = 0
+    written: Cells = 0  # the cells in which marks have come or gone
+    turns: int = 0
+    has_camera_moved: bool = False
+
+    @property
+    def shows_pages(self) -> bool:
+        return self.turns >= THRESHOLDS.page_turns
+
+
+def _like_a_body(change: Change) -> Cells:
+    """Return the changed cells that are solid, or all if a few edges have only shifted.
+
+    Writing gains edges and loses none, and a turned or scrolled page changes far more.
+    """
+    lost, gained = sorted((change.lost.bit_count(), change.gained.bit_count()))
+    if cells.share(change.stirred) < THRESHOLDS.fidget_share and gained <= 4 * lost + 4:
+        return change.stirred
+    if not change.solid or cells.share(change.solid) > THRESHOLDS.largest_body_share:
+        return 0
+    return cells.flooded(change.solid, change.stirred, THRESHOLDS.body_cells // 2)
+
+
+class Motion:
+    """What moves in each of some candidates, and the marks that two of them differ by.
+
+    Each list has an entry for each candidate, but `steps` and `marks`, which lie between them.
+    """
+
+    def __init__(
+        self, candidates: Sequence[Candidate], looks: Looks, followed: Collection[float]
+    ) -> None:
+        """Each `followed` candidate got a neighbour soon after it, only to see what moves."""
+        self.candidates, self._looks = candidates, looks
+        self.steps = [looks.change(a.time, b.time) for a, b in pairwise(candidates)]
+        self.views: list[View] = []
+        self.moving: list[Cells] = []  # taken to be none, where it is not known
+        self.is_known: list[bool] = []
+        self.is_camera_still: list[bool] = []
+        self._learn_what_moves(followed)
+        self.overlay: Cells = 0
+        self.marks = [self.between(n, n + 1) for n in range(len(self.steps))]
+        self._learn_overlay()
+        for number, marks in enumerate(self.marks):
+            view = self.views[number]
+            view.written |= marks.lost | marks.gained
+            view.turns += bool(marks) and self._is_turn(number)
+
+    def change(self, first: int, second: int) -> Change:
+        may_align = self.views[first].has_camera_moved or self.views[second].has_camera_moved
+        times = self.candidates[first].time, self.candidates[second].time
+        return self._looks.change(*times, may_align=may_align)
+
+    def between(self, first: int, second: int) -> Marks:
+        change = self.change(first, second)
+        if not change.lost and not change.gained:
+            return Marks()
+        ignored = self.ignored(first, second, change)
+        lost, gained = (
+            cells.in_lines(each & ~ignored, THRESHOLDS.mark_cells)
+            for each in (change.lost, change.gained)
+        )
+        stray = THRESHOLDS.stray_share * (change.stirred & ignored & ~self.overlay).bit_count()
+        return Marks(*(each if each.bit_count() > stray else 0 for each in (lost, gained)))
+
+    def ignored(self, first: int, second: int, change: Change) -> Cells:
+        """Return the cells of whatever moves in either candidate, and those of the overlay."""
+        restless = self.views[first].restless | self.views[second].restless
+        moving = self.moving[first] | self.moving[second]
+        if bodies := cells.in_lines(restless | moving, THRESHOLDS.mark_cells):
+            bodies = cells.grown(cells.flooded(bodies, change.stirred, THRESHOLDS.body_cells))
+        bodies |= self._pausing_bodies(first, second, change)
+        return bodies | cells.grown(restless) | self.overlay
+
+    def _pausing_bodies(self, first: int, second: int, change: Change) -> Cells:
+        """A person may hold still, so ignore what changes like a body where one has moved."""
+        lively, most = 0, THRESHOLDS.remembered_moves
+        for number in first, second:
+            moves = self.views[number].moves
+            place = bisect_left(moves, (number, 0))
+            for _, moved in moves[max(0, place - most) : place + most]:
+                lively |= moved
+        if not (seeds := lively and cells.grown(lively) & _like_a_body(change)):
+            return 0
+        reach = 2 * THRESHOLDS.body_cells
+        return cells.grown(cells.flooded(seeds, cells.grown(_like_a_body(change)), reach))
+
+    def unrest(self, number: int) -> float:
+        """Return the share of a candidate's cells that are moving."""
+        return cells.share(self.moving[number] & ~self.overlay)
+
+    def _is_turn(self, number: int) -> bool:
+        """Tell that the marks after a candidate are surely writing, and no rest of a person."""
+        step, (lost, gained) = self.steps[number], self.marks[number]
+        is_most = 2 * (lost | gained).bit_count() > (step.lost | step.gained).bit_count()
+        return self.is_known[number] and self.is_known[number + 1] and (is_most or not step.solid)
+
+    def _learn_what_moves(self, followed: Collection[float]) -> None:
+        """A cell moves if it differs from both neighbours, and they are too near for new slides."""
+        gaps = [b.time - a.until <= THRESHOLDS.near_seconds for a, b in pairwise(self.candidates)]
+        is_near, steps = [False, *gaps, False], [OTHER_VIEW, *self.steps, OTHER_VIEW]
+        view = View()
+        for number, candidate in enumerate(self.candidates):
+            before, after = steps[number : number + 2]
+            view = view if before.is_same_view else View()
+            view.size += 1
+            view.has_camera_moved |= before.has_camera_moved
+            is_lasting = candidate.until - candidate.time >= THRESHOLDS.near_seconds / 3
+            moving = 0 if is_lasting else before.stirred & after.stirred
+            near_steps = compress((before, after), is_near[number : number + 2])
+            was_watched = (
+                is_lasting
+                or (is_near[number] and is_near[number + 1])
+                or (is_near[number + 1] and (candidate.time in followed or number == 0))
+                or (is_near[number] and self.candidates[number - 1].time in followed)
+                or (is_near[number] and number == len(gaps))
+            )
+            if was_watched:
+                view.samples.append(moving)
+                is_body = any(_like_a_body(step) & moving for step in near_steps)
+                if is_body and moving.bit_count() >= THRESHOLDS.mark_cells:
+                    view.moves.append((number, moving))
+            self.views.append(view)
+            self.moving.append(moving if was_watched else 0)
+            self.is_known.append(was_watched or not cells.in_lines(moving, THRESHOLDS.mark_cells))
+            self.is_camera_still.append(
+                is_lasting
+                or any(s.is_same_view and not s.has_camera_moved for s in (before, after))
+            )
+        for view in set(self.views):
+            often = max(3, THRESHOLDS.restless_share * len(view.samples))
+            view.restless = cells.in_at_least(view.samples, often)
+
+    def _learn_overlay(self) -> None:
+        """Subtitles, tickers and toolbars come and go in a margin while the rest stays."""
+        alone = [m for m in self.marks if m.lost and not (m.lost | m.gained) & ~_MARGINS]
+        again = cells.in_at_least(
+            [cells.grown(each.lost) for each in alone], THRESHOLDS.overlay_changes
+        )
+        if again:
+            self.overlay = cells.grown(cells.whole_rows(again))
+            self.marks = [self.between(n, n + 1) for n in range(len(self.steps))]

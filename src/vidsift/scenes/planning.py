@@ -1,0 +1,214 @@
+"""Decide where to look: first evenly, then wherever another look could change the outline."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left, insort
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from vidsift.scenes.effort import JUST, MAX_CANDIDATES, Costs, Effort
+from vidsift.scenes.marks import Motion
+from vidsift.scenes.outline import Outline
+from vidsift.scenes.thresholds import THRESHOLDS
+from vidsift.video.span import Span
+
+_FOLLOW_SECONDS = 0.6  # long enough for a speaker to move, and seldom for a slide to turn
+_HINT_ERROR = 0.4  # seconds by which a hint's time may be off
+_FINEST_SECONDS = 1.5  # no shorter gap is searched, but in a short video
+_SURPLUS = 1.5  # with so many scenes for each frame, finding more changes little
+_FINISHING_SHARE = 0.3  # of the allowance is then left, to see how the pages end
+_ON_THE_WAY_SHARE = 0.4  # of a long decode may go to more looks, as coming back repeats it
+_SAMPLES_OF_A_VIEW = 6  # enough to learn where it always moves
+_EVERY_SECONDS = 10.0  # between the first looks for every scene
+# How likely a gap is to hide something, by how its two ends differ.
+_NEW_SCENE, _NEW_STAGE, _MOVEMENT, _NO_CHANGE = 1.0, 0.4, 0.2, 0.03
+
+
+class _Wish(NamedTuple):
+    value: float  # seconds of video in which something may hide, times how likely that is
+    times: tuple[float, ...]
+    follows: float | None = None  # the candidate whose motion it asks for
+
+
+class Planner:
+    def __init__(self, span: Span, effort: Effort, costs: Costs) -> None:
+        self._span, self._effort, self._costs = span, effort, costs
+        looks = effort.first_looks
+        if effort.wants_every_scene:
+            looks = max(looks, min(4 * effort.frames, round(span.length / _EVERY_SECONDS)))
+        self._slots = span.cut(max(1, looks))
+        self._slot = self._slots[0].length
+        self._finest = min(_FINEST_SECONDS, max(self._slot, 2 * _HINT_ERROR))
+        self._asked: list[float] = []
+        self._spent = 0.0
+        self.followed: set[float] = set()
+
+    def first_times(self) -> list[float]:
+        """Take each slot's centre or keyframe if that is cheap, and leave no long gap."""
+        costs, times = self._costs, []
+        for slot in self._slots:
+            keys = (costs.keyframe_before(time) for time in (slot.centre, slot.end - JUST))
+            if costs.is_cheap(slot.centre):
+                times.append(slot.centre)
+            elif (key := next((key for key in keys if key >= slot.start), None)) is not None:
+                times.append(key)
+        for part in self._span.cut(len(self._slots) // 2):
+            place = bisect_left(times, part.start)
+            if place == len(times) or times[place] >= part.end:
+                times.insert(place, part.start + min(part.length / 4, _HINT_ERROR))
+        self._asked = times
+        return times + self._on_the_way(times)
+
+    def next_times(self, outline: Outline, motion: Motion) -> list[float]:
+        """Return the most promising times that the allowance pays for."""
+        effort, costs = self._effort, self._costs
+        has_surplus = effort.times is None and outline.scene_count >= _SURPLUS * effort.frames
+        if has_surplus and not effort.wants_every_scene and not any(motion.marks):
+            return []  # only an unfinished page could still matter, and there are no pages
+        left = self._allowance(outline, motion, has_surplus) - self._spent
+        if left < costs.of_look:
+            return []
+        costs.read_sizes()
+        wishes = list(self._follows(outline, motion))
+        if effort.times is None:
+            wishes += self._gaps(outline, has_surplus)
+        room = min(max(8, len(outline.times)), MAX_CANDIDATES - len(outline.times))
+        taken: list[float] = []
+        reached: dict[float, float] = {}  # the cost of decoding so far from each keyframe
+        wishes = [wish for wish in wishes if any(map(self._is_new, wish.times))]
+        for wish in sorted(wishes, key=self._worth, reverse=True):
+            times = list(filter(self._is_new, wish.times))
+            if not times or len(taken) >= room:
+                continue
+            further = {costs.keyframe_before(time): costs.of_decoding(time) for time in times}
+            further = {key: cost for key, cost in further.items() if cost > reached.get(key, 0)}
+            decoding = sum(cost - reached.get(key, 0) for key, cost in further.items())
+            if (cost := decoding + len(times) * costs.of_look) <= left:
+                left, self._spent = left - cost, self._spent + cost
+                reached |= further
+                taken += times
+                for time in times:
+                    insort(self._asked, time)
+                if wish.follows is not None:
+                    self.followed.add(wish.follows)
+        if effort.times is not None:
+            return taken
+        free = self._on_the_way(taken, outline)[: max(0, room - len(taken))]
+        self._spent += len(free) * costs.of_look
+        return taken + free
+
+    def _allowance(self, outline: Outline, motion: Motion, has_surplus: bool) -> float:
+        effort = self._effort
+        if effort.wants_every_scene:
+            found = outline.stage_count if effort.wants_stages else outline.scene_count
+        else:
+            is_fixed = [view.size > 1 for view in motion.views]
+            places = outline.times.searchsorted([each.time for each in motion.candidates])
+            found = len(set(outline.stage[places[is_fixed]].tolist()))
+        earned = effort.allowance_per_scene * min(found, effort.frames)
+        is_finishing = has_surplus and not effort.wants_every_scene
+        return (effort.allowance + earned) * (_FINISHING_SHARE if is_finishing else 1)
+
+    def _worth(self, wish: _Wish) -> float:
+        return wish.value / math.sqrt(self._costs.of_decoding(wish.times[-1]) + self._costs.of_look)
+
+    def _follows(self, outline: Outline, motion: Motion) -> Iterator[_Wish]:
+        """Two candidates may differ by a mark or by a speaker's hand. A look soon after tells."""
+        times = [each.time for each in motion.candidates]
+        scene = outline.scene[outline.times.searchsorted(times)]
+        is_in_doubt = [
+            bool(marks) or (not step.is_same_view and scene[n] == scene[n + 1])
+            for n, (step, marks) in enumerate(zip(motion.steps, motion.marks, strict=True))
+        ]
+        wished = dict.fromkeys(motion.views, 0)
+        for number, time in enumerate(times):
+            view = motion.views[number]
+            if motion.is_known[number] or not any(is_in_doubt[max(0, number - 1) : number + 1]):
+                continue
+            wished[view] += 2
+            is_unlearnt = view.size > 1 and len(view.samples) + wished[view] <= _SAMPLES_OF_A_VIEW
+            value = self._slot * (8 if is_unlearnt else _MOVEMENT if view.shows_pages else 1)
+            following = times[number + 1] if number + 1 < len(times) else self._span.end
+            if following - time > THRESHOLDS.near_seconds:
+                yield _Wish(value, (time + _FOLLOW_SECONDS,), time)
+            elif time - _FOLLOW_SECONDS > self._span.start:
+                yield _Wish(value, (time - _FOLLOW_SECONDS,))
+
+    def _gaps(self, outline: Outline, has_surplus: bool) -> Iterator[_Wish]:
+        candidates, hints = outline.pool.candidates, self._costs.hints
+        starts = [self._span.start, *(each.until for each in candidates)]
+        ends = [*(each.time for each in candidates), self._span.end]
+        for number, gap in enumerate(map(Span, starts, ends)):
+            if gap.length <= self._finest:
+                continue
+            chance = self._chance(outline, number)
+            is_page = bool(outline.still[max(0, number - 1)])
+            if has_surplus and not (is_page and chance == _NEW_SCENE):
+                continue
+            # A hint shortly before a changed candidate is explained by it.
+            explained = _HINT_ERROR / 4 if chance <= _MOVEMENT else self._finest
+            hint = hints.within(gap.start + _HINT_ERROR, gap.end - explained).strongest()
+            value = gap.length * chance + (hint[1] * min(self._slot, 2 * gap.length) if hint else 0)
+            if number == len(candidates) and (is_page or self._effort.wants_every_scene):
+                yield _Wish(value + self._slot, (gap.end - self._finest / 2,))
+            elif number == 0 and (is_page or self._effort.wants_every_scene):
+                yield _Wish(value + self._slot, (gap.start + self._finest / 2,))
+            elif chance == _NEW_SCENE and (is_page or gap.length > 2 * self._finest):
+                hint = hints.within(gap.start, gap.end).strongest()
+                yield _Wish(value, self._times_in(gap, hint and hint[0], both_sides=is_page))
+            elif hint and gap.length > 2 * self._finest:
+                yield _Wish(value, self._times_in(gap, hint[0], both_sides=False))
+            elif value > _MOVEMENT * min(self._slot, _EVERY_SECONDS) * 0.6:
+                yield _Wish(value, self._times_in(gap, None, both_sides=False))
+
+    def _chance(self, outline: Outline, number: int) -> float:
+        """Judge the gap before a candidate."""
+        if number in (0, len(outline.times)):
+            return _NEW_STAGE
+        pair = slice(number - 1, number + 1)
+        if np.ptp(outline.scene[pair]) or not outline.shows[pair].all():
+            return _NEW_SCENE
+        if np.ptp(outline.stage[pair]):
+            return _NEW_SCENE if self._effort.wants_stages else _NO_CHANGE
+        return _NO_CHANGE if outline.still[pair].all() else _MOVEMENT
+
+    def _times_in(self, gap: Span, hint: float | None, *, both_sides: bool) -> tuple[float, ...]:
+        """Look around the hint, or else near the middle. A keyframe is best, as it costs least."""
+        costs, margin = self._costs, gap.length / 6
+        keys = (costs.keyframe_before(time) for time in (gap.centre, gap.end - margin))
+        key = next((key for key in keys if key >= gap.start + margin), None)
+        if hint is not None:
+            before, after = hint - 1.5 * _HINT_ERROR, hint + _HINT_ERROR
+            if abs(costs.keyframe_before(after) - hint) < JUST and not costs.is_cheap(after):
+                after = hint
+            wanted = (before, after) if both_sides or after > gap.end - _HINT_ERROR else (after,)
+            times = tuple(t for t in wanted if gap.start < t < gap.end and self._is_new(t))
+            is_dear = times and costs.of_decoding(times[0]) > 8 * costs.of_look
+            if times and not (is_dear and key is not None and both_sides):
+                return times
+        if key is not None and self._is_new(key) and not costs.is_cheap(gap.centre):
+            return (key,)
+        return (gap.centre,)
+
+    def _on_the_way(self, times: list[float], outline: Outline | None = None) -> list[float]:
+        """Add looks at frames that are decoded in any case, but not where nothing changes."""
+        costs, free = self._costs, []
+        for key, last in {costs.keyframe_before(time): time for time in sorted(times)}.items():
+            way = Span(max(key, self._span.start), max(last, self._span.start))
+            affordable = _ON_THE_WAY_SHARE * costs.of_decoding(last) / costs.of_look
+            step = self._finest if self._effort.wants_every_scene else self._slot / 3
+            count = int(min(affordable, way.length / max(step, self._finest / 1.5)))
+            for slot in way.cut(count) if count else ():
+                place = 0 if outline is None else int(outline.times.searchsorted(slot.centre))
+                is_open = outline is None or self._chance(outline, place) > _NO_CHANGE
+                if is_open and self._is_new(slot.centre, slot.length / 2):
+                    free.append(slot.centre)
+                    insort(self._asked, slot.centre)
+        return free
+
+    def _is_new(self, time: float, apart: float = _HINT_ERROR / 2) -> bool:
+        place = bisect_left(self._asked, time - apart)
+        return place == len(self._asked) or self._asked[place] > time + apart
