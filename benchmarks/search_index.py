@@ -1,81 +1,135 @@
 """How quick and how exact a large index is. Needs the search extra.
 
-search_index.py million DIR       time queries on made-up vectors; DIR is filled once, and kept
+search_index.py speed DIR         time whole searches of 100 made-up hours; DIR is filled once
 search_index.py exactness NPZ...  approximate against exact search, on the embeddings that
                                   `vidsift evaluate search -o` saves
 """
 
 import argparse
+import io
+import string
 import tempfile
 import time
-from types import SimpleNamespace
 
 import numpy as np
+from PIL import Image
 
+import vidsift
+from vidsift.corpus.places import Place
 from vidsift.evaluation.intervals import Bootstrap
 from vidsift.frames.moments import Moment
-from vidsift.retrieval import table as tables
-from vidsift.retrieval.index import best_hits, rows_for
-from vidsift.retrieval.places import Place
+from vidsift.retrieval import moment_table
+from vidsift.retrieval.catalogue import Catalogue, CatalogueEntry
+from vidsift.retrieval.index import rows_for
+from vidsift.retrieval.moment_table import MomentTable, Stretch, ThumbnailTable
+from vidsift.retrieval.passage_table import PassageTable
+from vidsift.retrieval.passages import spoken_passages, written_passage
+from vidsift.retrieval.tables import Database
 from vidsift.storage import Folder
+from vidsift.words.cue import Cue
 
-WIDTH, TOPICS = 768, 2000
+WIDTH, TOPICS, VOCABULARY = 768, 2000, 20_000
+COMMON = [
+    "the",
+    "of",
+    "and",
+    "to",
+    "a",
+    "in",
+    "is",
+    "that",
+    "it",
+    "for",
+    "on",
+    "with",
+    "as",
+    "this",
+    "we",
+    "you",
+    "are",
+    "be",
+    "at",
+    "white",
+    "bird",
+]
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-
-
-def add(table: tables.MomentTable, number: int, vectors: np.ndarray) -> None:
-    moments = [Moment(n, ((n, n + 1),), row) for n, row in enumerate(vectors)]
-    table.add(f"{number:x}", Place(f"{number}.mp4"), moments)
-
-
-def million(folder: Folder, rows: int) -> None:
-    table, generator = tables.MomentTable(folder), np.random.default_rng(0)
+def made_up_index(folder: str, hours: int = 100) -> vidsift.Index:
+    """Each video lasts an hour, with a frame and ten words every 4 s and a slide a minute."""
+    index, database = vidsift.Index(folder), Database(Folder(str(folder)))
+    if (present := len(index.list_videos())) >= hours:
+        return index
+    generator = np.random.default_rng(0)
     topics = generator.standard_normal((TOPICS, WIDTH), np.float32)
-    if len(table) < rows or table.has_many_unindexed():
-        began = time.process_time()
-        while (missing := min(rows - len(table), 50_000)) > 0:
-            noise = generator.standard_normal((missing, WIDTH), np.float32)
-            add(table, len(table), unit(noise + topics[generator.integers(TOPICS, size=missing)]))
-        written = time.process_time()
+    letters, lengths = list(string.ascii_lowercase), generator.integers(3, 10, VOCABULARY)
+    vocabulary = np.array(COMMON + ["".join(generator.choice(letters, n)) for n in lengths])
+    shares = 1 / np.arange(1, len(vocabulary) + 1)  # Zipf's law
+    blurred = Image.fromarray(generator.integers(0, 255, (9, 16, 3), np.uint8)).resize((320, 180))
+    blurred.save(jpeg := io.BytesIO(), "JPEG", quality=60)
+
+    def lines(count: int, words: int) -> list[str]:
+        return list(
+            map(" ".join, generator.choice(vocabulary, (count, words), p=shares / shares.sum()))
+        )
+
+    tables = [kind(database) for kind in (MomentTable, PassageTable, ThumbnailTable, Catalogue)]
+    moments, passages, thumbnails, catalogue = tables
+    stretches = [Stretch(start + 2.0, start, start + 4.0) for start in np.arange(0.0, 3600, 4)]
+    for number in range(present, hours):
+        key, count = f"{number:032x}", len(stretches)
+        rows = generator.standard_normal((count, WIDTH), np.float32)
+        rows += topics[generator.integers(TOPICS, size=count)]
+        rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+        moments.add(
+            key, [Moment(s.time, (s[1:],), r) for s, r in zip(stretches, rows, strict=True)]
+        )
+        thumbnails.add(key, stretches, {each.time: jpeg.getvalue() for each in stretches})
+        cues = [Cue(*s[1:], text) for s, text in zip(stretches, lines(count, 10), strict=True)]
+        slides = [
+            written_passage(start + 58, ((start, start + 60),), "\n".join(lines(8, 6)))
+            for start in np.arange(0.0, 3600, 60)
+        ]
+        passages.add(key, [*spoken_passages(cues), *slides])
+        place = Place(f"{number}.mp4", f"/made-up/{number}.mp4")
+        catalogue.put([CatalogueEntry(key, (place,), 3600, key, (None, None), "", True, True)])
+    for table in tables:
         table.tidy()
-        indexed = time.process_time()
-        print(f"CPU: {written - began:.0f} s to write, {indexed - written:.0f} s to index")
+    return index
 
-    def timed(work, count: int) -> str:
-        seconds = []
-        for direction in unit(generator.standard_normal((count + 3, WIDTH), np.float32)):
-            clock, cpu = time.perf_counter(), time.process_time()
-            work(direction)
-            seconds.append([time.perf_counter() - clock, time.process_time() - cpu])
-        wall, cpu = 1000 * np.array(seconds[3:]).T  # The first queries load the vector index.
+
+def speed(folder: str) -> None:
+    """Half of the queries are said somewhere, and half describe a picture in common words."""
+    index = made_up_index(folder)
+    index.load()
+    said = [" ".join(cue[2].split()[2:6]) for cue in index.cues(index.list_videos()[7].id)[:200:10]]
+    queries = said + [f"a white bird {word} the water" for word in COMMON[:20]]
+    for top in (5, 48):
+        seconds, found = [], 0
+        for query in queries:
+            began, cpu = time.perf_counter(), time.process_time()
+            hits = index.search(query, top)
+            seconds.append([time.perf_counter() - began, time.process_time() - cpu])
+            found += query in said and query in hits[0].words
+        wall, cpu = 1000 * np.array(seconds).T
         spread = f"{np.median(wall):.0f} ms (95% within {np.quantile(wall, 0.95):.0f})"
-        return f"{spread}, CPU {np.median(cpu):.0f} ms; the first took {seconds[0][0]:.2f} s"
-
-    def search(direction: np.ndarray) -> None:
-        query = SimpleNamespace(direction=direction, probability=lambda _: None)
-        assert len(best_hits(table, folder, query, 5)) == 5
-
-    print(f"{len(table):,} rows, the top 5: {timed(search, 100)}")
-    videos = list(table.places())
-    print(f"comparing every row: {timed(lambda q: table.nearest(q, rows_for(5), videos), 2)}")
+        right = f"{found} of {len(said)} spoken phrases came first"
+        print(f"the top {top}: {spread}, CPU {np.median(cpu):.0f} ms; {right}")
 
 
 def exactness(files: list[str]) -> None:
     stored = [np.load(file) for file in files]
     frames, queries = (np.concatenate([s[name] for s in stored]) for name in ("frames", "queries"))
-    tables.EXACT_ROWS = 256  # or so few frames would be searched exactly
+    moment_table.EXACT_ROWS = 256  # or so few frames would be searched exactly
     with tempfile.TemporaryDirectory() as folder:
-        add(table := tables.MomentTable(Folder(folder)), 0, frames)
+        table = MomentTable(Database(Folder(folder)))
+        table.add("0", [Moment(n, ((n, n + 1),), row) for n, row in enumerate(frames)])
         table.tidy()
         shares = []
         for query in queries:
-            rows = table.nearest(query, rows_for(10))
-            rows.sort(key=lambda row: -row.moment.embedding @ query)
+            rows = table.nearest(query, rows_for(10))["0"]
+            rows.sort(key=lambda row: -row.embedding @ query)
             exact = set(np.argsort(-frames @ query)[:10].tolist())
-            shares.append(len(exact & {int(row.moment.time) for row in rows[:10]}) / 10)
+            shares.append(len(exact & {int(row.time) for row in rows[:10]}) / 10)
     found = Bootstrap([str(number) for number in range(len(shares))]).mean(shares)
     print(f"{len(frames)} frames, {len(queries)} texts: {found.text('.1%')} of the exact top ten")
 
@@ -83,12 +137,11 @@ def exactness(files: list[str]) -> None:
 def main() -> None:
     layout = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=layout)
-    parser.add_argument("what", choices=["million", "exactness"])
+    parser.add_argument("what", choices=["speed", "exactness"])
     parser.add_argument("paths", nargs="+")
-    parser.add_argument("--rows", type=int, default=1_000_000)
     options = parser.parse_args()
-    if options.what == "million":
-        million(Folder(options.paths[0]), options.rows)
+    if options.what == "speed":
+        speed(options.paths[0])
     else:
         exactness(options.paths)
 

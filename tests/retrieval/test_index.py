@@ -18,23 +18,6 @@ from vidsift.retrieval.tables import Database
 from vidsift.storage import Folder, remote_path
 
 
-@pytest.fixture
-def library(tmp_path, monkeypatch):
-    (tmp_path / "home").mkdir()
-    monkeypatch.chdir(tmp_path / "home")
-    for colour in ("red", "green", "blue"):
-        film(tmp_path / f"home/videos/{colour}.mp4", colour, 1)
-    return tmp_path / "home/videos"
-
-
-@pytest.fixture
-def here(monkeypatch):
-    """Run the task in this process, which saves a worker's start."""
-    from vidsift.corpus.engine import Engine, run_here
-
-    monkeypatch.setattr(Engine, "run", lambda _, task, items: run_here(task, items))
-
-
 def best(cli, colour, index="index"):
     hit = cli("search", colour, index, "--json").records[0]
     return None if hit["weak"] else hit["source"]

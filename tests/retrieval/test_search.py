@@ -11,9 +11,11 @@ from coloured import colour_of, film, picture
 from file_server import file_server
 from hypothesis import given
 from hypothesis import strategies as st
+from small.colours import write_colour_model
 
 import vidsift
 from vidsift.frames.moments import Moment
+from vidsift.retrieval.pruned import PrunedEmbedder
 from vidsift.retrieval.ranking import seen_hits
 
 
@@ -200,3 +202,15 @@ def test_a_url_keeps_its_secret(cli, flags, story, tmp_path):
     assert (result.status, added.status, found.records[0]["source"]) == (0, 0, url.split("?")[0])
     assert "hunter2" not in result.out + result.err + added.out + added.err
     assert not any(b"hunter2" in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
+
+
+@pytest.mark.parametrize("keep", [1, 0.5])
+def test_a_picture_has_the_publishers_size_though_the_patches_cover_less(tmp_path, keep):
+    folder = write_colour_model(tmp_path / "model")
+    config = json.loads((folder / "config.json").read_text())
+    config["vision_config"]["image_size"] = 20
+    (folder / "config.json").write_text(json.dumps(config))
+    embedder = PrunedEmbedder(str(folder), "onnx", keep=keep)
+    assert embedder.model.prepare(picture("red")).shape == (3, 20, 20)
+    fits = embedder.images([picture("red"), picture("blue")]) @ embedder.text("red")
+    assert fits == pytest.approx([1, -1 / 3], abs=0.1)

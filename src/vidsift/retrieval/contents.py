@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import math
 from collections import defaultdict
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from vidsift.cache import cached_json, key_of
 from vidsift.corpus.task import Progress
 from vidsift.errors import ModelError, VideoError, install_hint
 from vidsift.frames.embedder import Embedder
@@ -35,7 +37,7 @@ NEEDS_WORDS_EXTRA = (
 )
 
 _THUMBNAIL_SIDE, _THUMBNAIL_QUALITY = 320, 60
-_LEAST_MOVING_SECONDS = 8.0  # A shorter shot of moving footage is not worth a look for text.
+_HELD_SECONDS, _LONG_SHOT_SECONDS = 3.0, 6.0
 _FRAMES_A_READ = 4
 _PICTURE_BYTES, _WORDS_BYTES = 700_000_000, 600_000_000  # in a worker
 
@@ -69,21 +71,25 @@ class Contents:
         )
 
     def read(self, video: Video, reader: TextReader, progress: Progress) -> None:
-        """Read the finished frame of each scene whose thumbnail shows text. It follows `look`."""
+        """Read the finished frame of each scene that may have text. It follows `look`."""
         by_scene: dict[int, list[tuple[float, float]]] = defaultdict(list)
         for moment in self.moments:
             by_scene[moment.scene] += moment.spans
+        finished = (moment for moment in self.moments if moment.is_finished)
         spans_at = {
             moment.time: joined_spans(by_scene[moment.scene])
-            for moment in self.moments
-            if moment.is_finished
-            and (moment.is_still or _seconds(by_scene[moment.scene]) >= _LEAST_MOVING_SECONDS)
+            for moment in finished
+            if self._may_have_text(moment, _seconds(by_scene[moment.scene]), reader)
         }
+        times = list(spans_at)
 
         def read(picture: Picture) -> tuple[float, list[TextBox]]:
-            return picture.time, reader.read(picture.image())
+            image = picture.image()
+            key = key_of("text", image.size, hashlib.sha256(image.tobytes()).hexdigest())
+            return picture.time, [
+                TextBox(*box) for box in cached_json(key, lambda: reader.read(image))
+            ]
 
-        times = [t for t in spans_at if reader.has_text(Image.open(io.BytesIO(self.thumbnails[t])))]
         pages: dict[float, list[TextBox]] = {}
         for first in range(0, len(times), _FRAMES_A_READ):
             progress(first, len(times))
@@ -92,6 +98,18 @@ class Contents:
             if text.strip() and time in spans_at:
                 self.passages.append(written_passage(time, spans_at[time], text))
         self.done.add("written")
+
+    def _may_have_text(self, moment: Moment, seconds: float, reader: TextReader) -> bool:
+        """Reading even an empty frame costs as much as embedding it, so footage is mostly spared.
+
+        A held picture is always read, since its print may be too small for a thumbnail.
+        """
+        if moment.is_still and seconds >= _HELD_SECONDS:
+            return True
+        is_worth_a_look = moment.is_still or seconds >= _LONG_SHOT_SECONDS
+        return is_worth_a_look and reader.has_text(
+            Image.open(io.BytesIO(self.thumbnails[moment.time]))
+        )
 
     def listen(self, video: Video, span: Span, transcriber: Transcriber, progress: Progress) -> str:
         """Return the transcript's origin. Speech that cannot be had must not cost the pictures."""

@@ -14,7 +14,7 @@ import click
 from vidsift.cli import options
 from vidsift.cli.clips import claim_results, hand_over, take_clips
 from vidsift.cli.help import DATA, MODEL, OUTPUT, command, under
-from vidsift.cli.search import model_options
+from vidsift.cli.search import keep_option, model_options
 from vidsift.cli.terminal import ProgressBar, print_table, tell
 from vidsift.models.runtimes import AUTO, RUNTIMES, TORCH
 from vidsift.times import format_time
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from vidsift.evaluation.search.evaluate import Evaluation
 
 _RESULTS, _EMBEDDINGS = "search.json", "embeddings.npz"
+_NO_BASELINE = "none"
 
 
 @command("evaluate search test.jsonl", "evaluate search test.jsonl --limit 20 -o results")
@@ -51,13 +52,15 @@ _RESULTS, _EMBEDDINGS = "search.json", "embeddings.npz"
 @options.overwrite
 @options.as_json
 @model_options
+@keep_option
 @under(
     MODEL,
     click.option(
         "--baseline-runtime",
-        type=click.Choice(RUNTIMES),
+        type=click.Choice([*RUNTIMES, _NO_BASELINE]),
         default=AUTO,
-        help="What embeds a frame a second. auto takes torch, in float32, if it is installed.",
+        help="What embeds a frame a second. auto takes torch, in float32, if it is installed."
+        " none leaves that slow part out.",
     ),
 )
 def search(
@@ -75,16 +78,19 @@ def search(
     from vidsift.evaluation.search.evaluate import FORMAT, FORMAT_VERSION, evaluate_search
     from vidsift.evaluation.search.joined import join_clips
     from vidsift.frames.embedder import Embedder
+    from vidsift.retrieval.pruned import PrunedEmbedder
     from vidsift.spacing import spread
 
     dataset, settings = take_clips(asked | {"limit": None}, "caption")
-    embedder = baseline = Embedder(asked["model"], asked["runtime"], asked["device"])
+    embedder = PrunedEmbedder(asked["model"], asked["runtime"], asked["device"], asked["keep"])
     if baseline_runtime == AUTO:
         baseline_runtime = TORCH if find_spec("torch") else embedder.runtime
-    if baseline_runtime != embedder.runtime:
+    baseline = None
+    if baseline_runtime != _NO_BASELINE:
         baseline = Embedder(asked["model"], baseline_runtime, asked["device"])
     settings |= {"limit": limit, "max_captions": max_captions, "model": embedder.name}
-    settings |= {"runtime": embedder.runtime, "baseline_runtime": baseline.runtime}
+    settings |= {"runtime": embedder.runtime, "keep": embedder.keep}
+    settings |= {"baseline_runtime": baseline_runtime}
 
     captioned = [clip for clip in dataset.clips if clip.captions]
     clips = spread(captioned, limit)

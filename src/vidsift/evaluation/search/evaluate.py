@@ -84,11 +84,14 @@ def evaluate_search(
     joined: Joined,
     absent: Sequence[Clip],
     embedder: Embedder,
-    baseline: Embedder,
+    baseline: Embedder | None,
     captions_a_clip: int,
     report: Report,
 ) -> tuple[Evaluation, dict[str, NDArray[np.float32]]]:
-    """Also return the embeddings of all `frames`, and the direction of each of the `queries`."""
+    """Also return the embeddings of all `frames`, and the direction of each of the `queries`.
+
+    Without a `baseline` model, no frame a second is embedded, and even spacing is the baseline.
+    """
     asked = [
         (number, caption)
         for number, clip in enumerate(joined.clips)
@@ -100,8 +103,8 @@ def evaluate_search(
         ours = timed(embedder, partial(find_moments, video, span), partial(report, label="ours"))
         spaced = partial(evenly_spaced, video, span)
         even = timed(embedder, partial(spaced, len(ours.moments)), partial(report, label="even"))
-        seconds = max(1, round(span.length))
-        dense = timed(baseline, partial(spaced, seconds), partial(report, label="dense"))
+        each_second = partial(spaced, max(1, round(span.length)))
+        dense = baseline and timed(baseline, each_second, partial(report, label="dense"))
 
     def embedded(model: Embedder, texts: Sequence[str]) -> list[Query]:
         queries = [Query(model, text) for text in texts]
@@ -111,14 +114,13 @@ def evaluate_search(
         return queries
 
     queries = embedded(embedder, [caption for _, caption in asked])
-    theirs = queries if baseline is embedder else embedded(baseline, [c for _, c in asked])
-    plain: list[Query] = [_CosineQuery(each.embedder, each.wanted, each) for each in theirs]
-    ways = {
-        "vidsift": (ours, queries),
-        "evenly spaced": (even, queries),
-        "dense, by cosine (baseline)": (dense, plain),
-        "dense": (dense, theirs),
-    }
+    ways = {"vidsift": (ours, queries), "evenly spaced": (even, queries)}
+    compared_with = "evenly spaced"
+    if baseline and dense:
+        theirs = embedded(baseline, [caption for _, caption in asked])
+        plain: list[Query] = [_CosineQuery(each.embedder, each.wanted, each) for each in theirs]
+        compared_with = "dense, by cosine (baseline)"
+        ways |= {compared_with: (dense, plain), "dense": (dense, theirs)}
 
     def ranks(indexed: Indexed, queries: Sequence[Query]) -> NDArray[np.intp]:
         """Count the wrong hits before the first one in the right clip."""
@@ -127,7 +129,7 @@ def evaluate_search(
         return np.array([c.index(number) if number in c else _TOP for c, (number, _) in pairs])
 
     ranked = {way: ranks(*each) for way, each in ways.items()}
-    baseline_right = ranked["dense, by cosine (baseline)"] == 0
+    baseline_right = ranked[compared_with] == 0
     rows = [
         Row(
             way,
@@ -155,7 +157,7 @@ def evaluate_search(
         warned(Bootstrap(list(map(_footage, absent))), strangers) if absent else None,
         len(absent),
     )
-    by_time = {m.time: m.embedding for each in (dense, even, ours) for m in each.moments}
+    by_time = {m.time: m.embedding for each, _ in ways.values() for m in each.moments}
     frames = np.stack(list(by_time.values()), dtype=np.float32)
     return evaluation, {"frames": frames, "queries": np.stack([q.direction for q in queries])}
 

@@ -1,0 +1,84 @@
+"""Speech and printed text, with an index and without."""
+
+import os
+import shutil
+from functools import partial
+
+import pytest
+import stamped
+from coloured import film
+from PIL import Image, ImageDraw
+
+import vidsift
+
+
+def subtitle(path, *lines):
+    cues = (f"{n + 1}\n00:00:0{n},000 --> 00:00:0{n + 1},000\n{t}\n" for n, t in enumerate(lines))
+    path.write_text("\n".join(cues), "utf-8-sig")
+
+
+@pytest.fixture(params=["files", "index"])
+def search(request, library, model, here):
+    talk = film(library / "talk.mp4", "blue", 4)
+    subtitle(
+        library / "talk.srt", "Hello.", "The red one is the", "adjusted R squared.", "神经网络"
+    )
+    if request.param == "files":
+        return partial(vidsift.search, video=[str(talk), "videos/red.mp4"], **model)
+    index = vidsift.Index("index", **model)
+    index.add([talk, "videos/red.mp4"])
+    return index.search
+
+
+def test_what_is_said_and_seen_comes_in_one_list(search):
+    hit = search("The Adjusted r-sqared")[0]
+    assert (hit.match, hit.start, hit.end, hit.is_weak) == ("said", 1, 3, False)
+    assert hit.words == "The red one is the adjusted R squared."
+    assert hit.image().size == (96, 64)
+    assert [each.match for each in search("red")[:2]] == ["seen", "said"]
+    assert [each.match for each in search("red", kinds="said,written")] == ["said"]
+    assert {each.match for each in search("adjusted R squared", kinds=["seen"])} == {"seen"}
+    assert [search(text) for text in ('"adjusted squared"', '"red\') OR 1=1 --"')] == [[], []]
+    assert [search(text)[0].time for text in ('"r squared"', "网络")] == [2, 3]
+    assert all(each.is_weak == (round(each.score, 3) < 0.5) for each in search("red one", top=9))
+
+
+def test_a_rerun_adds_new_subtitles_and_embeds_nothing(cli, flags, library, here, embedded):
+    first = cli("index", "videos", "-o", "index", *flags)
+    assert first.err.count("words extra") == 1
+    embedded.clear()
+    for said in ("I am a quick fox", "I am a lazy dog"):
+        subtitle(library / "red.srt", said)
+        assert "1 done, 2 skipped" in cli("index", "videos", "-o", "index").err
+    shown = cli("search", "lazy dog", "index", "--in", "said").out
+    assert ("said" in shown, "a lazy dog" in shown, embedded) == (True, True, [])
+    os.rename(library / "red.mp4", library / "apart.mp4")
+    assert "0 done, 3 skipped" in cli("index", "videos", "-o", "index").err
+    index = vidsift.Index("index")
+    assert index.cues(index.list_videos()[0].id) == [(0, 1, "I am a lazy dog")]
+
+
+def test_copies_are_one_hit_without_an_index_too(cli, flags, library, here):
+    shutil.copy(library / "red.mp4", library / "again.mp4")
+    best, second = cli("search", "red", "videos", "--top", 2, "--json", *flags).records
+    assert (best["places"], second["weak"]) == (["videos/again.mp4", "videos/red.mp4"], True)
+
+
+@pytest.mark.slow
+def test_the_extra_adds_printed_text_to_an_index(tmp_path, model, words_extra, embedded):
+    def slide(number):
+        image = Image.new("RGB", (480, 270), ("white", "khaki")[number // 8])
+        text = ("Gradient descent", "Results\nand outlook")[number // 8]
+        ImageDraw.Draw(image).text((40, 60 + 10 * (number // 8)), text, "black", font_size=40)
+        return image
+
+    talk = stamped.write(tmp_path / "talk.mp4", stamped.X264, range(16), picture=slide, rate=1)
+    index = vidsift.Index(tmp_path / "index", **model)
+    index.add(talk)
+    assert index.search("outlook", kinds="written") == []
+    words_extra()
+    embedded.clear()
+    assert (index.add(talk).new, embedded, index.count_without_words()) == ([str(talk)], [], 0)
+    for hit in (index.search("outlook")[0], vidsift.search("outlook", talk, **model)[0]):
+        assert (hit.match, hit.words, hit.end) == ("written", "and outlook", 16)
+        assert hit.start == pytest.approx(8, abs=1)
