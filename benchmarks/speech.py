@@ -91,7 +91,10 @@ def errors(video: str, truth: vidsift.Transcript, *names: str) -> None:
         heard = words_of(" ".join(cue.text for cue in cues))
         by_cue = np.bincount(owners, word_errors(words_of(truth.text), heard), len(lengths))
         first = by_cue if first is None else first
-        print(f"{name}: {rate(by_cue)}; the first less this {rate(first - by_cue)}; {cost}", flush=True)
+        print(
+            f"{name}: {rate(by_cue)}; the first less this {rate(first - by_cue)}; {cost}",
+            flush=True,
+        )
 
 
 def timing(video: str, truth: vidsift.Transcript) -> None:
@@ -108,7 +111,9 @@ def timing(video: str, truth: vidsift.Transcript) -> None:
         print(f"  any speech; {covered} of {len(truth.cues)} subtitles have a line")
         for cue, off in zip(cues, worst, strict=True):
             said = truth.between(cue.start, cue.end).text[:60]
-            print(f"  {cue.start:6.1f} {cue.end:6.1f} {off:4.1f} s off  {cue.text.strip()}  | {said}")
+            print(
+                f"  {cue.start:6.1f} {cue.end:6.1f} {off:4.1f} s off  {cue.text.strip()}  | {said}"
+            )
 
 
 if __name__ == "__main__":

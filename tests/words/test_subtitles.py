@@ -124,6 +124,11 @@ def test_descriptions_and_speech_of_one_shape(talk):
     assert transcribed(".srt", to_srt(said)).startswith("Welcome")
 
 
+def test_a_drones_log_is_not_speech(talk):
+    subtitle(talk.with_suffix(".SRT"), "FrameCnt: 1, DiffTime: 33ms\n[iso: 100] [latitude: 4.5]")
+    assert vidsift.transcribe(talk).cues == ()
+
+
 def test_a_broken_file_is_named_and_the_next_is_taken(talk, cli):
     talk.with_suffix(".srt").write_text("<html>Not found</html>")
     subtitle(talk.with_name("talk.en.srt"))

@@ -28,7 +28,7 @@ Progress: TypeAlias = Callable[[int, int], None]
 METHOD = 2  # raise it whenever the cues change, so that cached ones are not used
 _CONTEXT_SECONDS = 5  # heard on both sides of a stretch, so that no word is cut
 _SEARCH_LEAD_SECONDS = 200
-# The mean probability of a word was 0.8 to 0.95 in good transcripts, and 0.6 to 0.7 in garbled ones.
+# A word's mean probability is 0.8 to 0.95 in good transcripts, and 0.6 to 0.7 in garbled ones.
 _SURE_OF_WORDS, _ENOUGH_WORDS = 0.75, 30
 _SURE_OF_LANGUAGE, _LANGUAGE_WINDOWS = 0.7, 3
 
@@ -63,13 +63,14 @@ class Recognition:
             for cue in transcript.cues:
                 on_cue(cue)
             return transcript
-        language, heard = self._listen(language, start, end, progress)
+        detected, heard = self._listen(language, start, end, progress)
         cues = []
         with closing(heard):
             for cue in heard:
                 if cue.text and cue.overlaps(start, end):
                     cues.append(cue)
                     on_cue(cue)
+        language = detected if cues else language
         transcript = Transcript(
             self._recording.name, tuple(cues), language, "recognised", self._model, self._doubts()
         )

@@ -26,7 +26,7 @@ _VTT_BLOCK = re.compile(r"NOTE(\s|$)|(STYLE|REGION)$|WEBVTT")
 _TAGS = re.compile(
     r"<rt>[^<]*</rt>|</?(?:[ibus]|em|strong|ruby|rt)>"
     r"|</?(?:font|span|c|v|lang)(?:[ .][^<>]{0,200})?>"
-    r"|<[ibu]\.[\w.-]+>|<\d[\d:.]+>|\{\\[^{}]*\}|\{/?[ibu]\}",
+    r"|<[ibu]\.[\w.-]+>|<\d[\d:.]+>|\{\\[^{}]*\}|\{/?[ibu]\}|\x1b\[[\d;]*m",
     re.IGNORECASE,
 )
 _LINE_BREAK = re.compile(r"\n|<br ?/?>", re.IGNORECASE)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import av
 
 from vidsift.errors import VideoError, VidsiftError
 from vidsift.text import decode_text
@@ -14,8 +16,12 @@ from vidsift.urls import public_name
 from vidsift.video.recording import Recording, Track
 from vidsift.video.source import Source
 from vidsift.words.cue import Cue
-from vidsift.words.descriptions import is_marked_as_descriptions, looks_like_descriptions
 from vidsift.words.languages import language_code
+from vidsift.words.not_speech import (
+    is_marked_as_descriptions,
+    is_telemetry,
+    looks_like_descriptions,
+)
 from vidsift.words.sidecars import Sidecar, find_sidecars, named_sidecar
 from vidsift.words.subtitle_parser import (
     Subtitle,
@@ -24,7 +30,7 @@ from vidsift.words.subtitle_parser import (
     plain_lines,
     to_cues,
 )
-from vidsift.words.transcript import Origin, Transcript
+from vidsift.words.transcript import Transcript
 
 MAX_SUBTITLE_BYTES = 32 << 20
 _LONGEST_CUE = 60  # seconds that a track is read before a stretch, for a cue that reaches into it
@@ -119,7 +125,9 @@ def _read_file(recording: Recording, sidecar: Sidecar, *, is_named: bool) -> Tra
         cause = "it seems to hold descriptions, not speech (--subtitles takes it all the same)"
     elif not subtitles and bad_lines:
         cause = f"the times on line {bad_lines[0]} cannot be read"
-    elif not subtitles and text.strip() and not re.match(r"\W*(WEBVTT|Script Info)", text):
+    elif not is_named and is_telemetry(subtitles):
+        cause = "it holds a camera's readings, not speech"
+    elif not subtitles and not re.match(r"\W*(WEBVTT|Script Info)", text):
         cause = "it holds no SRT, WebVTT or ASS cues"
     if cause:
         raise VideoError(f"cannot use {name}: {cause}", "bad_subtitles")
@@ -145,15 +153,19 @@ def _read_text(path: str) -> str:
 
 
 def _read_track(recording: Recording, track: Track, start: float, end: float | None) -> Transcript:
-    def subtitles() -> Iterator[Subtitle]:
-        for time, packet in recording.packets(track, start - _LONGEST_CUE, end):
-            if time is not None:
-                length = float((packet.duration or 0) * (packet.time_base or 0))
-                yield Subtitle(time, time + length, _TRACK_TEXT[track.codec](bytes(packet)))
+    subtitles = [
+        Subtitle(time, time + _length(packet), _TRACK_TEXT[track.codec](bytes(packet)))
+        for time, packet in recording.packets(track, start - _LONGEST_CUE, end)
+        if time is not None
+    ]
+    if is_telemetry(subtitles):
+        raise VideoError(f"subtitle track {track.index} holds a camera's readings, not speech")
+    cues, language = _shifted(to_cues(subtitles), 0), language_code(track.language)
+    return Transcript(recording.name, cues, language, "subtitle_track", str(track.index))
 
-    origin: Origin = "subtitle_track"
-    cues = _shifted(to_cues(subtitles()), 0)
-    return Transcript(recording.name, cues, language_code(track.language), origin, str(track.index))
+
+def _length(packet: av.Packet[Any]) -> float:
+    return float((packet.duration or 0) * (packet.time_base or 0))
 
 
 def _text(data: bytes) -> str:

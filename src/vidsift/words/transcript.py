@@ -39,7 +39,7 @@ class Transcript:
             "subtitle_file": f"{count} from {self.origin_name}",
             "subtitle_track": f"{count} from subtitle track {self.origin_name}",
             "recognised": f"{count} recognised by {self.origin_name}",
-            "none": "no subtitles" if self.needs_extra else "no subtitles and no sound",
+            "none": "no subtitles, and no sound was heard",
         }[self.origin]
 
     def between(self, start: float, end: float | None) -> Transcript:

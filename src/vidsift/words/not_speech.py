@@ -1,4 +1,4 @@
-"""Tell what `vidsift caption --every` wrote from subtitles: it describes, and is not speech."""
+"""Subtitles that are not speech: what `vidsift caption --every` writes, and a drone's log."""
 
 from __future__ import annotations
 
@@ -16,6 +16,11 @@ _DESCRIBING = re.compile(
     re.IGNORECASE,
 )
 _ADDRESSING = re.compile(r"\b(I|[Ww]e|[Yy]ou|[Ll]et's)\b|\?")
+_TELEMETRY = re.compile(r"(Frame|Srt)Cnt ?:|\bGPS ?\(-?\d|\[(iso|latitude) ?: ?-?\d")
+
+
+def is_telemetry(subtitles: Sequence[Subtitle]) -> bool:
+    return bool(subtitles) and all(_TELEMETRY.search(" ".join(s.lines)) for s in subtitles[:3])
 
 
 def is_marked_as_descriptions(text: str) -> bool:
