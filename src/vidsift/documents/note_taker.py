@@ -59,6 +59,7 @@ class NoteTaker:
         max_frames: int | None = None,
         max_side: int | None = None,
         progress: Progress | None = None,
+        on_draft: Callable[[Notes], None] | None = None,
     ) -> Notes:
         """Return the notes of a video, or of the stretch from `start` to `end`.
 
@@ -68,15 +69,25 @@ class NoteTaker:
             max_side: Shrink the pictures to this many pixels a side, after they have been read.
             progress: Called with the work done and planned: of listening, of looking, and of
                 reading, one after the other.
+            on_draft: Gets the notes without their printed text, before that is read.
         """
         request = make_request(k, start=start, end=end, max_frames=max_frames, max_side=max_side)
         with Video(video) as opened:
             if k == AUTO and max_frames is None:
                 affordable = MAX_RETURNED_PIXELS // (opened.size[0] * opened.size[1])
                 request = replace(request, max_frames=min(MAX_PAGES, affordable))
-            return self._notes_of(opened, request, progress)
+            whole_size = self._draft(opened, replace(request, max_side=None), progress)
+        pages = [_shrunk(page, request.max_side) for page in whole_size.pages]
+        draft = replace(whole_size, pages=tuple(pages))
+        if not (self.text and can_read_text()):
+            return draft
+        if on_draft:
+            on_draft(draft)
+        texts = _read([page.jpeg for page in whole_size.pages], progress)
+        pages = [replace(page, text=text) for page, text in zip(pages, texts, strict=True)]
+        return replace(draft, pages=tuple(pages))
 
-    def _notes_of(self, video: Video, request: Request, progress: Progress | None) -> Notes:
+    def _draft(self, video: Video, request: Request, progress: Progress | None) -> Notes:
         transcript = self.transcriber.transcribe(
             video, start=request.start, end=request.end, progress=progress
         )
@@ -86,19 +97,14 @@ class NoteTaker:
             jpegs[time] = encode(image, "jpeg")
             return image.crop((0, 0, 1, 1))
 
-        whole_size = replace(request, max_side=None)
-        selection = self.selector.select_from(video, whole_size, progress, put_away)
-        pictures = [jpegs[time] for time in selection.times]
-        reads = self.text and can_read_text()
-        texts = _read(pictures, progress) if reads else [""] * len(pictures)
+        selection = self.selector.select_from(video, request, progress, put_away)
         spans = [frame.spans or ((frame.time, frame.time),) for frame in selection.frames]
-        paragraphs = map(tuple, paragraphs_by_page(transcript.cues, spans))
-        if request.max_side:
-            pictures = [
-                encode(shrunk(_opened(each), request.max_side), "jpeg") for each in pictures
-            ]
-        pages = tuple(map(Page, selection.times, spans, texts, paragraphs, pictures))
-        warnings = [*selection.warnings, *_warnings(transcript, lacks_text=self.text and not reads)]
+        said = paragraphs_by_page(transcript.cues, spans)
+        pages = tuple(
+            Page(time, shown, "", tuple(paragraphs), jpegs[time])
+            for time, shown, paragraphs in zip(selection.times, spans, said, strict=True)
+        )
+        lacks_text = self.text and not can_read_text()
         return Notes(
             source=selection.source,
             duration=selection.duration,
@@ -106,7 +112,9 @@ class NoteTaker:
             language=transcript.language,
             origin=transcript.origin,
             origin_name=transcript.origin_name,
-            warnings=tuple(dict.fromkeys(warnings)),
+            warnings=tuple(
+                dict.fromkeys([*selection.warnings, *_warnings(transcript, lacks_text)])
+            ),
         )
 
 
@@ -163,6 +171,10 @@ def _read(pictures: Sequence[bytes], progress: Progress | None) -> list[str]:
 @cache
 def _text_reader() -> TextReader:
     return TextReader()
+
+
+def _shrunk(page: Page, max_side: int | None) -> Page:
+    return replace(page, jpeg=encode(shrunk(page.image, max_side), "jpeg")) if max_side else page
 
 
 def _opened(jpeg: bytes) -> Image.Image:
