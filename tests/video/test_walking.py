@@ -108,3 +108,19 @@ def test_windows_behind_damage_do_not_each_decode_up_to_it(tmp_path, cost):
             assert shown(video, [number]) == [(min(number, 99),) * 2]
             assert bool(video.warnings) == (number > 100)
     assert cost["decoded"] <= 3 * 100
+
+
+def test_a_small_clip_is_decoded_once(file, cost, monkeypatch):
+    def seen(picture):
+        return picture.time, stamped.number_of(picture.image())
+
+    generator = random.Random(0)
+    calls = [[generator.uniform(0, 29.99) for _ in range(5)] + [12.3] for _ in range(3)]
+    with Video(file) as video:
+        expected = [video.map(times, seen) for times in calls]
+    monkeypatch.setattr("vidsift.video.reader.CHEAP_PIXELS", 10**8)
+    with Video(file) as video:
+        video.check(0, video.duration, strict=False)
+        decoded = cost["decoded"]
+        assert [video.map(times, seen) for times in calls] == expected
+    assert cost["decoded"] == decoded

@@ -27,12 +27,13 @@ class GapWatch:
     def gap_before(self, data: av.Packet[Any], step: int) -> int | None:
         """Return the video's last time before a gap that ends at this packet."""
         time = data.dts if self._has_decode_times else data.pts
-        if data.pos is None or time is None:
+        if (position := data.pos) is None or time is None:
             return None
-        if self._position is not None and data.pos - self._position > _MAX_FRAMING_BYTES:
+        if self._position is not None and position - self._position > _MAX_FRAMING_BYTES:
             self._skipped = True
-        attached = sum(extra.data_size for extra in data.iter_sidedata())  # such as alpha
-        self._position = max(self._position or 0, data.pos) + data.size + attached
+        self._position = max(self._position or 0, position) + data.size
+        for attached in data.iter_sidedata():  # such as alpha
+            self._position += attached.data_size
         if data.stream_index != self._video_index:
             return None
         latest, skipped = self._latest, self._skipped

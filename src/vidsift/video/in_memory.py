@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from numbers import Real
 from typing import Any, TypeAlias, TypeVar
@@ -15,10 +14,10 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from vidsift.errors import UsageError, VideoError
-from vidsift.system import core_count
 from vidsift.video.container import check_size
 from vidsift.video.picture import Picture, on_white
 from vidsift.video.reader import Video
+from vidsift.video.threads import map_on_threads
 
 T = TypeVar("T")
 # A tensor counts too, but naming its type would need PyTorch.
@@ -79,8 +78,7 @@ class VideoInMemory(Video):
         if work is None:
             return []
         numbers = sorted(set(map(self._number_at, times)))
-        with ThreadPoolExecutor(core_count()) as threads:
-            return list(threads.map(lambda number: work(self._picture_at(number)), numbers))
+        return map_on_threads(lambda number: work(self._picture_at(number)), numbers)
 
     def _number_at(self, time: float) -> int:
         return max(0, int(np.searchsorted(self._times, time + 6e-7, side="right")) - 1)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
@@ -14,6 +15,7 @@ from typing import Literal, NamedTuple, cast
 
 import av
 from av.packet import PacketSideData
+from av.stream import Discard
 from av.video.stream import VideoStream
 
 from vidsift.video import gaps, joins
@@ -60,6 +62,7 @@ class PacketReader:
         self.clock = _AS_STATED
         self.broke_off = False
         self._gaps: set[int] = set()
+        self._suspected_gaps: set[int] | None = None
         self._probe: KeyProbe | None = None
         self.container, self.stream = open_container(source)
         self.format = self.container.format.name.split(",")[0]
@@ -70,8 +73,7 @@ class PacketReader:
         self._start()
 
     def __iter__(self) -> Iterator[Packet]:
-        while self.peek(1):
-            packet = self._ahead.popleft()
+        while packet := self._ahead.popleft() if self._ahead else next(self._packets, None):
             if packet.is_key:
                 self.passed_key = packet.stamp
             yield packet
@@ -92,6 +94,30 @@ class PacketReader:
         """Return the stamps after which frames are lost, as found since the last call."""
         found, self._gaps = self._gaps, set()
         return found
+
+    @contextmanager
+    def skimming(self) -> Iterator[set[int]]:
+        """Leave out the other streams, which can have many times the video's packets.
+
+        Their bytes then look like lost ones, so gaps are only suspected. They go into the set that
+        this yields, and must be confirmed by reading again. Start by moving, and move again after.
+        """
+        suspected: set[int] = set()
+        if self.format not in gaps.FORMATS or not self.clock.can_seek:
+            yield suspected
+            return
+        self._suspected_gaps = suspected
+        self._set_other_streams(Discard.all)
+        try:
+            yield suspected
+        finally:
+            self._suspected_gaps = None
+            self._set_other_streams(Discard.default)
+
+    def _set_other_streams(self, discard: Discard) -> None:
+        for stream in self.container.streams:
+            if stream.index != self.stream.index:
+                stream.discard = discard
 
     def keyframe_before(self, stamp: int, known: range = range(0)) -> int | None:
         """Find the last keyframe at or before `stamp`, by seeking.
@@ -163,6 +189,8 @@ class PacketReader:
         yield 1
 
     def _start(self) -> None:
+        if self.format == "mov":
+            self._set_other_streams(Discard.all)
         self._restart()
         self._at_start = True
         self.codec = decoder_of(self.stream)
@@ -182,7 +210,8 @@ class PacketReader:
         try:
             for data in self.container.demux() if watched else self.container.demux(self.stream):
                 if watched and (before := watch.gap_before(data, self.step)) is not None:
-                    self._gaps.add(before)
+                    suspected = self._suspected_gaps
+                    (self._gaps if suspected is None else suspected).add(before)
                     data.is_corrupt |= not data.is_keyframe
                 if data.size and data.stream_index == index:
                     yield cast("av.Packet[VideoStream]", data)
@@ -198,7 +227,7 @@ class PacketReader:
         smallest_key = 20 if self.stream.codec_context.name == "mpeg4" else 0
         latest = None
         for data in self._mended(chain(already_read, self._demuxed)):
-            stamp = {"pts": data.pts, "dts": data.dts, "count": None}[clock.stamps]
+            stamp = None if clock.stamps == "count" else getattr(data, clock.stamps)
             is_key = data.is_keyframe and data.size >= smallest_key
             if clock.keys == "first":
                 is_key = latest is None and self._at_start

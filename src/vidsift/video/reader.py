@@ -28,16 +28,19 @@ from vidsift.video.picture import Picture
 from vidsift.video.readers import Loan, Readers
 from vidsift.video.sizes import PacketSizes, indexed_rows, lists_every_frame
 from vidsift.video.source import Source, VideoInput
+from vidsift.video.threads import map_on_threads
 from vidsift.video.timeline import read_timeline
 from vidsift.video.webp import copy_to_mov, is_animated_webp
 
 T = TypeVar("T")
 
 CHEAP_PIXELS = 40_000_000  # decoding this many takes less time than starting Python and NumPy
+_KEPT_BYTES = 64 << 20  # of the frames of a cheap stretch
 _AUDITED_BYTES = 16 << 20
 _AUDITED_FRAMES = 4_000
 _LISTED_BYTES, _LISTED_FRAMES = 64 << 20, 40_000  # the most to read for the sizes of frames
 _MAX_DECODERS, _MAX_THREADS = 4, 8  # each holds several frames
+_PIXELS_PER_DECODER = 1_000_000  # with fewer to decode, opening the file again takes longer
 _QUEUED_PIXELS = 20_000_000
 _EARLIER_KEYS = 3  # how far back to go when a keyframe gives no picture at once
 _LONG_RUN = 32  # packets; a shorter run is paused only when the next call seems to need it
@@ -49,6 +52,20 @@ class _DeadEnd(NamedTuple):
     key: int
     target: int
     last_intact: list[Picture]
+
+
+class _DecodedStretch(NamedTuple):
+    """Every frame that is on show from the first of the times until `end`."""
+
+    times: list[float]
+    end: float
+    pictures: list[Picture]
+
+    def pictures_at(self, targets: list[float]) -> list[Picture] | None:
+        if not self.times[0] <= targets[0] <= targets[-1] < self.end:
+            return None
+        places = dict.fromkeys(bisect_right(self.times, target) - 1 for target in targets)
+        return [self.pictures[place] for place in places]
 
 
 class Video:
@@ -88,6 +105,7 @@ class Video:
         self._keyless = range(0)  # stamps from a keyframe on, among which there is no other
         self._last_key: int | None = None  # where the last call of `map` ended
         self._dead_end: _DeadEnd | None = None
+        self._decoded: _DecodedStretch | None = None
         self._stored_size = codec.width, codec.height
         self._pixel_aspect = _plausible(reader.stream.sample_aspect_ratio)
         self.size = round(codec.width * self._pixel_aspect), codec.height  # before any turn
@@ -103,6 +121,7 @@ class Video:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._decoded = None
         self._opened.close()
 
     @property
@@ -203,7 +222,18 @@ class Video:
             stamps = rows[rows[:, IS_BROKEN] == 1, STAMP].tolist()
             self._damaged.update(s for s in stamps if start <= self._seconds(s) < end)
         if decode:
-            self.map(self.frame_times(start, end), None)
+            self._decode_all(start, end)
+
+    def _decode_all(self, start: float, end: float) -> None:
+        """Keep the frames of a small and intact stretch, so that none is decoded again."""
+        self._decoded, times = None, self.frame_times(start, end)
+
+        def keep(picture: Picture) -> Picture | None:
+            return picture if len(times) * picture.bytes <= _KEPT_BYTES else None
+
+        pictures = list(filter(None, self.map(times, keep if self.is_cheap(end - start) else None)))
+        if pictures and not self._damaged and [each.time for each in pictures] == times:
+            self._decoded = _DecodedStretch(times, end, pictures)
 
     def map_again(self, times: Sequence[float], work: Callable[[Picture], T]) -> list[T]:
         """Like `map`, for the true times of frames that were intact before: one result each."""
@@ -219,19 +249,22 @@ class Video:
         way to the last intact one before it. Decoding and `work` run on several threads.
         A call goes on from where an earlier one stopped, if that is nearer than a keyframe.
         """
-        runs = self._runs(sorted({self._stamp(time) for time in times}))
-        if not runs:
+        if not (targets := sorted({self._stamp(time) for time in times})):
             return []
+        if self._decoded and (
+            pictures := self._decoded.pictures_at([*map(self._seconds, targets)])
+        ):
+            return map_on_threads(work, pictures) if work else []
+        runs = self._runs(targets)
         self._readers.turn_to(runs[0][0], runs[0][1][0])
         is_walking = runs[0][0] == self._last_key or not self._timeline.clock.can_seek
         self._last_key = last_key = runs[-1][0]
         cores = core_count()
         # Separate runs share out best. Threads inside a decoder report damage late.
-        threads = 1 if self.is_cheap(self.duration) else min(cores, _MAX_THREADS)
-        decoders = (
-            max(1, min(len(runs), threads, _MAX_DECODERS)) if self._timeline.clock.can_seek else 1
-        )
-        threads //= decoders
+        worthwhile = 1 + int(self.duration * self.rate * self.pixels / _PIXELS_PER_DECODER)
+        decoders = min(len(runs), cores, _MAX_DECODERS, worthwhile)
+        decoders = decoders if self._timeline.clock.can_seek else 1
+        threads = 1 if self.is_cheap(self.duration) else min(cores, _MAX_THREADS) // decoders
         room = threading.Semaphore(max(cores, _QUEUED_PIXELS // self.pixels))
         stop = threading.Event()
         results: dict[float, Future[T]] = {}
@@ -340,6 +373,10 @@ class Video:
             return keys[found - 1] if (found := bisect_right(keys, stamp)) else first
         if stamp <= first:
             return first
+        # A demuxer that counts its times, as AVI's does, miscounts after damage until it seeks.
+        listing = self._listing if self._timeline.clock.stamps == "pts" else None
+        if listing and (listed := listing.key_before(stamp)) is not None:
+            return listed
         if stamp not in (keyless := self._keyless):
             with self._borrow() as loan:
                 key = loan.reader.keyframe_before(stamp, keyless)
