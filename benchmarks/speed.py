@@ -1,153 +1,165 @@
-"""Time whole processes that save 8 frames, vidsift beside its peers, and print Markdown tables.
+"""Time vidsift beside blind sampling, and print Markdown tables. It runs on Linux and macOS.
 
-Needs ffmpeg on PATH and the packages of requirements.txt. Linux and macOS.
+Each video is timed as a whole process that saves 8 JPEGs. The clips of --clips are timed in one
+process, as a data loader calls. Needs the packages of requirements.txt.
 """
 
 import argparse
 import os
 import platform
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
-HERE = Path(__file__).parent
-K, RATE = 8, 30
-LENGTHS = {"15 s": 15, "2 min": 120, "1 h": 3600}
-KEYFRAME_GAPS = (60, 250)  # as streaming services encode, and x264's default
-# A prime, or evenly spaced frames would all lie equally far from a keyframe.
-STRETCH_FRAMES = 479
-OURS = {
-    "vidsift": [],
-    "vidsift stratified": ["--pick", "stratified"],
-    "vidsift auto": ["-k", "auto"],
-    "vidsift uniform": ["--selector", "uniform"],
-    "vidsift all": ["--candidates", "all", "--pick", "stratified"],
-}
-PEERS = ("OpenCV", "decord", "torchcodec", "PySceneDetect", "ffmpeg thumbnail", "decode")
-BASES = {"vidsift all": "decode", "vidsift auto": "PySceneDetect"}  # for the others, OpenCV
-DECODE_EVERYTHING = {"vidsift all", "PySceneDetect", "ffmpeg thumbnail", "decode"}
+import busy_film
+from peers import opencv_frames
+
+K, BASE = 8, "OpenCV"
+OURS = {"vidsift": [], "uniform": ["--selector", "uniform"], "auto": ["-k", "auto"]}
+PEERS = {BASE: "cv2", "decord": "decord"}  # and the module that each needs
+SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts"}
+MOST_CLIPS = 40
 
 
-def ffmpeg(arguments: list[str | Path], target: Path) -> None:
-    if not target.exists():
-        partial = target.with_suffix(".partial.mp4")
-        subprocess.run(["ffmpeg", "-v", "error", "-y", *arguments, partial], check=True)
-        partial.replace(target)
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
 
 
-def build_videos(folder: Path, gap: int) -> dict[str, Path]:
-    """Encode a stretch of Big Buck Bunny at 720p, and repeat it without encoding again."""
-    sample, stretch = folder / "bigbuckbunny.mp4", folder / f"gop{gap}-stretch.mp4"
-    subprocess.run([sys.executable, HERE.parent / "scripts/sample_video.py", sample], check=True)
-    timing = f"-an -vf setpts=N/{RATE}/TB -r {RATE} -frames:v {STRETCH_FRAMES}"
-    x264 = f"-c:v libx264 -g {gap} -sc_threshold 0"
-    ffmpeg(["-stream_loop", "-1", "-i", sample, *timing.split(), *x264.split()], stretch)
-    videos = {name: folder / f"gop{gap}-{seconds}s.mp4" for name, seconds in LENGTHS.items()}
-    for name, seconds in LENGTHS.items():
-        ffmpeg(
-            ["-stream_loop", "-1", "-i", stretch, "-t", str(seconds), "-c", "copy"], videos[name]
-        )
-    return videos
-
-
-def seconds_of(video: Path) -> float:
-    query = ["ffprobe", "-v", "error", "-show_entries", "format=duration", "-of", "csv=p=0", video]
-    return float(subprocess.check_output(query))
-
-
-def command(tool: str, video: Path, out: str) -> list[str | Path]:
-    if tool in OURS:
-        program = Path(sys.executable).with_name("vidsift")
-        return [program, "select", video, "-k", str(K), "-o", out, *OURS[tool]]
-    if tool == "ffmpeg thumbnail":
-        # It holds a whole bin in memory, so it gets 2 frames a second, as `vidsift all` does.
-        batch = max(2, round(seconds_of(video) * 2 / K))
-        chain = ["-vf", f"fps=2,thumbnail={batch}", "-fps_mode", "vfr", "-q:v", "2"]
-        return ["ffmpeg", "-v", "error", "-i", video, *chain, f"{out}/%d.jpg"]
-    return [sys.executable, HERE / "peers.py", tool.lower(), video, str(K), out]
-
-
-def run_once(tool: str, video: Path) -> tuple[float, float] | None:
-    """Return seconds and peak megabytes, or None when the tool fails."""
+def run_once(tool: str, video: Path) -> Run | None:
+    """Return None when the tool fails."""
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile() as log:
-        arguments = command(tool, video, out)
+        if tool in OURS:
+            program = Path(sys.executable).with_name("vidsift")
+            command = [program, "select", video.absolute(), "-k", str(K), "-o", out, *OURS[tool]]
+        else:
+            script = Path(__file__).with_name("peers.py")
+            command = [sys.executable, script, tool.lower(), video.absolute(), str(K), out]
         began = time.perf_counter()
-        process = subprocess.Popen(arguments, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
         saved = len(list(Path(out).rglob("*.jpg")))
-        if status or saved < {"decode": 0, "PySceneDetect": 1, "vidsift auto": 1}.get(tool, K):
+        if status or (saved < K and tool != "auto"):
             log.seek(0)
             print(f"{tool} saved {saved} frames of {video}: {log.read()[-200:]!r}", file=sys.stderr)
+        if status or not saved:
             return None
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 
 
-def measure(tools: list[str], video: Path, options: argparse.Namespace) -> dict[str, str]:
-    """Run the tools in turn, round after round, so that a slow spell falls on all of them."""
-    if seconds_of(video) > options.decode_limit:
-        tools = [tool for tool in tools if tool not in DECODE_EVERYTHING]
+def measure(tools: list[str], video: Path, repeats: int) -> dict[str, Run]:
+    """Return each tool's median time and peak memory. They take turns, to share any slow spell."""
     runs: dict[str, list] = {tool: [] for tool in tools}
-    for round_number in range(options.repeats):
+    for _ in range(repeats):
         for tool in tools:
-            is_compared = tool in ("vidsift", "OpenCV")
-            if is_compared and round_number == 0:
-                run_once(tool, video)  # fills the disk cache for all
-            if None not in runs[tool] and (is_compared or round_number < options.other_repeats):
+            if None not in runs[tool]:
                 runs[tool].append(run_once(tool, video))
-    done = {tool: results for tool, results in runs.items() if None not in results}
-    medians = {tool: statistics.median(s for s, _ in results) for tool, results in done.items()}
-    cells = dict.fromkeys(tools, "failed")
-    for tool, results in done.items():
-        base = BASES.get(tool, "OpenCV")
-        ratio = f" ({medians[tool] / medians[base]:.2f}x)" if base in done and tool != base else ""
-        cells[tool] = f"{medians[tool]:.2f} s{ratio}, {max(mb for _, mb in results):.0f} MB"
-    return cells
+    return {
+        tool: Run(statistics.median(r.seconds for r in each), max(r.megabytes for r in each))
+        for tool, each in runs.items()
+        if None not in each
+    }
 
 
-def print_table(title: str, videos: dict[str, Path], options: argparse.Namespace) -> None:
-    columns = [measure(options.tools, video, options) for video in videos.values()]
-    print(f"\n| {title} | {' | '.join(videos)} |\n|---|{'---|' * len(videos)}")
-    for tool in options.tools:
-        print(
-            f"| {tool} | {' | '.join(cells.get(tool, 'not run') for cells in columns)} |",
-            flush=True,
-        )
+def time_processes(videos: dict[str, Path], tools: list[str], repeats: int) -> None:
+    print(f"\n| Video | {' | '.join(tools)} |\n|---|{'---|' * len(tools)}")
+    ratios: dict[str, dict[str, float]] = {tool: {} for tool in tools}
+    for name, video in videos.items():
+        runs, cells = measure(tools, video, repeats), dict.fromkeys(tools, "failed")
+        for tool, run in runs.items():
+            ratio = ""
+            if tool != BASE and BASE in runs:
+                ratios[tool][name] = run.seconds / runs[BASE].seconds
+                ratio = f" ({ratios[tool][name]:.2f}x)"
+            cells[tool] = f"{run.seconds:.2f} s{ratio}, {run.megabytes:.0f} MB"
+        print(f"| {name} | {' | '.join(cells.values())} |", flush=True)
+    print()
+    for tool, by_video in ratios.items():
+        if by_video:
+            mean, worst = statistics.geometric_mean(by_video.values()), max(by_video.values())
+            print(f"{tool}: geometric mean {mean:.2f}x of {len(by_video)}, worst {worst:.2f}x")
+
+
+def time_clips(clips: list[Path], repeats: int) -> None:
+    import cv2
+    import numpy as np
+
+    import vidsift
+
+    def opencv(clip: str) -> np.ndarray:
+        return np.stack([cv2.cvtColor(each, cv2.COLOR_BGR2RGB) for each in opencv_frames(clip, K)])
+
+    tools = {
+        "vidsift": lambda clip: vidsift.select(clip, K).to_array(),
+        "uniform": lambda clip: vidsift.select(clip, K, selector="uniform").to_array(),
+        BASE: opencv,
+    }
+    seconds: dict[str, list[float]] = {name: [] for name in tools}
+    for tool in tools.values():
+        tool(str(clips[0]))  # Loading is left out.
+    for _ in range(repeats):
+        for name, tool in tools.items():
+            began = time.perf_counter()
+            for clip in clips:
+                tool(str(clip))
+            seconds[name].append((time.perf_counter() - began) / len(clips))
+    medians = {name: statistics.median(times) for name, times in seconds.items()}
+    print(f"\n| {len(clips)} clips in one process | A clip |\n|---|---|")
+    for name, median in medians.items():
+        print(f"| {name} | {1000 * median:.0f} ms ({median / medians[BASE]:.2f}x) |")
+
+
+def videos_in(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    if not (found := sorted(each for each in path.glob("*") if each.suffix.lower() in SUFFIXES)):
+        sys.exit(f"{path} is neither a video nor a folder that holds one")
+    return found
+
+
+def describe_machine() -> str:
+    processor = platform.processor()
+    if (info := Path("/proc/cpuinfo")).exists():
+        text = info.read_text()
+        processor = "".join(re.findall(r"model name\s*: (.*)", text)[:1]) or platform.machine()
+        processor += f" ({', '.join(sorted(set(re.findall(r'avx2|avx512f|vnni', text))))})"
+    packages = {"av", "onnxruntime", "opencv-python", "opencv-python-headless", "decord"}
+    versions = {f"{d.name} {d.version}" for d in metadata.distributions() if d.name in packages}
+    python = f"Python {platform.python_version()}"
+    return ", ".join([f"{os.cpu_count()} cores of {processor}", python, *sorted(versions)])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("videos", nargs="*", type=Path, help="your own, instead of the built ones")
-    parser.add_argument("--folder", type=Path, default=Path("build/benchmark"))
-    parser.add_argument("--tools", type=lambda text: text.split(","), default=[*OURS, *PEERS])
-    parser.add_argument("--repeats", type=int, default=7, help="of vidsift and OpenCV")
-    parser.add_argument("--other-repeats", type=int, default=3)
-    parser.add_argument(
-        "--decode-limit",
-        type=float,
-        default=600,
-        help="the longest video, in seconds, for the tools that decode all of it",
-    )
+    parser.add_argument("videos", nargs="*", type=Path, help="your own, or folders of them")
+    parser.add_argument("--clips", type=Path, help=f"a folder, of which {MOST_CLIPS} are used")
+    parser.add_argument("--no-film", action="store_true", help="leave out the busy film")
+    parser.add_argument("--folder", type=Path, default=Path("build/benchmark"), help="for it")
+    parser.add_argument("--tools", nargs="+", choices=[*OURS, *PEERS])
+    parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
+    if not find_spec(PEERS[BASE]):
+        sys.exit("OpenCV is missing: pip install -r benchmarks/requirements.txt")
+    tools = options.tools or ["vidsift", *(name for name in PEERS if find_spec(PEERS[name]))]
+    videos = [video for path in options.videos for video in videos_in(path)]
+    clips = videos_in(options.clips) if options.clips else []
 
-    tables = {"Video": {video.name: video for video in options.videos}}
-    if not options.videos:
-        tables = {
-            f"Keyframe every {gap} frames": build_videos(options.folder, gap)
-            for gap in KEYFRAME_GAPS
-        }
-    wanted = {"av", "onnxruntime", "opencv-python-headless", "decord", "torchcodec", "scenedetect"}
-    versions = sorted(
-        {f"{d.name} {d.version}" for d in metadata.distributions() if d.name in wanted}
-    )
-    print(f"{os.cpu_count()} cores", f"Python {platform.python_version()}", *versions, sep=", ")
-    print(f"Median seconds, the ratio to OpenCV (or to these: {BASES}), and peak memory.")
-    for title, videos in tables.items():
-        print_table(title, videos, options)
+    print(describe_machine())
+    print(f"The median of {options.repeats} runs, its ratio to {BASE}'s, and the peak memory.")
+    if not options.no_film:
+        time_processes(busy_film.build(options.folder, videos), tools, options.repeats)
+    if videos:
+        time_processes({f"{v.parent.name}/{v.name}": v for v in videos}, tools, options.repeats)
+    if clips:  # Last, as a child's peak memory counts that of this process.
+        time_clips(clips[:: max(1, len(clips) // MOST_CLIPS)][:MOST_CLIPS], options.repeats)
 
 
 if __name__ == "__main__":
