@@ -1,8 +1,12 @@
+import re
 import shutil
+from fractions import Fraction
 
+import av
 import pytest
+import stamped
 from browsing import MARKUP, PHONE, fits_the_width, focus_is_in_view, frame_at, playing_from
-from coloured import colour_of, film
+from coloured import colour_of, film, picture
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -54,6 +58,33 @@ def test_the_keyboard_plays_a_late_starting_video_on_a_phone(cli, flags, page, t
     page.keyboard.press("n")
     page.keyboard.press("Escape")
     expect(page.locator(".card").nth(1)).to_be_focused()
+
+
+def test_a_video_that_needs_its_first_packet_plays_from_a_later_one(cli, flags, page, tmp_path):
+    """As with old versions of x264, only that packet tells how the others are decoded."""
+    scenes = "red", 12, "green", 8
+    true = film(tmp_path / "true.h264", *scenes)
+    other = stamped.write(
+        tmp_path / "other.mp4", ("libx264", {}), [0], picture=lambda _: picture("red")
+    )
+    with av.open(true) as raw, av.open(other) as wrong, av.open(tmp_path / "a.mp4", "w") as new:
+        stream = new.add_stream_from_template(wrong.streams.video[0])
+        for number, data in enumerate(packet for packet in raw.demux() if packet.size):
+            units = re.split(b"\0?\0\0\1", bytes(data))[1:]
+            kept = [unit for unit in units if number == 0 or unit[0] & 31 < 6]
+            packet = av.Packet(b"".join(len(unit).to_bytes(4) + unit for unit in kept))
+            packet.stream, packet.time_base, packet.is_keyframe = (
+                stream,
+                Fraction(1, 2),
+                data.is_keyframe,
+            )
+            packet.pts, packet.dts, packet.duration = number, number, 1
+            new.mux(packet)
+    cli("search", "green", tmp_path / "a.mp4", "-o", tmp_path / "out", *flags)
+    page.goto((tmp_path / "out/search.html").as_uri())
+    page.locator(".card").first.click()
+    _, start = playing_from(page)
+    assert (start >= 12, colour_of(frame_at(page, start))) == (True, "green")
 
 
 @pytest.mark.parametrize("state", ["away", "stale"])

@@ -31,4 +31,4 @@ function whyNotPlayed(hit, wasFound) {
 byId("query").textContent = query;
 byId("summary").textContent = `vidsift search: ${counted(hits.length, "hit")}, the best first`;
 refill(byId("warning"), warning).hidden = !warning;
-refill(byId("hits"), hits.map((hit, rank) => hitCardOf(hit, hit.frame, () => open(rank)))).after(legend());
+refill(byId("hits"), hitCardsOf(hits, (hit) => hit.frame, open)).after(legend());

@@ -36,26 +36,38 @@ function cardOf(source, still, details, onclick) {
       html("span", { class: "name", title: source }, baseName(source)), details)));
 }
 
+const lengthOf = (seconds) => (seconds < 120 ? `${Math.max(1, Math.round(seconds))} s` : `${Math.round(seconds / 60)} min`);
+
+// The weak hits come last, and a line sets them apart.
+function hitCardsOf(hits, pictureOf, open) {
+  return hits.map((hit, rank) => [
+    rank > 0 && hit.weak && !hits[rank - 1].weak
+      && html("li", { class: "divider quiet", role: "none" }, "Weak hits: the next nearest, but probably not what you asked for"),
+    hitCardOf(hit, pictureOf(hit), () => open(rank)),
+  ]);
+}
+
 function hitCardOf(hit, picture, onclick) {
   return cardOf(hit.source, stillOf(picture, hit.time), [
     html("span", { class: "facts quiet" }, tagsOf(hit),
-      html("span", {}, `${clock(hit.start, 0)} to ${clock(hit.end, 0)}`),
-      html("span", { title: MEANINGS.score }, `score ${hit.score.toFixed(3)}`)),
+      html("span", {}, lengthOf(hit.end - hit.start)),
+      html("span", { class: "score", title: MEANINGS.score }, `score ${hit.score.toFixed(3)}`)),
     hit.words && html("span", { class: "words", dir: "auto" }, excerptOf(hit)),
   ], onclick);
 }
 
-function legend() {
-  return html("details", { class: "legend quiet" }, html("summary", {}, "What the marks and the score mean"),
+function legend(...moreKeys) {
+  const keys = [["Space", "Pause or play."], ["N, P", "Play the next or the previous hit."], ...moreKeys];
+  return html("details", { class: "legend quiet" }, html("summary", {}, "What the marks, the score and the keys mean"),
     html("dl", {}, Object.entries(MEANINGS).map(([name, meaning]) => [
       html("dt", {}, name === "score" ? name : tagOf(name)), html("dd", {}, meaning),
-    ])));
+    ]), keys.map(([key, meaning]) => [html("dt", {}, html("kbd", {}, key)), html("dd", {}, meaning)])));
 }
 
 // `step` is called with -1 or 1 for the neighbouring hit, and `closed` when the user leaves.
 class Viewer {
   constructor({ step, closed, more }) {
-    this.video = html("video", { controls: "", playsinline: "", tabindex: 0 });
+    this.video = html("video", { controls: "", playsinline: "", preload: "auto", tabindex: 0 });
     this.dialog = html("dialog", { "aria-labelledby": "playing" },
       html("div", { class: "bar" }, html("h2", { id: "playing" }),
         html("button", { id: "earlier", title: "Key: P", onclick: () => step(-1) }, "Previous hit"),
@@ -84,7 +96,7 @@ class Viewer {
     this.stop();
     const places = (hit?.places?.length ? hit.places : [source]).join(", also at ");
     refill(byId("playing"), baseName(source), html("span", { class: "quiet" },
-      [hit && `Hit ${rank + 1} of ${count}, at ${clock(hit.time)}`, places !== baseName(source) && places]
+      [hit && `Hit ${rank + 1} of ${count}, at ${clock(hit.time)} in ${clock(hit.start)} to ${clock(hit.end)}`, places !== baseName(source) && places]
         .filter(Boolean).join(" · ")));
     refill(byId("matched"), hit && [tagsOf(hit), hit.words ? marked(hit.words, hit.highlights) : MEANINGS[hit.weak ? "weak" : "seen"]]);
     byId("earlier").hidden = byId("later").hidden = !hit;
@@ -100,7 +112,8 @@ class Viewer {
   play(url, time, failed) {
     const { video } = this;
     video.onerror = () => failed(video.error);
-    // Chromium fails to decode some files after a seek that comes before their first frame.
+    // Files of old x264 versions decode only after their first frame, so the seek waits for it.
+    // Without `preload="auto"`, Chromium would drop that decoder and seek with a new one.
     video.onloadeddata = () => (video.videoWidth && time <= video.duration ? this.seek(time) : failed(null));
     video.src = url;
   }

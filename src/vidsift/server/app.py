@@ -18,7 +18,7 @@ from vidsift.report.template import assemble, script_json
 from vidsift.retrieval.index import Index
 from vidsift.server.finding import MAX_HITS, MAX_UPLOAD_BYTES, Finding
 from vidsift.server.guard import Guard, refusal
-from vidsift.server.media import MAX_CLIP_SECONDS, Media
+from vidsift.server.media import Media
 from vidsift.urls import without_secrets
 from vidsift.video.clips import PIECE_SECONDS
 
@@ -53,7 +53,6 @@ def _page(name: str) -> tuple[bytes, str]:
         "maxCharacters": MAX_CHARACTERS,
         "maxHits": MAX_HITS,
         "maxUploadBytes": MAX_UPLOAD_BYTES,
-        "maxClipSeconds": MAX_CLIP_SECONDS,
         "pieceSeconds": PIECE_SECONDS,
     }
     return page.replace(b"/* facts */", script_json(facts)), f"{policy}; frame-ancestors 'none'"

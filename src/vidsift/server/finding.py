@@ -106,7 +106,8 @@ def _read_picture(data: bytes) -> Image.Image:
 
 
 def _listed(video: IndexedVideo) -> dict[str, Any]:
-    return {name: getattr(video, name) for name in ("id", "name", "duration", "state")}
+    names = "id", "name", "duration", "state", "has_speech", "has_text"
+    return {name: getattr(video, name) for name in names}
 
 
 def _found(hit: Hit) -> dict[str, Any]:

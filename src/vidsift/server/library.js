@@ -1,7 +1,7 @@
 // The address is the page's whole state. The controls change it, and `render` shows it.
 const PAGE_SIZE = 24, TYPING_PAUSE_MS = 200, REFRESH_MS = 5000;
 const SEARCH_FIELDS = ["q", "like", "in", "video", "top"];
-const kindBoxes = [...byId("kinds").elements];
+const kind = byId("form").elements.kind;
 let videos, listing, hits = [], shownSearch, shownPlay, searching, typingTimer, isTyping = false, lastRank;
 
 const viewNow = () => Object.fromEntries(new URLSearchParams(location.search));
@@ -17,8 +17,7 @@ function go(changes, { replace = false, state = history.state } = {}) {
 // One spell of typing is one step for Back.
 function search(changes = {}, { byTyping = false } = {}) {
   clearTimeout(typingTimer);
-  const kinds = kindBoxes.filter((box) => box.checked).map((box) => box.value), q = byId("query").value.trim();
-  const fields = { q, in: kinds.length < kindBoxes.length && kinds.join(), video: byId("within").value };
+  const q = byId("query").value.trim(), fields = { q, in: kind.value, video: byId("within").value };
   const before = location.search, replace = isTyping && !Object.keys(changes).length;
   go({ ...fields, like: !q && viewNow().like, top: "", play: "", t: "", hit: "", ...changes }, { replace, state: null });
   if (location.search !== before) scrollTo(0, 0);
@@ -36,8 +35,8 @@ async function searchFor(picture) {
   }
 }
 
-function tell(message, kind = "") {
-  refill(byId("status"), message).className = kind;
+function tell(message, tone = "") {
+  refill(byId("status"), message).className = tone;
 }
 
 async function render() {
@@ -54,7 +53,7 @@ async function render() {
 function showControls(view) {
   if (byId("query").value.trim() !== (view.q ?? "") && !isTyping) byId("query").value = view.q ?? "";
   byId("query").placeholder = view.like ? "Frames like this picture" : "Search what is seen, said or written";
-  for (const box of kindBoxes) box.checked = !view.in || view.in.split(",").includes(box.value);
+  for (const choice of kind) choice.checked = choice.value === (view.in ?? "");
   byId("kinds").disabled = Boolean(view.like);
   byId("within").value = view.video ?? "";
   byId("example").hidden = !view.like;
@@ -85,12 +84,20 @@ async function showCards(fields) {
 
 function showHits(view) {
   replaceCards(
-    hits.map((hit, rank) => hitCardOf(hit, hit.thumbnail ?? thumbnailUrl(hit.video, hit.time), () => playHit(rank))),
+    hitCardsOf(hits, (hit) => hit.thumbnail ?? thumbnailUrl(hit.video, hit.time), playHit),
     hits.length === countOf(view) && hits.length < facts.maxHits);
-  const isNarrowed = view.in || view.video;
-  if (!hits.length) tell(`Nothing was found.${isNarrowed ? " Try all kinds of match, and all videos." : ""}`);
-  else if (hits.every((hit) => hit.weak)) tell("Nothing matches well. These are only the nearest.", "warning");
-  else tell(`${counted(hits.length, "hit")} in ${counted(new Set(hits.map((hit) => hit.video)).size, "video")}, the best first`);
+  const good = hits.filter((hit) => !hit.weak), inVideos = new Set(good.map((hit) => hit.video)).size;
+  if (good.length) tell(`${counted(good.length, "hit")} in ${counted(inVideos, "video")}, the best first`);
+  else if (hits.length) tell(`Nothing matches well, and these are only the nearest hits. ${advice(view)}`, "warning");
+  else tell(`Nothing was found. ${advice(view)}`);
+}
+
+function advice(view) {
+  const lacksWords = (video) => (!view.video || video.id === view.video)
+    && ((!video.has_speech && view.in !== "written") || (!video.has_text && view.in !== "said"));
+  const unread = view.in === "seen" ? 0 : (videos ?? []).filter(lacksWords).length;
+  if (unread) return `The words of ${counted(unread, "video")} are not all indexed: vidsift index adds them.`;
+  return view.in || view.video ? "Try all kinds of match, and all videos." : "";
 }
 
 function showVideos(view) {
@@ -153,29 +160,35 @@ async function refresh() {
     return (listing = null);
   });
   if (text === listing) return;
+  const isFirst = listing === undefined;
   videos = JSON.parse((listing = text)).sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }));
   const names = new Map();
   for (const { name } of videos) names.set(baseName(name), names.has(baseName(name)) ? null : baseName(name));
   refill(byId("within"), html("option", { value: "" }, "All videos"),
     videos.map(({ id, name }) => html("option", { value: id }, names.get(baseName(name)) ?? name)));
   byId("within").value = viewNow().video ?? "";
+  if (isFirst && isSearch(viewNow())) return; // That search did not wait for the list.
   shownSearch = null;
   // The hits under an open player stay as they are, and so does a query that is being typed.
-  if (!shownPlay && byId("query").value.trim() === (viewNow().q ?? "")) await render();
+  if (!shownPlay && byId("query").value.trim() === (viewNow().q ?? "").trim()) await render();
 }
 
+// Listing looks at every file, so a large library is listed less often.
 async function refreshForEver() {
-  if (!document.hidden) await refresh();
-  setTimeout(refreshForEver, REFRESH_MS);
+  const start = performance.now();
+  if (!document.hidden || !videos) await refresh();
+  setTimeout(refreshForEver, Math.min(Math.max(REFRESH_MS, 10 * (performance.now() - start)), 12 * REFRESH_MS));
 }
 
 function moveAmongCards(event) {
   const cards = cardButtons(), here = cards.indexOf(event.target);
-  const columns = getComputedStyle(byId("cards")).gridTemplateColumns.split(" ").length;
-  const by = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
+  const by = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -1, ArrowDown: 1 }[event.key];
   if (!by || event.altKey || event.metaKey) return;
   event.preventDefault();
-  (here + by < 0 ? byId("query") : cards[here + by])?.focus();
+  const onward = by > 0 ? cards.slice(here + 1) : cards.slice(0, here).reverse();
+  const inColumn = onward.find((card) => card.offsetLeft === event.target.offsetLeft);
+  const next = /Up|Down/.test(event.key) ? inColumn : onward[0];
+  (next ?? (by < 0 ? byId("query") : onward.at(-1)))?.focus();
 }
 
 const watching = new Watching({
@@ -192,7 +205,9 @@ const watching = new Watching({
 byId("library").textContent = facts.name;
 byId("query").maxLength = facts.maxCharacters;
 byId("query").value = viewNow().q ?? "";
-byId("more").after(legend());
+byId("more").after(legend(
+  ["I, O, S", "Start a clip at the playhead, end it there, save it."],
+  ["/", "Go to the search box. The arrows lead from there through the hits."]));
 byId("form").onsubmit = (event) => (event.preventDefault(), search());
 byId("query").oninput = () => {
   clearTimeout(typingTimer);
@@ -232,4 +247,5 @@ onpopstate = () => {
   isTyping = false;
   render();
 };
-refresh().then(() => setTimeout(refreshForEver, REFRESH_MS));
+if (isSearch(viewNow())) render();
+refreshForEver();

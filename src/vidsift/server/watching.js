@@ -1,5 +1,5 @@
 // The dialog that plays an indexed video beside its speech and its scenes, and cuts clips from it.
-const SHORTEST_CLIP = 10; // seconds, where no hit says how long
+const USUAL_CLIP = 10; // seconds, where no hit says how long
 const LATEST_START = 0.5; // If a file's clock starts later, the player's would differ from the hits'.
 
 // A list of moments. It follows the playhead, and is one stop for Tab, with arrow keys inside.
@@ -11,13 +11,12 @@ class MomentList {
   }
 
   // Each moment is its start and its content.
-  show(moments, otherwise) {
+  show(moments) {
     this.starts = moments.map(([start]) => start);
     this.buttons = moments.map(([start, content], n) =>
       html("button", { tabindex: n ? -1 : 0, onclick: () => this.chosen(start) }, content));
     this.current = null;
-    refill(this.list, this.buttons.map((button) => html("li", {}, button)),
-      !moments.length && otherwise && html("li", {}, html("p", { class: "quiet" }, otherwise)));
+    refill(this.list, this.buttons.map((button) => html("li", {}, button)));
   }
 
   follow(time) {
@@ -62,7 +61,7 @@ class Watching {
           button("like", null, () => this.frame().then(like), "Find similar frames"),
           button("narrow", null, () => narrow(this.video.id), "Search this video")),
         html("section", { class: "scenes" }, html("h3", { id: "scene-count" }), this.scenes.list),
-        html("section", { class: "speech" }, html("h3", {}, "Speech"), this.cues.list),
+        html("section", { class: "speech", hidden: "" }, html("h3", {}, "Speech"), this.cues.list),
       ],
     });
     Object.assign(this.viewer.keys, { i: "from", o: "to", s: "save" });
@@ -81,7 +80,7 @@ class Watching {
     this.viewer.show(name, hit, rank, count);
     this.enable(false);
     this.tell("");
-    this.setClip(hit?.start ?? time, hit?.end ?? time + SHORTEST_CLIP);
+    this.setClip(hit?.start ?? time, hit?.end ?? time + USUAL_CLIP);
     if (this.video?.id !== id) for (const list of [this.cues, this.scenes]) list.show([]);
     try {
       const video = (this.video = await askJson(videoUrl(id), { signal }));
@@ -116,7 +115,8 @@ class Watching {
     const isHit = (start, end) => hit?.match === "said" && start < hit.end && hit.start < end;
     this.cues.show(cues.map(([start, end, text]) => [start, [
       html("time", {}, clock(start, 0)), html("span", { dir: "auto" }, isHit(start, end) ? html("b", {}, text) : text),
-    ]]), "The index has no speech for this video.");
+    ]]));
+    this.cues.list.parentNode.hidden = !cues.length;
     this.scenes.show(scenes.map(([time, start]) => [start, stillOf(thumbnailUrl(id, time), start)]));
     byId("scene-count").textContent = counted(scenes.length, "scene");
   }
