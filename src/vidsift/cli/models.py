@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import json
+import os
+from importlib.util import find_spec
 
 import click
 
+from vidsift.choices import did_you_mean
 from vidsift.cli import options
 from vidsift.cli.help import MODEL, command, under
 from vidsift.cli.terminal import print_table, tell
+from vidsift.errors import ModelError, install_hint
 from vidsift.frames.scorers import BUILT_IN
 from vidsift.models import SHIPPED, SIGLIP_BASE, SMOLVLM_SMALL
-from vidsift.models.hub import downloaded_bytes
+from vidsift.models.hub import downloaded_bytes, is_hub_id
 from vidsift.models.onnx.store import cached_models, fetch_model, is_converted, remove_model
 from vidsift.tokens.names import summaries
+from vidsift.words import WHISPER_BASE
 
 _CAPTIONERS = (
     ("caption --model", "download", "licence"),
@@ -25,8 +30,19 @@ _BACKBONES = (
     (f"{SIGLIP_BASE} (default)", "1.5 GB", "Apache-2.0"),
     ("a VideoMAE or ViViT model, swin3d_t, swin3d_s, swin3d_b", "", "its own"),
 )
-_DEFAULT_MODELS = {"caption": [SMOLVLM_SMALL], "classify": [SIGLIP_BASE], "search": [SIGLIP_BASE]}
-_DEFAULT_MODELS["all"] = [SMOLVLM_SMALL, SIGLIP_BASE]
+_RECOGNISERS = (
+    ("transcribe --model", "download", "licence"),
+    (f"{WHISPER_BASE} (default)", "290 MB", "Apache-2.0"),
+    ("any other Whisper model, or its size, such as small", "", "its own"),
+)
+_DEFAULT_MODELS = {
+    "caption": [SMOLVLM_SMALL],
+    "classify": [SIGLIP_BASE],
+    "search": [SIGLIP_BASE, WHISPER_BASE],
+    "transcribe": [WHISPER_BASE],
+    "notes": [WHISPER_BASE],
+    "all": [SMOLVLM_SMALL, SIGLIP_BASE, WHISPER_BASE],
+}
 _NAMES_HELP = f"A hub id, a folder, or a command's default model: {', '.join(_DEFAULT_MODELS)}."
 
 
@@ -42,16 +58,22 @@ _NAMES_HELP = f"A hub id, a folder, or a command's default model: {', '.join(_DE
 @options.as_json
 def models(cached: bool, fetch: tuple[str, ...], remove: tuple[str, ...], as_json: bool) -> None:
     """List, fetch and remove models. --json alone lists the frame selectors."""
-    for name in _expanded(remove):
+    to_remove, to_fetch = _expanded(remove), _expanded(fetch)
+    # Without the words extra, these commands still run, and need no speech model.
+    is_asked_for = {"transcribe", WHISPER_BASE}.intersection(fetch)
+    if WHISPER_BASE in to_fetch and not is_asked_for and not find_spec("faster_whisper"):
+        to_fetch.remove(WHISPER_BASE)
+        tell(f"note: the speech model is left out: {install_hint('words')}")
+    for name in to_remove:
         _remove(name)
-    for name in _expanded(fetch):
+    for name in to_fetch:
         fetch_model(name)
     if cached or fetch or remove:
         _print_cached(as_json)
         return
     _print_selectors(as_json)
     if not as_json:
-        for table in (_CAPTIONERS, _BACKBONES, _token_scorers()):
+        for table in (_CAPTIONERS, _BACKBONES, _RECOGNISERS, _token_scorers()):
             click.echo()
             print_table(table)
         click.echo()
@@ -59,6 +81,11 @@ def models(cached: bool, fetch: tuple[str, ...], remove: tuple[str, ...], as_jso
 
 
 def _expanded(names: tuple[str, ...]) -> list[str]:
+    known = {*_DEFAULT_MODELS, *(each.name for each in cached_models())} if names else set()
+    for name in names:
+        if not (name in known or is_hub_id(name) or os.path.isdir(name)):
+            cause = f"{name!r} is no folder, no hub id and none of {', '.join(_DEFAULT_MODELS)}"
+            raise ModelError(cause + did_you_mean(name, _DEFAULT_MODELS), "unknown_model")
     return list(dict.fromkeys(each for name in names for each in _DEFAULT_MODELS.get(name, [name])))
 
 
