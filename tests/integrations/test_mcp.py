@@ -7,12 +7,10 @@ import os
 import re
 import shutil
 import sys
-import threading
 from contextlib import contextmanager
 from functools import partial
-from types import SimpleNamespace
 
-import anyio
+import numpy as np
 import pytest
 import scenery
 import stamped
@@ -22,8 +20,19 @@ from mcp import Client, StdioServerParameters
 from PIL import Image
 
 import vidsift
-from vidsift.integrations.mcp import Tools
-from vidsift.system import core_count
+
+SUBTITLES = """1
+00:00:01,000 --> 00:00:04,000
+First comes the aardvark.
+
+2
+00:00:21,000 --> 00:00:24,000
+Then the bison.
+
+3
+00:00:40,000 --> 00:00:43,000
+Last is the capybara.
+"""
 
 
 @contextmanager
@@ -36,9 +45,10 @@ def connected(root, *flags):
     ):
 
         def call(tool, progress=None, **arguments):
-            return portal.call(
-                partial(client.call_tool, tool, arguments, progress_callback=progress)
-            )
+            ask = partial(client.call_tool, tool, arguments, progress_callback=progress)
+            while "NOT FINISHED" in getattr((reply := portal.call(ask)).content[-1], "text", ""):
+                pass
+            return reply
 
         call.tools = portal.call(client.list_tools).tools
         yield call
@@ -58,6 +68,10 @@ def root(tmp_path_factory, plain):
     (root / "list.mp4").write_text(f"ffconcat version 1.0\nfile '{plain}'\n")
     (root / "list.m3u8").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\n{plain}\n")
     os.mkfifo(root / "pipe.mp4")
+    (root / "slides.en.srt").write_text(SUBTITLES)
+    (private := tmp_path_factory.mktemp("outside") / "private.srt").write_text(SUBTITLES)
+    (root / "a.srt").symlink_to(private)
+    os.mkfifo(root / "a.vtt")
     return root
 
 
@@ -80,6 +94,16 @@ def frames_in(reply):
     ]
 
 
+def text_of(reply):
+    assert not reply.is_error, reply.content[0].text
+    return "\n".join(part.text for part in reply.content if part.type == "text")
+
+
+def animals_by_frame(reply):
+    pages = text_of(reply).split("Frame at")[1:]
+    return [re.findall("aardvark|bison|capybara", page) for page in pages]
+
+
 def numbers_in(reply):
     frames = frames_in(reply)
     numbers = [stamped.number_of(image) for _, image in frames]
@@ -89,10 +113,77 @@ def numbers_in(reply):
 
 def test_the_tools_say_how_to_use_them(call):
     tools = {tool.name: tool for tool in call.tools}
-    assert list(tools) == ["select_frames", "search_video", "get_frames"]
+    assert list(tools) == [
+        "list_videos",
+        "read_video",
+        "select_frames",
+        "search_video",
+        "get_frames",
+    ]
     assert "widely" in tools["select_frames"].description
     assert "Zoom in" in tools["get_frames"].description
     assert tools["select_frames"].input_schema["required"] == ["video"]
+    assert not any(tool.input_schema["additionalProperties"] for tool in call.tools)
+
+
+def test_the_list_has_only_what_may_be_read(call):
+    lines = dict(line.split(": ", 1) for line in text_of(call("list_videos")).splitlines()[1:])
+    assert (lines["a.mp4"], lines["slides.mp4"]) == ("0:06.0", "0:45, subtitles (en)")
+    assert "playlist" in lines["list.mp4"]
+    assert not {"link.mp4", "pipe.mp4", "folder/plain.mp4"} & lines.keys()
+    assert "\na.mp4" not in text_of(call("list_videos", offset=1))
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [("select_frames", {"k": "auto"}), ("get_frames", {"times": [3, 22, 44]}), ("read_video", {})],
+)
+def test_each_frame_has_its_own_subtitles(call, tool, arguments):
+    reply = call(tool, video="slides.mp4", **arguments)
+    assert animals_by_frame(reply) == [["aardvark"], ["bison"], ["capybara"]]
+    assert len(frames_in(reply)) == 3
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("select_frames", {}),
+        ("get_frames", {"times": [2]}),
+        ("read_video", {}),
+        ("search_video", {"query": "aardvark", "kinds": ["said"]}),
+    ],
+)
+def test_subtitles_outside_the_root_are_not_read(call, tool, arguments):
+    assert "aardvark" not in text_of(call(tool, video="a.mp4", **arguments))
+
+
+@pytest.mark.slow
+def test_a_folder_and_an_index_are_searched_within_the_root(call, root, tmp_path):
+    asked = {"query": "the capybara", "kinds": ["said"]}
+    text = text_of(call("search_video", **asked))
+    assert re.match(r"Frame at 40.* of slides.mp4, said in 0:40-0:43.*Last is the capybara", text)
+    assert "list.mp4: this is a playlist" in text
+    shutil.copy(root / "large.mp4", tmp_path / "private.mp4")
+    (tmp_path / "private.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nThe capybara hides.")
+    vidsift.Index(root / "library").add(
+        [root / "slides.mp4", tmp_path], kinds="seen,said", workers=1
+    )
+    assert "library" in text_of(call("list_videos"))
+    assert text_of(call("list_videos", folder="library")).startswith("Videos 1 to 1 of 1")
+    text = text_of(call("search_video", video="library", **asked))
+    assert ("of slides.mp4, said" in text, "hides" in text) == (True, False)
+
+
+@pytest.mark.parametrize("grid", [False, True])
+def test_no_reply_passes_a_megabyte(call, root, grid):
+    noise = np.random.default_rng(0).integers(0, 256, (720, 1280, 3), np.uint8)
+    if not (root / "noise.mp4").exists():
+        stamped.write(
+            root / "noise.mp4", numbers=range(6), picture=lambda _: Image.fromarray(noise)
+        )
+    reply = call("get_frames", video="noise.mp4", start=0, count=6, max_side=1280, grid=grid)
+    assert 300_000 < len(reply.model_dump_json()) < 1_000_000
+    assert len(frames_in(reply)) == (1 if grid else 6)
 
 
 def test_each_frame_follows_its_true_time(call, root):
@@ -135,6 +226,7 @@ def test_replies_are_small_unless_more_is_asked_for(call):
                 ("select_frames", {}),
                 ("get_frames", {"times": [1]}),
                 ("search_video", {"query": "a"}),
+                ("read_video", {}),
             ]
             for video, cause in [
                 ("link.mp4", "outside"),
@@ -151,11 +243,10 @@ def test_replies_are_small_unless_more_is_asked_for(call):
         ("select_frames", {"video": "a.mp4", "start": "soon"}, "not a time"),
         ("get_frames", {"video": "a.mp4"}, "either times"),
         ("get_frames", {"video": "a.mp4", "times": [7]}, "past the video's end"),
-        (
-            "get_frames",
-            {"video": "large.mp4", "start": 0, "count": 20, "max_side": 1280},
-            "megapixels",
-        ),
+        ("get_frames", {"video": "a.mp4", "time": [1]}, "no argument 'time'; did you mean times?"),
+        ("select_frames", {"video": "."}, "is a folder"),
+        ("list_videos", {"folder": "folder"}, "outside"),
+        ("search_video", {"query": "a", "start": 1}, "one video"),
     ],
 )
 def test_a_bad_call_names_its_cause_and_the_server_lives_on(call, tool, arguments, cause):
@@ -183,36 +274,3 @@ def test_a_url_is_fetched_only_with_the_flag(call, root, plain):
         with connected(root, "--allow-urls") as allowed:
             assert numbers_in(allowed("get_frames", video=f"{server.url}/a.mp4", times=[1])) == [10]
             assert allowed("get_frames", video=f"file://{plain}", times=[1]).is_error
-
-
-def test_a_cancelled_call_stops_working(root):
-    selector, began, cancelled, ended = vidsift.Selector(), *(threading.Event() for _ in range(3))
-    embedded, encoder, select = [], selector.scorer.encoder, selector.select
-
-    def embed(picture):
-        began.set()
-        cancelled.wait(30)
-        embedded.append(picture.time)
-        return encoder.embed(picture)
-
-    def select_and_tell(*arguments, **options):
-        try:
-            return select(*arguments, **options | {"candidates": 60})
-        finally:
-            ended.set()
-
-    selector.scorer.encoder, selector.select = SimpleNamespace(embed=embed), select_and_tell
-
-    async def cancel_midway():
-        async with Client(Tools(root, selector).server()) as client:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(client.call_tool, "select_frames", {"video": "a.mp4"})
-                await anyio.to_thread.run_sync(began.wait, 30)
-                tasks.cancel_scope.cancel()
-            reply = await client.call_tool("get_frames", {"video": "a.mp4", "times": [1]})
-            cancelled.set()
-            await anyio.to_thread.run_sync(ended.wait, 30)
-            return reply
-
-    assert numbers_in(anyio.run(cancel_midway)) == [10]
-    assert 0 < len(embedded) <= core_count()

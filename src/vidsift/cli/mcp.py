@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 import click
 
 from vidsift.cli import options
 from vidsift.cli.help import DATA, MODEL, command, under
+from vidsift.errors import require_extra
 
 
 @command("mcp --root ~/Videos", "mcp --root . --allow-urls")
@@ -26,9 +28,15 @@ from vidsift.cli.help import DATA, MODEL, command, under
 @options.device
 @options.runtime
 def mcp(root: Path, allow_urls: bool, selector: str, device: str, runtime: str) -> None:
-    """Let an agent see videos, as an MCP server on standard input and output."""
+    """Let an agent see, read and search videos, as an MCP server on standard input and output."""
+    require_extra("mcp", "the MCP server", "mcp")
     from vidsift.frames.selector import Selector
-    from vidsift.integrations.mcp import Tools
+    from vidsift.integrations.mcp.root import Root
+    from vidsift.integrations.mcp.server import Server
+    from vidsift.integrations.mcp.tools import Tools
 
     loaded = Selector(selector, device=device, runtime=runtime)
-    Tools(root, loaded, allow_urls=allow_urls).server().run()
+    server = Server(Tools(Root(root, allow_urls=allow_urls), loaded))
+    server.run()
+    if server.is_busy:  # Python would wait for a download's threads, though the client has gone.
+        os._exit(0)

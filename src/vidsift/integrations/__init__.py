@@ -1,1 +1,1 @@
-"""One file for each program that vidsift plugs into."""
+"""One module for each program that vidsift plugs into."""

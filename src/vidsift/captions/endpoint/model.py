@@ -26,7 +26,6 @@ THINKING_TOKENS = 4096  # what a reasoning model gets on top of the answer's lim
 
 class ServedModel:
     max_side: int | None = 768  # large frames exhaust a server's memory
-    corrections: Sequence[str] = ()
     runtime: str | None = None
 
     def __init__(self, endpoint: Endpoint, model: str) -> None:
