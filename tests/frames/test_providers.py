@@ -4,8 +4,16 @@ import pytest
 
 import vidsift
 from vidsift.models.onnx_model import choose_providers, import_runtime
+from vidsift.models.selector_folder import shipped_encoder_model
 
 CPU, CUDA, AMD = (f"{name}ExecutionProvider" for name in ("CPU", "CUDA", "MIGraphX"))
+
+
+@pytest.fixture(autouse=True)
+def fresh_sessions():
+    shipped_encoder_model.cache_clear()
+    yield
+    shipped_encoder_model.cache_clear()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Frames come upright, in the right shape and colour."""
 
+import io
 from fractions import Fraction
 
 import av
@@ -10,6 +11,7 @@ from PIL import Image
 
 import vidsift
 from vidsift.video.decoder import decoder_options
+from vidsift.video.images import encode
 from vidsift.video.reader import Video
 
 Turn = Image.Transpose
@@ -178,3 +180,12 @@ def test_grey_is_the_brightness_of_the_upright_picture(tmp_path, name, codec, pi
         [grey] = video.map([0], lambda picture: picture.grey(40, 30))
     expected = stamped.draw(5).convert("L").resize((40, 30), Image.Resampling.BOX)
     assert abs(grey.astype(int) - np.asarray(expected)).mean() < 2
+
+
+@pytest.mark.parametrize("image_format", ["jpeg", "png"])
+def test_a_saved_picture_is_the_same_without_files_in_memory(image_format, monkeypatch):
+    saved = encode(stamped.draw(7), image_format)
+    image = Image.open(io.BytesIO(saved))
+    assert (image.format.lower(), stamped.number_of(image)) == (image_format, 7)
+    monkeypatch.delattr("os.memfd_create", raising=False)
+    assert encode(stamped.draw(7), image_format) == saved

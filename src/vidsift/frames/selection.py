@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import io
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -18,6 +17,7 @@ from vidsift.frames.grid import GRID_SIDE, draw_grid
 from vidsift.models.selector_folder import shipped_folder
 from vidsift.system import whole_number
 from vidsift.times import format_time
+from vidsift.video.images import encode as encode
 from vidsift.video.in_memory import VideoInMemory
 from vidsift.video.picture import fit
 from vidsift.video.span import Span
@@ -170,15 +170,3 @@ def image_part(image: Image.Image) -> dict[str, Any]:
     """Return a picture as a part of an OpenAI-style message."""
     url = f"data:image/jpeg;base64,{base64.b64encode(encode(image, 'jpeg')).decode()}"
     return {"type": "image_url", "image_url": {"url": url}}
-
-
-def encode(image: Image.Image, image_format: str) -> bytes:
-    """Return a `jpeg` or `png` file's bytes."""
-    file = io.BytesIO()
-    if image_format == "png":
-        image.save(file, "PNG", compress_level=1)
-    else:
-        from PIL import JpegImagePlugin  # noqa: F401  or Pillow loads every plug-in to find it
-
-        image.save(file, "JPEG", quality=92)
-    return file.getvalue()

@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 import threading
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,17 @@ class OnnxModel:
                 self._session = self._open()
             if self._refusal:
                 raise ModelError(self._refusal)
+
+    def start_loading(self) -> None:
+        """Load on another core, beside imports or decoding. A failure is raised by `run`."""
+
+        def load() -> None:
+            with suppress(ModelError):
+                self.load()
+
+        if self._session is None and not self._loading.locked():
+            import_runtime()  # This holds the interpreter's lock, so a thread would gain nothing.
+            threading.Thread(target=load).start()
 
     def run(self, batch: NDArray[np.float32]) -> NDArray[np.float32]:
         self.load()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from vidsift.errors import ModelError, first_line
@@ -29,10 +30,20 @@ class SelectorFolder:
     fingerprint: str  # of the two ONNX files
 
     def encoder(self, device: str = "auto") -> OnnxEncoder:
-        return OnnxEncoder(OnnxModel(self.path / ENCODER, device), self.preprocessing)
+        is_shipped = self.path == SHIPPED
+        model = (
+            shipped_encoder_model(device) if is_shipped else OnnxModel(self.path / ENCODER, device)
+        )
+        return OnnxEncoder(model, self.preprocessing)
 
     def scorer(self) -> OnnxModel:
         return OnnxModel(self.path / SCORER, "cpu")  # too small to gain from a GPU
+
+
+@cache
+def shipped_encoder_model(device: str) -> OnnxModel:
+    """One for the process. A trained folder's is not kept, as it may be trained anew."""
+    return OnnxModel(SHIPPED / ENCODER, device)
 
 
 def shipped_folder() -> SelectorFolder:

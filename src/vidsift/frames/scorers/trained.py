@@ -25,7 +25,7 @@ class Trained(Scorer):
         seen = candidates.usable | self._folder.sees_blank_frames
         parts = self._parts(candidates)
         scores = np.zeros(len(seen), np.float32)
-        for part in np.unique(parts[seen]):
+        for part in set(parts[seen].tolist()):
             inside = seen & (parts == part)
             embeddings = candidates.embeddings[inside]
             scores[inside] = score_in_batches(
