@@ -113,6 +113,29 @@ def test_a_long_call_answers_early_and_the_next_joins_its_work(root, gate, monke
     assert gate.began == ["auto"]
 
 
+def test_the_frames_and_the_speech_come_before_the_printed_text(root, monkeypatch):
+    is_reading, may_finish = threading.Event(), threading.Event()
+
+    def read(pictures, *_):
+        is_reading.set()
+        may_finish.wait(120)
+        return ["Printed"] * len(pictures)
+
+    monkeypatch.setattr("vidsift.documents.note_taker._read", read)
+    monkeypatch.setattr("vidsift.documents.note_taker.can_read_text", lambda: True)
+    with connected(root, vidsift.Selector()) as call:
+        whole = call.start("read_video", video="talk.mp4")
+        is_reading.wait(120)
+        monkeypatch.setattr(jobs, "WAIT_SECONDS", 0.05)
+        early = call("read_video", video="talk.mp4")
+        may_finish.set()
+        counts = [
+            [t.count(w) for w in ("Frame at", "sentence", "Printed")]
+            for t in (early, text_of(whole))
+        ]
+    assert counts == [[3, 45, 0], [3, 45, 3]]
+
+
 def test_calls_take_turns(root, gate):
     with connected(root, gate.selector) as call:
         calls = [call.start("select_frames", video="a.mp4", k=k) for k in range(1, 6)]

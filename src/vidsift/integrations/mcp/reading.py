@@ -99,6 +99,10 @@ class NoteReader:
             ending = f"{about(notes.duration, notes.warnings)}\n{_ORIGINS[notes.origin]}"
             return _Part(start, list(_pieces(notes.pages)), ending, next_start)
 
+        def read_text_next(draft: Notes) -> None:
+            job.so_far = lambda: _first_that_fit(part_of(draft), has_pictures=bool(side))[0]
+            job.begin("reading the text in the frames")
+
         # The first early reply is the speech so far. The notes then find it in the cache.
         heard: list[Cue] = []
         job.so_far = lambda: [f"Said: {timed(heard)}"] if heard else []
@@ -108,7 +112,12 @@ class NoteReader:
         )
         job.begin("finding the scenes")
         notes = NoteTaker(transcriber, self._selector).notes(
-            source, start=start, end=end, max_side=side or 64, progress=job.progress
+            source,
+            start=start,
+            end=end,
+            max_side=side or 64,
+            progress=job.progress,
+            on_draft=read_text_next,
         )
         return part_of(notes)
 
