@@ -22,7 +22,7 @@ from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
 FRAMES_A_SHOT, FRAMES_A_ROOM = 4, 150
-KEPT_WHOLE, RECOGNISED = 0.8, 0.5  # shares of the pairs of frames from one shot
+KEPT_WHOLE, RECOGNISED = 0.7, 0.5  # shares of the pairs from one clip; some clips hold a cut
 
 
 def seen_in(path: Path, count: int) -> list[tuple[float, np.ndarray, np.ndarray]]:

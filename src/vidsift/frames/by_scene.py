@@ -61,13 +61,16 @@ def choose_by_scene(
         wanted, usable = len(matches), np.bincount(matches, minlength=len(usable)) > 0
     field = replace(field, usable=usable, k=min(k, wanted))
     picks = load_picker(request.pick or COVER)(field, scores)
+    owners, edges = cover_of(outline).owners(picks), outline.edges.tolist()
+    own_scene = np.where(outline.scene == outline.scene[picks][owners], owners, len(picks))
     return Choice(
         outline.pool,
         outline.times[picks].tolist(),
-        spans_of(cover_of(outline).owners(picks).tolist(), outline.edges.tolist()),
+        spans_of(owners.tolist(), edges),
         curve_of(seen.times, own),
         warnings + cap_warnings(wanted, k, "stages" if request.stages else "scenes"),
         outline.embeddings[picks],
+        spans_of(own_scene.tolist(), edges)[: len(picks)],
     )
 
 

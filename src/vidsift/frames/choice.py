@@ -25,6 +25,7 @@ class Choice:
     curve: Curve
     warnings: tuple[str, ...] = ()
     embeddings: NDArray[np.float32] | None = None  # the shipped encoder's, where they are known
+    scene_spans: list[Spans] | None = None  # without the time of scenes that got no pick
 
 
 def cap_warnings(found: int, shown: int, what: str = "scenes") -> tuple[str, ...]:

@@ -39,6 +39,8 @@ class Selection:
     curve: tuple[tuple[float, float], ...] = field(repr=False)  # each candidate's time and score
     runtime: str | None = None  # of the model that read a query
     k: int | None = None  # as asked for; a short video has fewer frames
+    # For each frame, those of its spans in which its own scene is on show, and not one like it.
+    scene_spans: tuple[tuple[tuple[float, float], ...], ...] = field(default=(), repr=False)
     _embedded: NDArray[np.float32] | None = field(default=None, repr=False, compare=False)
 
     @property

@@ -171,6 +171,7 @@ class Selector:
             curve=choice.curve,
             runtime=self.scorer.runtime,
             k=None if request.k == AUTO else request.k,
+            scene_spans=tuple(choice.scene_spans or choice.spans),
             _embedded=choice.embeddings,
         )
 

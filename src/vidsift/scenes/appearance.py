@@ -26,7 +26,7 @@ class Calibration:
     """
 
     centre: Floats  # all embeddings point much the same way; what is left tells them apart
-    cut: float  # four in five pairs of frames from one shot lie closer
+    cut: float  # seven in ten pairs of frames from one shot lie closer
     entrance: float  # the distance that best tells an empty room from the same with somebody in it
     comeback: float  # half of the pairs from one shot lie closer, and hardly any others
 

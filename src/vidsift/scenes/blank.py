@@ -79,6 +79,8 @@ def in_transition(
     around = min(sharpest(before), sharpest(after))
     if thumbnails[number].sharpness < THRESHOLDS.blurred_share * around:
         return True
+    if not any(are_unlike(before[n], after[n]) for n in (0, -1)):
+        return False
     # In a dissolve or a wipe, every cell lies between those of the two scenes.
     rows = np.array(
         [thumbnails[n].shades[::2, ::2].ravel() for n in (number, *before, *after)], "f"

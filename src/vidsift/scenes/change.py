@@ -11,7 +11,7 @@ from vidsift.scenes import cells
 from vidsift.scenes.alignment import find_warp
 from vidsift.scenes.cells import Cells, cells_of
 from vidsift.scenes.thresholds import THRESHOLDS
-from vidsift.scenes.thumbnail import Edges, Floats
+from vidsift.scenes.thumbnail import Edges, Floats, highest_nearby
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,7 @@ def _in_place(
 
     noise = THRESHOLDS.noise_margin * _quantile(difference[inside], 0.25)
     floor = THRESHOLDS.ink_energy + min(noise, 4 * THRESHOLDS.ink_energy)
-    floors = floor + THRESHOLDS.spill_share / 2 * _strongest_nearby(both)
+    floors = floor + THRESHOLDS.spill_share / 2 * highest_nearby(both)
     stirred = reshaded | (difference > floors + THRESHOLDS.stirred_share * both)
     is_reshaped = shared < THRESHOLDS.same_shape * np.sqrt(before * after)
 
@@ -94,20 +94,12 @@ def _in_place(
     # Two pages of dense text still have most of their shades in common.
     if (lost | gained).bit_count() > 0.9 * inside.sum():
         return OTHER_VIEW, match
-    solid = cells.in_blocks(cells_of(reshaded & (abs(steps) > THRESHOLDS.solid_levels)))
+    # Text changes a cell's edges more than its shade, and a body the other way round.
+    is_solid = reshaded & (abs(steps) > THRESHOLDS.solid_levels) & (2 * steps**2 > difference)
+    solid = cells.in_blocks(cells_of(is_solid))
     return Change(True, cells_of(stirred) | lost | gained, lost, gained, solid), match
 
 
 def _quantile(values: Floats, share: float) -> float:
     place = int(share * (len(values) - 1))
     return float(np.partition(values, place)[place])
-
-
-def _strongest_nearby(values: Floats) -> Floats:
-    wide = values.copy()
-    np.maximum(wide[:, 1:], values[:, :-1], out=wide[:, 1:])
-    np.maximum(wide[:, :-1], values[:, 1:], out=wide[:, :-1])
-    nearby = wide.copy()
-    np.maximum(nearby[1:], wide[:-1], out=nearby[1:])
-    np.maximum(nearby[:-1], wide[1:], out=nearby[:-1])
-    return nearby

@@ -22,7 +22,7 @@ from vidsift.video.span import Span
 JUST = 0.001  # seconds; less than a frame, more than any rounding
 MAX_CANDIDATES = 8192  # of one walk
 
-_EXAMINING = 3.0  # to compare and embed a thumbnail
+_EXAMINING = 5.0  # to compare and embed a thumbnail
 _SCALING, _DECODING = 1.5e-6, 0.5e-6  # a pixel
 _BYTE = 8e-5
 _USUAL_BYTES, _USUAL_KEY_BYTES = 0.015, 0.1  # a pixel, where the true sizes are not known
@@ -43,11 +43,11 @@ class Effort:
 
     @classmethod
     def for_frames(cls, k: int) -> Effort:
-        return cls(k, max(12, 2 * k), 8 * max(k, 4), 90, wants_stages=True)
+        return cls(k, max(12, 2 * k), 8 * max(k, 6), 100, wants_stages=True)
 
     @classmethod
     def for_every_scene(cls, most: int, *, stages: bool = False) -> Effort:
-        return cls(most, 32, 2500, 400, wants_every_scene=True, wants_stages=stages)
+        return cls(most, 32, 2500, 500, wants_every_scene=True, wants_stages=stages)
 
     @classmethod
     def at(cls, times: Sequence[float], k: int = 1) -> Effort:
@@ -100,7 +100,7 @@ class Costs:
         return float(_DECODING * pixels * frames + _BYTE * size)
 
     def is_cheap(self, time: float) -> bool:
-        return self.of_decoding(time) < 2 * self.of_look
+        return self.of_decoding(time) < 1.5 * self.of_look
 
     def cheap_times(self, slots: list[Span], bins: list[Span]) -> list[float]:
         """Choose a time in or before each slot, and always in the slot's bin.

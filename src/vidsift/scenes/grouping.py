@@ -42,9 +42,8 @@ def scenes_of(states: list[State], motion: Motion, calibration: Calibration) -> 
 class _Grouping:
     def __init__(self, states: list[State], motion: Motion, calibration: Calibration) -> None:
         self._states, self._motion, self._calibration = states, motion, calibration
-        self._best = {state: state.best for state in states}
         self._place = {state: place for place, state in enumerate(states)}
-        textures = [motion.candidates[number].thumbnail.texture for number in self._best.values()]
+        textures = [motion.candidates[state.best].thumbnail.texture for state in states]
         self._textures = np.array(textures, np.int16)
         self._means = np.array([state.total / len(state.members) for state in states])
 
@@ -98,7 +97,7 @@ class _Grouping:
         return scene.stages[-1]
 
     def _relation(self, state: State, later: State) -> _Relation:
-        motion, first, second = self._motion, self._best[state], self._best[later]
+        motion, first, second = self._motion, state.best, later.best
         is_next = self._place[later] == self._place[state] + 1
         if is_next or (self._is_in_fixed_view(state) and self._is_in_fixed_view(later)):
             if is_next and not motion.steps[state.members[-1]].is_same_view:
@@ -124,7 +123,7 @@ class _Grouping:
         return lost.bit_count() <= THRESHOLDS.revised_share * written.bit_count()
 
     def _is_in_fixed_view(self, state: State) -> bool:
-        number = self._best[state]
+        number = state.best
         return self._motion.views[number].size > 1 or self._motion.is_known[number]
 
     def _was_empty(self, state: State, later: State) -> bool:

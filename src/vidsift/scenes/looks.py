@@ -28,7 +28,7 @@ from vidsift.system import core_count
 from vidsift.video.picture import Picture
 
 _BYTES_IN_MEMORY = 24_000_000  # about 200 candidates; more go to a temporary file
-_CACHED_EDGES = 32  # at half a megabyte each
+_CACHED_EDGES = 32  # at 0.3 MB each
 
 
 class Looks:

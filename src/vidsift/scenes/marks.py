@@ -58,7 +58,7 @@ def _like_a_body(change: Change) -> Cells:
         return change.stirred
     if not change.solid or cells.share(change.solid) > THRESHOLDS.largest_body_share:
         return 0
-    return cells.flooded(change.solid, change.stirred, THRESHOLDS.body_cells // 2)
+    return cells.flooded(change.solid, change.stirred, THRESHOLDS.body_cells // 3)
 
 
 class Motion:
@@ -129,6 +129,12 @@ class Motion:
         """Return the share of a candidate's cells that are moving."""
         return cells.share(self.moving[number] & ~self.overlay)
 
+    def writing(self, number: int) -> float:
+        """Count the cells of writing that a candidate shows, less what lies in front of it."""
+        seen, restless = self.candidates[number].thumbnail, self.views[number].restless
+        in_front = seen.ink & self.overlay | self.moving[number] & ~restless
+        return (seen.strokes & ~self.overlay & ~restless).bit_count() - in_front.bit_count() / 20
+
     def _is_turn(self, number: int) -> bool:
         """Tell that the marks after a candidate are surely writing, and no rest of a person."""
         step, (lost, gained) = self.steps[number], self.marks[number]
@@ -158,7 +164,7 @@ class Motion:
             if was_watched:
                 view.samples.append(moving)
                 is_body = any(_like_a_body(step) & moving for step in near_steps)
-                if is_body and moving.bit_count() >= THRESHOLDS.mark_cells:
+                if is_body and moving.bit_count() >= THRESHOLDS.least_move_cells:
                     view.moves.append((number, moving))
             self.views.append(view)
             self.moving.append(moving if was_watched else 0)
@@ -170,6 +176,8 @@ class Motion:
         for view in set(self.views):
             often = max(3, THRESHOLDS.restless_share * len(view.samples))
             view.restless = cells.in_at_least(view.samples, often)
+            if len(view.moves) < max(2, THRESHOLDS.peopled_share * len(view.samples)):
+                view.moves.clear()
 
     def _learn_overlay(self) -> None:
         """Subtitles, tickers and toolbars come and go in a margin while the rest stays."""

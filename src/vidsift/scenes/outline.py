@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from vidsift.scenes.appearance import shipped_calibration
 from vidsift.scenes.blank import in_transition, usable_frames
+from vidsift.scenes.cells import COUNT
 from vidsift.scenes.grouping import Scene, scenes_of
 from vidsift.scenes.looks import Looks
 from vidsift.scenes.marks import Motion
@@ -35,8 +36,9 @@ class Outline:
     stage: NDArray[np.intp]  # numbered across all scenes; a scene's finished stage comes first
     finished: NDArray[np.bool_]  # it shows its scene's last stage
     held: NDArray[np.bool_]  # it shows a stage that is finished, or stays long enough to be read
-    still: NDArray[np.bool_]  # it shows a slide, a screen or a board, and not moving footage
-    flaws: NDArray[np.float64]  # the share of the picture that its stage's best frame shows better
+    still: NDArray[np.bool_]  # it shows such a page, or another view in which little moves
+    written: NDArray[np.bool_]  # its scene is a page or a board, of which the writing counts
+    flaws: NDArray[np.float64]  # the share of the picture with less writing than its stage's best
     sharpness: NDArray[np.float64]
     embedding_rows: list[Floats]  # by the shipped encoder; repeated pictures share one
     appearances: list[Floats]
@@ -76,18 +78,22 @@ def outline_of(
     scenes = _lasting(scenes_of(states, motion, calibration), states, seconds, motion)
 
     scene, stage = np.full((2, len(times)), -1, np.intp)
-    finished, held, still = np.zeros((3, len(times)), bool)
+    finished, held, still, written = np.zeros((4, len(times)), bool)
     flaws, stages = np.zeros(len(times)), 0
     for number, each in enumerate(scenes):
         for equals in each.stages:
-            members = showing[[n for state in equals for n in state.members]]
+            own = sorted(n for state in equals for n in state.members)
+            members = showing[own]
             scene[members], stage[members], stages = number, stages, stages + 1
             finished[members] = is_finished = equals is each.stages[0]
             held[members] = (
                 is_finished or max(map(seconds.__getitem__, equals)) >= THRESHOLDS.held_seconds
             )
-            still[members] = len(each.stages) > 1 or _stands_still(equals[0], motion)
-            flaws[members] = [flaw for state in equals for flaw in state.flaws]
+            writing = np.array([motion.writing(n) for n in own])
+            is_written = len(each.stages) > 1 or _is_page(own, writing, motion)
+            written[members] = is_written
+            still[members] = is_written or 2 * sum(is_still(motion, n) for n in own) >= len(own)
+            flaws[members] = is_written * (writing.max() - writing) / COUNT
     shows = scene >= 0
     halfway = (times[shows][1:] + times[shows][:-1]) / 2
     nearest = np.flatnonzero(shows)[np.searchsorted(halfway, times)]
@@ -102,6 +108,7 @@ def outline_of(
         finished=finished,
         held=held,
         still=still,
+        written=written,
         flaws=flaws,
         sharpness=np.array([each.thumbnail.sharpness for each in candidates]),
         embedding_rows=[looks.embeddings[each.time] for each in candidates],
@@ -162,5 +169,13 @@ def _lasting(
     return list(filter(lasts, scenes)) or scenes
 
 
-def _stands_still(state: State, motion: Motion) -> bool:
-    return motion.views[state.best].shows_pages or is_still(motion, state.best)
+def _is_page(numbers: list[int], writing: NDArray[np.float64], motion: Motion) -> bool:
+    """Tell that the candidates show a page among others, or a board that fills up."""
+    views = [motion.views[number] for number in numbers]
+    if any(view.shows_pages for view in views):
+        return True
+    third = len(numbers) // 3
+    if third < 2 or 2 * sum(view.size > 2 for view in views) < len(views):
+        return False
+    early, late = writing[:third].mean(), writing[-third:].mean()
+    return bool(late > THRESHOLDS.filled_ratio * max(early, THRESHOLDS.least_move_cells))

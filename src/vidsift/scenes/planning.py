@@ -5,12 +5,16 @@ from __future__ import annotations
 import math
 from bisect import bisect_left, insort
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from vidsift.scenes.appearance import shipped_calibration
+from vidsift.scenes.cells import share
+from vidsift.scenes.change import Change
 from vidsift.scenes.effort import JUST, MAX_CANDIDATES, Costs, Effort
-from vidsift.scenes.marks import Motion
+from vidsift.scenes.marks import Marks, Motion
 from vidsift.scenes.outline import Outline
 from vidsift.scenes.thresholds import THRESHOLDS
 from vidsift.video.span import Span
@@ -18,19 +22,41 @@ from vidsift.video.span import Span
 _FOLLOW_SECONDS = 0.6  # long enough for a speaker to move, and seldom for a slide to turn
 _HINT_ERROR = 0.4  # seconds by which a hint's time may be off
 _FINEST_SECONDS = 1.5  # no shorter gap is searched, but in a short video
-_SURPLUS = 1.5  # with so many scenes for each frame, finding more changes little
-_FINISHING_SHARE = 0.3  # of the allowance is then left, to see how the pages end
+_COARSE_SECONDS = 3.0  # nor one this short for a given k, unless pages are seen to build up
+_BUSY_SHARE = 0.3  # of the steps; with fewer that stay in their shot, there are far more shots
+_CHECKING_SHARE = 0.15  # of the allowance is left once k scenes are found, to see that they hold
 _ON_THE_WAY_SHARE = 0.4  # of a long decode may go to more looks, as coming back repeats it
 _SAMPLES_OF_A_VIEW = 6  # enough to learn where it always moves
 _EVERY_SECONDS = 10.0  # between the first looks for every scene
 # How likely a gap is to hide something, by how its two ends differ.
-_NEW_SCENE, _NEW_STAGE, _MOVEMENT, _NO_CHANGE = 1.0, 0.4, 0.2, 0.03
+_NEW_SCENE, _UNKNOWN, _NO_CHANGE = 1.0, 0.4, 0.03
+_LEAST_VALUE = 0.15  # of a first look's; a gap that promises less is left
 
 
 class _Wish(NamedTuple):
     value: float  # seconds of video in which something may hide, times how likely that is
     times: tuple[float, ...]
     follows: float | None = None  # the candidate whose motion it asks for
+
+
+def _is_steady(step: Change, marks: Marks) -> bool:
+    """Tell that the camera stayed on its subject, or on a page that was turned."""
+    return step.is_same_view and (bool(marks) or share(step.stirred) < THRESHOLDS.still_share)
+
+
+def _is_busy(outline: Outline, motion: Motion, has_enough: bool) -> bool:
+    """In a film with far more shots than looks, one more look is as good as any other."""
+    looks = [
+        outline.appearances[n]
+        for n in outline.times.searchsorted([c.time for c in motion.candidates])
+    ]
+    stays = [
+        _is_steady(step, marks) or 1 - before @ after < shipped_calibration().comeback
+        for step, marks, (before, after) in zip(
+            motion.steps, motion.marks, pairwise(looks), strict=True
+        )
+    ]
+    return sum(stays) < _BUSY_SHARE * (2 if has_enough else 1) * len(stays)
 
 
 class Planner:
@@ -65,16 +91,21 @@ class Planner:
     def next_times(self, outline: Outline, motion: Motion) -> list[float]:
         """Return the most promising times that the allowance pays for."""
         effort, costs = self._effort, self._costs
-        has_surplus = effort.times is None and outline.scene_count >= _SURPLUS * effort.frames
-        if has_surplus and not effort.wants_every_scene and not any(motion.marks):
-            return []  # only an unfinished page could still matter, and there are no pages
-        left = self._allowance(outline, motion, has_surplus) - self._spent
-        if left < costs.of_look:
+        is_given_k = effort.times is None and not effort.wants_every_scene
+        builds_up = outline.stage_count > outline.scene_count
+        has_enough = is_given_k and outline.scene_count >= effort.frames
+        if is_given_k and _is_busy(outline, motion, has_enough):
             return []
+        allowance = effort.allowance + effort.allowance_per_scene * self._found(outline, motion)
+        if has_enough and not builds_up:
+            allowance *= _CHECKING_SHARE
+        if (left := allowance - self._spent) < costs.of_look:
+            return []
+        finest = min(_COARSE_SECONDS, 2 * self._finest) if is_given_k and not builds_up else 0
         costs.read_sizes()
         wishes = list(self._follows(outline, motion))
         if effort.times is None:
-            wishes += self._gaps(outline, has_surplus)
+            wishes += self._gaps(outline, max(finest, self._finest), only_page_ends=has_enough)
         room = min(max(8, len(outline.times)), MAX_CANDIDATES - len(outline.times))
         taken: list[float] = []
         reached: dict[float, float] = {}  # the cost of decoding so far from each keyframe
@@ -100,17 +131,15 @@ class Planner:
         self._spent += len(free) * costs.of_look
         return taken + free
 
-    def _allowance(self, outline: Outline, motion: Motion, has_surplus: bool) -> float:
+    def _found(self, outline: Outline, motion: Motion) -> int:
+        """Count the scenes or stages that earn more looks."""
         effort = self._effort
         if effort.wants_every_scene:
             found = outline.stage_count if effort.wants_stages else outline.scene_count
-        else:
-            is_fixed = [view.size > 1 for view in motion.views]
-            places = outline.times.searchsorted([each.time for each in motion.candidates])
-            found = len(set(outline.stage[places[is_fixed]].tolist()))
-        earned = effort.allowance_per_scene * min(found, effort.frames)
-        is_finishing = has_surplus and not effort.wants_every_scene
-        return (effort.allowance + earned) * (_FINISHING_SHARE if is_finishing else 1)
+            return min(found, effort.frames)
+        is_steady = [False, *map(_is_steady, motion.steps, motion.marks), False]
+        in_view = [c.time for n, c in enumerate(motion.candidates) if any(is_steady[n : n + 2])]
+        return min(len(set(outline.stage[outline.times.searchsorted(in_view)])), effort.frames)
 
     def _worth(self, wish: _Wish) -> float:
         return wish.value / math.sqrt(self._costs.of_decoding(wish.times[-1]) + self._costs.of_look)
@@ -130,26 +159,26 @@ class Planner:
                 continue
             wished[view] += 2
             is_unlearnt = view.size > 1 and len(view.samples) + wished[view] <= _SAMPLES_OF_A_VIEW
-            value = self._slot * (8 if is_unlearnt else _MOVEMENT if view.shows_pages else 1)
+            value = self._slot * (8 if is_unlearnt else 0.2 if view.shows_pages else 1)
             following = times[number + 1] if number + 1 < len(times) else self._span.end
             if following - time > THRESHOLDS.near_seconds:
                 yield _Wish(value, (time + _FOLLOW_SECONDS,), time)
             elif time - _FOLLOW_SECONDS > self._span.start:
                 yield _Wish(value, (time - _FOLLOW_SECONDS,))
 
-    def _gaps(self, outline: Outline, has_surplus: bool) -> Iterator[_Wish]:
+    def _gaps(self, outline: Outline, finest: float, *, only_page_ends: bool) -> Iterator[_Wish]:
         candidates, hints = outline.pool.candidates, self._costs.hints
         starts = [self._span.start, *(each.until for each in candidates)]
         ends = [*(each.time for each in candidates), self._span.end]
         for number, gap in enumerate(map(Span, starts, ends)):
-            if gap.length <= self._finest:
+            if gap.length <= (finest if 0 < number < len(candidates) else self._finest):
                 continue
             chance = self._chance(outline, number)
             is_page = bool(outline.still[max(0, number - 1)])
-            if has_surplus and not (is_page and chance == _NEW_SCENE):
+            if only_page_ends and not (is_page and (chance == _NEW_SCENE or gap.end == ends[-1])):
                 continue
             # A hint shortly before a changed candidate is explained by it.
-            explained = _HINT_ERROR / 4 if chance <= _MOVEMENT else self._finest
+            explained = _HINT_ERROR / 4 if chance < _NEW_SCENE else self._finest
             hint = hints.within(gap.start + _HINT_ERROR, gap.end - explained).strongest()
             value = gap.length * chance + (hint[1] * min(self._slot, 2 * gap.length) if hint else 0)
             if number == len(candidates) and (is_page or self._effort.wants_every_scene):
@@ -161,19 +190,25 @@ class Planner:
                 yield _Wish(value, self._times_in(gap, hint and hint[0], both_sides=is_page))
             elif hint and gap.length > 2 * self._finest:
                 yield _Wish(value, self._times_in(gap, hint[0], both_sides=False))
-            elif value > _MOVEMENT * min(self._slot, _EVERY_SECONDS) * 0.6:
+            elif (
+                value > _LEAST_VALUE * min(self._slot, _EVERY_SECONDS)
+                and gap.length > 2 * self._finest
+            ):
                 yield _Wish(value, self._times_in(gap, None, both_sides=False))
 
     def _chance(self, outline: Outline, number: int) -> float:
         """Judge the gap before a candidate."""
         if number in (0, len(outline.times)):
-            return _NEW_STAGE
+            return _UNKNOWN
         pair = slice(number - 1, number + 1)
-        if np.ptp(outline.scene[pair]) or not outline.shows[pair].all():
+        if outline.scene[number - 1] != outline.scene[number] or not outline.shows[pair].all():
             return _NEW_SCENE
-        if np.ptp(outline.stage[pair]):
+        if outline.stage[number - 1] != outline.stage[number]:
             return _NEW_SCENE if self._effort.wants_stages else _NO_CHANGE
-        return _NO_CHANGE if outline.still[pair].all() else _MOVEMENT
+        if outline.written[pair].all():
+            return _NO_CHANGE
+        distance = 1 - outline.appearances[number - 1] @ outline.appearances[number]
+        return float(np.clip(distance / shipped_calibration().cut, _NO_CHANGE, 0.9))
 
     def _times_in(self, gap: Span, hint: float | None, *, both_sides: bool) -> tuple[float, ...]:
         """Look around the hint, or else near the middle. A keyframe is best, as it costs least."""

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from dataclasses import dataclass, field
-
-import numpy as np
+from dataclasses import dataclass
 
 from vidsift.scenes import cells
 from vidsift.scenes.appearance import Calibration
@@ -20,16 +18,11 @@ class State:
     members: range  # the candidates' numbers in `Motion`
     total: Floats  # the sum of their appearances
     resting: int  # how many of them are known to be at rest
-    flaws: list[float] = field(default_factory=list)  # of each member, as a share of the cells
+    best: int = 0  # the member that shows the most writing; of equals, the last
 
     @property
     def rests(self) -> bool:
         return 2 * self.resting >= len(self.members)
-
-    @property
-    def best(self) -> int:
-        """The member that shows the most of it. Of equals, that is the last."""
-        return self.members[-1 - int(np.argmin(self.flaws[::-1]))]
 
     def distance(self, other: State) -> float:
         """Return the mean distance between the appearances of the two states' members."""
@@ -48,7 +41,7 @@ def states_in(motion: Motion, appearances: list[Floats], calibration: Calibratio
 
     def cost(edge: int) -> float:
         first, second = ending_at[edge], states[edge]
-        is_entrance = (first.rests or second.rests) and motion.steps[edge - 1].is_same_view
+        is_entrance = first.rests or second.rests
         return first.distance(second) / (calibration.entrance if is_entrance else calibration.cut)
 
     edges = {row.start for row in rows[1:]} - apart
@@ -65,7 +58,7 @@ def states_in(motion: Motion, appearances: list[Floats], calibration: Calibratio
         for end in edges.intersection((members.start, members.stop)):
             heapq.heappush(queue, (cost(end), end))
     for state in states.values():
-        state.flaws = _flaws(motion, state.members)
+        state.best = max(reversed(state.members), key=motion.writing)
     return [states[start] for start in sorted(states)]
 
 
@@ -113,14 +106,3 @@ def _still_written(motion: Motion, number: int, written: Cells) -> Cells:
         return 0
     gained = step.gained and step.gained & ~motion.ignored(number - 1, number, step)
     return (written | gained) & ~step.lost
-
-
-def _flaws(motion: Motion, members: range) -> list[float]:
-    """Count what stands in front of each member, and what is written only after it."""
-    flaws, written = [], 0
-    for number in members:
-        written = _still_written(motion, number, written) if number > members.start else 0
-        ink = motion.candidates[number].thumbnail.ink
-        hidden = motion.moving[number] & motion.views[number].written | ink & motion.overlay
-        flaws.append(cells.share(hidden) - cells.share(written & ink))
-    return [flaw - min(flaws) for flaw in flaws]

@@ -35,9 +35,11 @@ class Thresholds:
     near_seconds: float = 1.6  # a face moves within this time, and a slide seldom turns twice
     restless_share: float = 0.25  # of the time; a cell that moves so often belongs to a speaker
     body_cells: int = 10  # how far the still parts of a body reach from those that move
-    solid_levels: float = 16.0  # grey levels; a body shifts 3 by 3 cells' means so far, text not
+    solid_levels: float = 16.0  # grey levels; a body changes the shade of its cells by more
     fidget_share: float = 0.06  # of the cells; a person who shifts on the spot stirs fewer
     largest_body_share: float = 0.35  # of the cells; anything larger is a transition or a scroll
+    least_move_cells: int = 12  # a pointer or a typed letter stirs fewer than a nod
+    peopled_share: float = 0.15  # of the time; where bodies move less often, they are windows
     remembered_moves: int = 4  # before a change and after it, that tell where a person may be
     stray_share: float = 0.1  # of the moving cells; so many may be left over and pass for marks
     margin_rows: tuple[int, int] = (4, 8)  # at the top and the bottom, of 32, where overlays sit
@@ -48,7 +50,8 @@ class Thresholds:
     still_share: float = 0.25  # of the cells may move in a still picture, for an inset camera
     page_turns: int = 2  # in one view; from then on its pages are the scenes, not its people
     revised_share: float = 0.06  # of a page's marks; a stage may lose so many, as a typo is mended
-    held_seconds: float = 2.0  # anything briefer in a fixed view is on its way to the next state
+    filled_ratio: float = 1.3  # of a view's strokes, late to early, from which it is a board
+    held_seconds: float = 2.25  # anything briefer in a fixed view is on its way to the next state
 
     # Frames that show no scene
     blank_contrast: float = 12.0  # grey levels between the darkest and the lightest cells

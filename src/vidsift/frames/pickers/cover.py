@@ -69,7 +69,7 @@ def _merit(outline: Outline, usable: NDArray[np.bool_], scores: Scores) -> _Floa
     means = np.bincount(outline.scene, scores * usable) / counts
     deviation = max(1e-6, (scores - means[outline.scene])[usable].std())
     merit = _SCORE * scores / deviation + _SHARPNESS * np.log(outline.sharpness + 1)
-    return np.asarray(merit - _FLAW * outline.flaws * outline.still)
+    return np.asarray(merit - _FLAW * outline.flaws)
 
 
 def _spread_out(
