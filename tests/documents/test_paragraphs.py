@@ -17,6 +17,10 @@ def test_a_sentence_across_a_change_goes_whole_to_the_page_that_heard_most_of_it
     assert texts(cues, [[(0, 10)], [(10, 20)]]) == [["First."], ["Now Dr. Lee goes on."]]
 
 
+def test_a_scene_without_a_page_leaves_its_speech_to_the_page_before():
+    assert texts([Cue(45, 49, "Between.")], [[(0, 10)], [(50, 60)]]) == [["Between."], []]
+
+
 def test_captions_without_punctuation_still_follow_the_slides():
     cues = [Cue(3 * n, 3 * n + 3, f"w{n}") for n in range(20)]
     first, second = (" ".join(page).split() for page in texts(cues, [[(0, 30)], [(30, 60)]]))

@@ -98,7 +98,10 @@ class NoteTaker:
             return image.crop((0, 0, 1, 1))
 
         selection = self.selector.select_from(video, request, progress, put_away)
-        spans = [frame.spans or ((frame.time, frame.time),) for frame in selection.frames]
+        spans = [
+            shown or ((time, time),)
+            for time, shown in zip(selection.times, selection.scene_spans, strict=True)
+        ]
         said = paragraphs_by_page(transcript.cues, spans)
         pages = tuple(
             Page(time, shown, "", tuple(paragraphs), jpegs[time])

@@ -24,14 +24,14 @@ Spans = Sequence[tuple[float, float]]
 
 def paragraphs_by_page(cues: Sequence[Cue], spans_by_page: Sequence[Spans]) -> list[list[Cue]]:
     """Return each page's paragraphs. Every cue is in exactly one of them, whole."""
-    owners = [page for page, spans in enumerate(spans_by_page) for _ in spans]
-    starts, ends = np.array([span for spans in spans_by_page for span in spans]).T
+    shown = sorted((start, page) for page, spans in enumerate(spans_by_page) for start, _ in spans)
+    # A scene that has no page leaves its speech to the page before it.
+    changes = np.array([-np.inf, *(start for start, _ in shown[1:]), np.inf])
     pages: list[list[Cue]] = [[] for _ in spans_by_page]
     last_page = None
     for sentence in _sentences(cues):
-        # Outside every span, the overlap is negative, and the nearest span has the largest.
-        overlaps = np.minimum(ends, sentence.end) - np.maximum(starts, sentence.start)
-        page = owners[int(overlaps.argmax())]
+        overlaps = np.minimum(changes[1:], sentence.end) - np.maximum(changes[:-1], sentence.start)
+        _, page = shown[int(overlaps.argmax())]
         if page == last_page and _continues(pages[page][-1], sentence):
             pages[page][-1] = _joined([pages[page][-1], sentence])
         else:
