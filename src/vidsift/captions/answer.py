@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
+import numpy as np
+
 from vidsift.captions.presets import Preset
 from vidsift.captions.pruning import UNPRUNED, Pruning
 from vidsift.captions.sentence import closed, first_sentence
@@ -20,6 +22,8 @@ Frames: TypeAlias = Sequence["Image.Image"]
 Ranking: TypeAlias = tuple[int, ...]  # the frames' indices, the best first; empty if unscored
 # Given a key, returns the stored array, or stores what the function computes.
 Remember: TypeAlias = Callable[[str, Callable[[], "NDArray[Any]"]], "NDArray[Any]"]
+
+_BLANK_CAPTION, _BLANK_CONTRAST = "A blank screen.", 8  # of 255
 
 
 class Question(NamedTuple):
@@ -88,7 +92,10 @@ def without_thinking(text: str) -> str:
     return text.rpartition("</think>")[2].partition("<think>")[0].strip()
 
 
-def caption_in(answer: Answer, one_sentence: bool) -> Answer:
+def caption_in(answer: Answer, one_sentence: bool, images: Frames = ()) -> Answer:
+    if one_sentence and images and all(map(_is_blank, images)):
+        # A small model sees "a faint image of a person" in a black frame.
+        return replace(answer, text=_BLANK_CAPTION, was_cut=False)
     text, was_cut = without_thinking(answer.text), answer.was_cut
     if not text:
         cause = "the model's answer is empty"
@@ -103,3 +110,8 @@ def caption_in(answer: Answer, one_sentence: bool) -> Answer:
         if was_cut and "," in text:  # what follows a comma is an afterthought
             text, was_cut = closed(text.rpartition(",")[0]) or text, False
     return replace(answer, text=text, was_cut=was_cut)
+
+
+def _is_blank(image: Image.Image) -> bool:
+    averaged = np.asarray(image.convert("RGB").reduce(4))  # Averaging takes out the noise.
+    return bool(np.ptp(averaged, axis=(0, 1)).max() <= _BLANK_CONTRAST)

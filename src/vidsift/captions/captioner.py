@@ -36,7 +36,7 @@ from vidsift.frames.request import Request, make_request
 from vidsift.frames.scorers.base import Options
 from vidsift.frames.selection import Selection, shrunk
 from vidsift.frames.selector import Selector, shared_selector
-from vidsift.models import SMOLVLM_SMALL
+from vidsift.models import DEFAULT_CAPTIONER
 from vidsift.models.hub import local_state
 from vidsift.models.onnx.store import RECIPE
 from vidsift.models.onnx_model import helper_device
@@ -62,7 +62,7 @@ class Captioner:
         scorer: Who chooses them: a name, several joined by `+`, a trained folder or a hub id.
         seed: For `random`.
         device: `auto`, `cpu`, `cuda` or `mps`.
-        runtime: `onnx`, `torch`, or `auto`, which takes `onnx` for the default model on a CPU.
+        runtime: `onnx`, `torch`, or `auto`, which takes `onnx` for SmolVLM2 256M and 500M on a CPU.
     """
 
     def __init__(
@@ -84,7 +84,7 @@ class Captioner:
         self.pruning = Pruning(keep, os.fspath(scorer), seed)
         if endpoint is not None and not model:
             raise UsageError("an endpoint needs --model: the name that the server knows it by")
-        self.name = SMOLVLM_SMALL if model is None else os.fspath(model)
+        self.name = DEFAULT_CAPTIONER if model is None else os.fspath(model)
         self.endpoint = Endpoint(endpoint) if isinstance(endpoint, str) else endpoint
         self.preset = choose_preset(self.name, preset, prompt, max_tokens)
         self._options: dict[str, Any] = {
@@ -217,16 +217,17 @@ class Captioner:
             self._shrunk(each if isinstance(each, Question) else Question(each, self.pruning))
             for each in batch
         ]
+        answers = self.model.ask_all(small, self.preset, remember)
         return [
-            or_error(caption_in, each, self.preset.one_sentence)
+            or_error(caption_in, each, self.preset.one_sentence, question.images)
             if isinstance(each, Answer)
             else each
-            for each in self.model.ask_all(small, self.preset, remember)
+            for question, each in zip(small, answers, strict=True)
         ]
 
     def _answer(self, question: Question, preset: Preset, max_side: int | None) -> Answer:
         answer = self.model.ask(self._shrunk(question, max_side), preset)
-        return caption_in(answer, preset.one_sentence)
+        return caption_in(answer, preset.one_sentence, question.images)
 
     def _shrunk(self, question: Question, max_side: int | None = None) -> Question:
         if not set(question.ranking) <= set(range(len(question.images))):
@@ -315,7 +316,7 @@ def caption(
     pruning = Pruning(keep, os.fspath(scorer), seed)
     if endpoint is None:
         name = None if model is None else os.fspath(model)
-        require_prunable(name or SMOLVLM_SMALL, pruning)
+        require_prunable(name or DEFAULT_CAPTIONER, pruning)
         wording = {"prompt": prompt, "preset": preset, "max_tokens": max_tokens}
         captioner = _last_local(name, local_state(name), device=device, runtime=runtime, **wording)
     else:

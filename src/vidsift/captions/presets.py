@@ -22,19 +22,21 @@ class Preset:
     max_pixels: tuple[int, ...] = ()  # a frame's limit, and those to fall back on without memory
 
 
+def _one_sentence(prompt: str) -> Preset:
+    return Preset(prompt, 30, one_sentence=True, tiles=False)
+
+
 _WITH_EXAMPLES = (
     "Generate one short sentence (under 12 words) describing what is happening, "
     "like 'a man is playing guitar' or 'a woman is cooking'."
 )
-GENERIC = "generic"
+GENERIC, _ACTION = "generic", "action"
 PRESETS = {
-    # This model copies any example in a prompt, and rambles when asked to describe.
-    "smolvlm2-256m": Preset(
-        "What is happening? Answer in one short sentence of under ten words.",
-        30,
-        one_sentence=True,
-        tiles=False,
-    ),
+    # These models copy any example in a prompt, and invent a person when asked about a video.
+    "smolvlm2-500m": _one_sentence("Describe this image in one short sentence of under ten words."),
+    "smolvlm2-256m": _one_sentence("Describe this image in one short sentence."),
+    # This suits data sets in which every clip shows somebody doing something.
+    _ACTION: _one_sentence("What is happening? Answer in one short sentence of under ten words."),
     "qwen2.5-vl-3b": Preset("Describe this video in one sentence.", 50),
     "qwen2.5-vl-7b": Preset(_WITH_EXAMPLES, 50),
     "smolvlm2-2.2b": Preset(_WITH_EXAMPLES, 50),
@@ -55,7 +57,8 @@ def choose_preset(
     if name is None:
         path = model.partition("@")[0] if is_hub_id(model) else model.replace("\\", "/")
         last = re.sub(r"/snapshots/.*", "", path).rstrip("/").rpartition("/")[2]
-        name = next((each for each in PRESETS if _letters(each) in _letters(last)), GENERIC)
+        by_model = (each for each in PRESETS if each != _ACTION)
+        name = next((each for each in by_model if _letters(each) in _letters(last)), GENERIC)
     if name not in PRESETS:
         raise UsageError(f"unknown preset {name!r}: choose {', '.join(PRESETS)}")
     preset = PRESETS[name]

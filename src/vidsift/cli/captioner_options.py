@@ -16,11 +16,11 @@ from vidsift.cli.help import (
     under,
 )
 from vidsift.errors import UsageError
-from vidsift.models import SMOLVLM_SMALL
+from vidsift.models import DEFAULT_CAPTIONER
 from vidsift.times import parse_time
 
 MODEL_HELP = (
-    f"A hub id or a folder; with --endpoint, the server's name.  [default: {SMOLVLM_SMALL}]"
+    f"A hub id or a folder; with --endpoint, the server's name.  [default: {DEFAULT_CAPTIONER}]"
 )
 
 prompt_option = under(

@@ -9,4 +9,5 @@ SIGLIP_BASE = "google/siglip2-base-patch16-224"
 SIGLIP_SO400M = "google/siglip2-so400m-patch14-384"
 SMOLVLM_SMALL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 SMOLVLM_MEDIUM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+DEFAULT_CAPTIONER = SMOLVLM_MEDIUM
 MOBILECLIP = "fastvit_mci0.apple_mclip2_dfndr2b"

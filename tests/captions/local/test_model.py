@@ -3,14 +3,17 @@ import shutil
 import sys
 
 import pytest
+import stamped
 import torch
 import transformers
-from PIL import Image
+from PIL import Image, ImageDraw
 from processes import free_port, is_listening, started, wait_for
 
 import vidsift
 from vidsift.captions.answer import Answer
 from vidsift.captions.presets import PRESETS, choose_preset
+from vidsift.evaluation.captions.truth import names_a_person
+from vidsift.models import DEFAULT_CAPTIONER, SMOLVLM_SMALL
 
 pytestmark = pytest.mark.slow
 
@@ -92,6 +95,8 @@ def test_qwen_as_published_stops_at_the_end_of_its_turn(checkpoints, tmp_path):
         ("Qwen/Qwen3.5-4B@refs/pr/3", "qwen3.5-4b"),
         ("qwen2.5vl:3b", "qwen2.5-vl-3b"),
         ("hub/models--Qwen--Qwen3.5-4B/snapshots/abc", "qwen3.5-4b"),
+        (DEFAULT_CAPTIONER, "smolvlm2-500m"),
+        ("owner/action-model", "generic"),
         ("Qwen/Qwen2.5-VL-32B-Instruct", "generic"),
     ],
 )
@@ -140,14 +145,19 @@ def test_a_model_that_cannot_caption_is_one_line(cli, plain, teacher, hub, model
     assert (result.status, result.out, len(result.err.splitlines())) == (1, "", 1)
 
 
-def test_the_default_model_writes_one_short_sentence_and_loads_once(dataset):
-    first = vidsift.caption(dataset.with_name("0.mp4"), k=1, device="cpu")
-    assert first.runtime == "onnx"
-    assert (first.text.count("."), first.text[-1], first.warnings) == (1, ".", ())
-    assert 3 <= len(first.text.split()) <= 25
+def test_a_real_model_writes_one_sentence_with_nobody_in_it_and_loads_once(tmp_path):
+    """It is the default model's smaller sibling, which is half the download."""
+    slide = Image.new("RGB", (320, 240), "white")
+    ImageDraw.Draw(slide).text(
+        (20, 20), "Types of commands\n- internal\n- external", 0, font_size=28
+    )
+    video = stamped.write(tmp_path / "slide.mp4", picture=lambda _: slide)
+    first = vidsift.caption(video, k=1, model=SMOLVLM_SMALL, device="cpu")
+    assert (first.runtime, first.warnings, names_a_person(first.text)) == ("onnx", (), False)
+    assert (first.text.count("."), 3 <= len(first.text.split()) <= 25) == (1, True)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("vidsift.captions.local.model.LocalModel._new_network", None)
-        assert vidsift.caption(dataset.with_name("0.mp4"), k=1, device="cpu").text == first.text
+        assert vidsift.caption(video, k=1, model=SMOLVLM_SMALL, device="cpu").text == first.text
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from PIL import Image
 import vidsift
 from vidsift.captions.answer import Question
 from vidsift.captions.pruning import Pruning
+from vidsift.models import SMOLVLM_SMALL
 from vidsift.tokens.arrays import as_numpy
 
 pytestmark = pytest.mark.slow
@@ -134,15 +135,18 @@ def test_what_onnx_runtime_cannot_do_is_one_line(
     assert cause in result.err
 
 
-def test_a_preset_with_tiles_takes_the_default_model_to_pytorch():
-    assert vidsift.Captioner(preset="smolvlm2-2.2b", device="cpu").model.runtime == "torch"
+def test_a_preset_with_tiles_takes_smolvlm_to_pytorch():
+    assert (
+        vidsift.Captioner(SMOLVLM_SMALL, preset="smolvlm2-2.2b", device="cpu").model.runtime
+        == "torch"
+    )
 
 
-def test_rays_gpus_take_the_default_model_to_pytorch(cli, plain, monkeypatch):
+def test_rays_gpus_take_smolvlm_to_pytorch(cli, plain, monkeypatch):
     runtimes = []
     monkeypatch.setattr(
         "vidsift.cli.batch.Batch.run",
         lambda _, task, *__: runtimes.append(task.settings["runtime"]),
     )
-    cli("caption", plain, "--engine", "ray", "--gpus", 1)
+    cli("caption", plain, "--model", SMOLVLM_SMALL, "--engine", "ray", "--gpus", 1)
     assert runtimes == ["torch"]

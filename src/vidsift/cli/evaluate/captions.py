@@ -27,7 +27,7 @@ from vidsift.cli.help import (
 from vidsift.cli.resuming import resumed_runtime
 from vidsift.cli.terminal import print_table, printable, tell
 from vidsift.frames.request import MAX_K
-from vidsift.models import SMOLVLM_SMALL
+from vidsift.models import DEFAULT_CAPTIONER
 from vidsift.models.runtimes import AUTO, choose_runtime
 from vidsift.spacing import spread
 from vidsift.system import whole_number
@@ -117,7 +117,7 @@ def captions(
     settings = comparison.settings | {"fit": comparison.teacher if with_fit else None}
     names: list[Any] = options.split_commas(models) or [None]
     for name in names if prunings and not loading["endpoint"] else ():
-        require_prunable(name or SMOLVLM_SMALL, prunings[0])  # before any download
+        require_prunable(name or DEFAULT_CAPTIONER, prunings[0])  # before any download
     if not loading["endpoint"]:
         runtime = resumed_runtime(runtime, output, overwrite, engine.gpus)
     captioners = [
