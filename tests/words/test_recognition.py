@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -73,6 +74,22 @@ def test_a_stretch_of_a_file_with_only_sound():
     heard = vidsift.transcribe(sound, language="en", start=3, end=4)
     assert "rather selfish" in heard.text
     assert heard.cues[0].start < 4
+
+
+def test_a_loop_is_decoded_again_and_a_lone_noise_gives_no_word():
+    def words(first_try, second_try, no_speech):
+        def transcribe(samples, no_repeat_ngram_size=0, **_):
+            texts = (second_try if no_repeat_ngram_size else first_try).split()
+            timed = [SimpleNamespace(start=0, end=1, word=f" {t}", probability=1) for t in texts]
+            return [SimpleNamespace(words=timed, no_speech_prob=no_speech)], None
+
+        whisper = object.__new__(Whisper)
+        whisper._model = SimpleNamespace(transcribe=transcribe)
+        return "".join(word.text for word in whisper.words(tune(1), "en")).strip()
+
+    assert words("and so " * 9, "and so on", 0.1) == "and so on"
+    assert words("no no no", "", 0.1) == "no no no"
+    assert words("Yeah.", "", 0.6) == ""
 
 
 def test_music_needs_no_model(tmp_path, monkeypatch):

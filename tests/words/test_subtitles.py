@@ -10,6 +10,8 @@ import stamped
 
 import vidsift
 from vidsift import Cue, Transcriber
+from vidsift.corpus.items import list_items
+from vidsift.corpus.tasks.transcribe import TranscribeTask
 from vidsift.words.subtitle_writer import to_srt, to_vtt
 
 RELEASED = Path(__file__).parents[1] / "released"
@@ -173,6 +175,18 @@ def test_the_command_prints_each_format(talk, cli):
 def test_a_wrong_call_is_one_line(talk, cli, wrong):
     result = cli("transcribe", talk, *wrong)
     assert (result.status, result.err.count("\n")) == (2, 1)
+
+
+def test_one_subtitle_file_is_not_given_to_many_videos(talk, cli):
+    result = cli("transcribe", talk.parent, "--subtitles", subtitle(talk.with_name("a.srt")))
+    assert result.status == 2
+    assert "one video" in result.err
+
+
+def test_in_a_folder_the_missing_extra_fails_only_its_video(german, without_extra):
+    [item] = list_items([str(german.parent)])
+    outcome = TranscribeTask(Transcriber(), None, 0, None).attempt(item)
+    assert (type(outcome), outcome.kind) == (vidsift.VideoError, "missing_extra")
 
 
 def test_a_changed_file_puts_a_stored_result_out_of_date(talk, tmp_path, cli):

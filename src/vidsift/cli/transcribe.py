@@ -58,6 +58,11 @@ def take_transcriber(
     """Take `speech_options` out of a command's arguments."""
     from vidsift.words.transcriber import Transcriber
 
+    inputs = click.get_current_context().params["inputs"]
+    if asked["subtitles"] not in ("auto", "none") and (inputs[1:] or os.path.isdir(inputs[0])):
+        raise UsageError(
+            "--subtitles FILE is for one video: for many, put each file beside its video"
+        )
     return Transcriber(**options.take(asked, "model", "language", "subtitles"), recognise=recognise)
 
 
