@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +21,7 @@ from vidsift.cli.help import (
     Decorator,
     under,
 )
-from vidsift.cli.resuming import Begun, resumed_runtime
+from vidsift.cli.resuming import resumed_runtime
 from vidsift.cli.terminal import ProgressBar, tell
 from vidsift.corpus.engine import Engine
 from vidsift.corpus.export import FORMATS as EXPORTS
@@ -112,10 +111,6 @@ class Batch:
 
     def runtime(self, asked: str, setting: str = "runtime") -> str:
         return resumed_runtime(asked, self.folder, self.overwrite, self.engine.gpus, setting)
-
-    @cached_property
-    def begun(self) -> Begun:
-        return Begun.read(self.folder, self.overwrite, self.engine.gpus)
 
     def format_among(self, choices: Sequence[str]) -> str:
         """Return the last one asked for, or else the first choice."""

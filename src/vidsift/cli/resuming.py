@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from vidsift.errors import require_extra
 from vidsift.models.runtimes import AUTO, ONNX, TORCH
@@ -28,22 +27,3 @@ def resumed_runtime(
         return str(stored)
     # The choice is made here for all of Ray's workers, and this node may lack their GPUs.
     return TORCH if gpus else AUTO
-
-
-@dataclass(frozen=True)
-class Begun:
-    folder: Folder | Path | None
-    overwrite: bool
-    gpus: float
-    settings: dict[str, Any] = field(default_factory=dict)
-    has_released_rules = False
-
-    @classmethod
-    def read(cls, folder: Folder | Path | None, overwrite: bool, gpus: float) -> Begun:
-        return cls(folder, overwrite, gpus)
-
-    def runtime(self, asked: str, setting: str = "runtime") -> str:
-        return resumed_runtime(asked, self.folder, self.overwrite, self.gpus, setting)
-
-    def scorer(self, asked: str) -> str:
-        return asked
