@@ -16,6 +16,8 @@ def test_short_files_from_excel(text, encoding):
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\r\ufeff")))
 def test_utf8_is_never_taken_for_anything_else(text):
     assert decode_text(text.encode()) == text
+    cue = f"1\n00:00:01,000 --> 00:00:02,000\nHello.\n神经网络 {text}\n"
+    assert decode_text(cue.encode(), prose=True) == cue
 
 
 @pytest.mark.parametrize(
@@ -26,6 +28,7 @@ def test_utf8_is_never_taken_for_anything_else(text):
         ("cp932", "今日はとても良い天気ですね。"),
         ("gb18030", "今天的天气非常好。我们去公园吧。"),
         ("utf-16-le", "Ça va très bien."),
+        ("utf-16-le", "All is well."),
         ("utf-8", "♪ ♪"),
     ],
 )
