@@ -17,6 +17,12 @@ def test_a_sentence_across_a_change_goes_whole_to_the_page_that_heard_most_of_it
     assert texts(cues, [[(0, 10)], [(10, 20)]]) == [["First."], ["Now Dr. Lee goes on."]]
 
 
+def test_a_capital_ends_a_sentence_without_a_full_stop_unless_it_is_a_name():
+    cues = [Cue(0, 9, "So now press enter"), Cue(9, 12, "Now we meet"), Cue(12, 19, "Ada again.")]
+    spans = [[(0, 11)], [(11, 20)]]
+    assert texts(cues, spans) == [["So now press enter"], ["Now we meet Ada again."]]
+
+
 def test_a_scene_without_a_page_leaves_its_speech_to_the_page_before():
     assert texts([Cue(45, 49, "Between.")], [[(0, 10)], [(50, 60)]]) == [["Between."], []]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
@@ -62,12 +63,14 @@ class Visit:
 
 def visits(pages: Sequence[Page]) -> list[Visit]:
     """Follow the video, so that speech stays in order where it goes back and forth."""
-    events: list[tuple[float, int, Cue | None]] = []
-    for number, page in enumerate(pages):
-        # A sentence may begin just before its slide appears.
-        events.append((min([page.start, *(each.start for each in page.paragraphs)]), number, None))
-        events += [(each.start, number, each) for each in page.paragraphs]
-    events.sort(key=lambda event: (event[0], event[2] is not None))
+    events: list[tuple[float, int, Cue | None]] = [(p.start, n, None) for n, p in enumerate(pages)]
+    time = -math.inf
+    for paragraph, number in sorted(
+        (p, n) for n, page in enumerate(pages) for p in page.paragraphs
+    ):
+        time = max(time, paragraph.start, pages[number].start)  # it may begin before its slide does
+        events.append((time, number, paragraph))
+    events.sort(key=lambda event: event[0])
     found, seen = [], set()
     for number, run in groupby(events, key=lambda event: event[1]):
         said = tuple(paragraph for _, _, paragraph in run if paragraph)

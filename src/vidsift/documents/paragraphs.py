@@ -44,10 +44,19 @@ def _sentences(cues: Sequence[Cue]) -> Iterator[Cue]:
     punctuated = sum(any(map(ends_sentence, _WORDS.findall(cue.text))) for cue in cues)
     has_sentences = punctuated >= _PUNCTUATED_SHARE * len(cues)
     longest = LONGEST_SENTENCE if has_sentences else LONGEST_UNPUNCTUATED
+    lower_case = {word for cue in cues for word in _WORDS.findall(cue.text) if word.islower()}
+
+    def is_break(cue: Cue, following: Cue) -> bool:
+        # People leave out the full stop, but capitalise the next word, which elsewhere is small.
+        first = following.text.partition(" ")[0]
+        begins_anew = first.istitle() and first != "I" and first.lower() in lower_case
+        is_pause = following.start - cue.end > SENTENCE_PAUSE
+        return ends_sentence(cue.text) or is_pause or (begins_anew and cue.text[-1:].isalnum())
+
     run: list[Cue] = []
     for cue, following in zip(cues, [*cues[1:], None], strict=False):
         run.append(cue)
-        if not following or ends_sentence(cue.text) or following.start - cue.end > SENTENCE_PAUSE:
+        if not following or is_break(cue, following):
             yield from _split_at_pauses(run, longest)
             run = []
 

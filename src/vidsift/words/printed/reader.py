@@ -85,7 +85,8 @@ class TextReader:
         )
         line = line.resize((max(round(width * _LINE_PIXELS / height), 1), _LINE_PIXELS))
         result = self._recogniser(_bgr(line))
-        text = " ".join(result.txts[0].split()) if result.txts else ""
+        # Only some of a slide's bullets are read, and a list looks wrong with half of them.
+        text = " ".join(result.txts[0].lstrip("•·").split()) if result.txts else ""
         if not _EAST_ASIAN_LETTER.search(text):  # then a full-width comma is a misread plain one
             text = text.translate(_NARROW_FORMS)
         is_icon = len(text) == 1 and not text.isascii()  # read as a symbol or an ideograph
