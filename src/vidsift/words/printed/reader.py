@@ -38,11 +38,12 @@ _NARROW_FORMS = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 class TextReader:
     """Loads its models on first use. Threads may share it, and each call uses one core."""
 
-    def __init__(self) -> None:
+    def __init__(self, min_confidence: float = MIN_CONFIDENCE) -> None:
         require_extra("words", "reading printed text", "rapidocr")
+        self.min_confidence = min_confidence
 
-    def __reduce__(self) -> tuple[type[TextReader], tuple[()]]:
-        return TextReader, ()
+    def __reduce__(self) -> tuple[type[TextReader], tuple[float]]:
+        return TextReader, (self.min_confidence,)
 
     def read(self, image: Image.Image) -> list[TextBox]:
         """Return the readable text of one frame. `page_texts` turns it into strings."""
@@ -51,14 +52,9 @@ class TextReader:
             read = [(self._recognise(image, corners), corners) for corners in self._find(image)]
         return [TextBox(text, *_bounds(corners / image.height)) for text, corners in read if text]
 
-    def has_text(self, image: Image.Image) -> bool:
-        """Tell whether a frame is worth reading, at the price of the first look."""
-        with _reporting():
-            return len(self._find_at(image.convert("RGB"), _first_side(image))) > 0
-
     def _find(self, image: Image.Image) -> NDArray[np.float64]:
         """Return each line's corners, clockwise from the top left, in the image's pixels."""
-        side = _first_side(image)
+        side = float(np.clip(max(image.size) * 2 / 3, *FIRST_LOOK_SIDES))
         lines = self._find_at(image, side)
         if len(lines):
             heights = np.linalg.norm(lines[:, 3] - lines[:, 0], axis=1)
@@ -90,7 +86,7 @@ class TextReader:
         if not _EAST_ASIAN_LETTER.search(text):  # then a full-width comma is a misread plain one
             text = text.translate(_NARROW_FORMS)
         is_icon = len(text) == 1 and not text.isascii()  # read as a symbol or an ideograph
-        return text if text and result.scores[0] >= MIN_CONFIDENCE and not is_icon else ""
+        return text if text and result.scores[0] >= self.min_confidence and not is_icon else ""
 
     @cached_property
     def _detector(self) -> Any:
@@ -110,10 +106,6 @@ def page_texts(pages: Sequence[Sequence[TextBox]]) -> list[str]:
 
 def can_read_text() -> bool:
     return find_spec("rapidocr") is not None
-
-
-def _first_side(image: Image.Image) -> float:
-    return float(np.clip(max(image.size) * 2 / 3, *FIRST_LOOK_SIDES))
 
 
 @contextmanager
