@@ -21,8 +21,8 @@ Good morning.
 
 
 @contextmanager
-def serving(folder, token=None):
-    server = server_of(make_app(Index(folder, create=False), "<i>library", token))
+def serving(folder, **loading):
+    server = server_of(make_app(Index(folder, create=False, **loading), "<i>library"))
     with listen("127.0.0.1", 0) as listener:
         url = address_of(listener).rstrip("/")
         (thread := threading.Thread(target=server.run, args=[[listener]])).start()
@@ -55,4 +55,4 @@ def site(library):
 @pytest.fixture
 def serve():
     with ExitStack() as running:
-        yield lambda *given: running.enter_context(serving(*given))
+        yield lambda folder, **loading: running.enter_context(serving(folder, **loading))

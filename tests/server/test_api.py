@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -11,7 +12,9 @@ import av
 import httpx2
 import pytest
 from coloured import colour_of, film, picture
+from file_server import file_server
 from PIL import Image
+from released.record import HERE, set_file_times
 
 from vidsift import Index
 from vidsift.errors import UsageError
@@ -177,3 +180,25 @@ def test_a_replaced_or_missing_file_is_not_served(model, serve, tmp_path):
             assert site.get(f"{url}/{part}").status_code == 410
         jpeg = site.get(f"{url}/thumbnail?time=1").content
         assert colour_of(Image.open(io.BytesIO(jpeg))) == "red"
+
+
+def test_an_index_without_thumbnails_gets_decoded_frames(serve, tmp_path, monkeypatch):
+    set_file_times(project := shutil.copytree(HERE / "0.2.0/project", tmp_path / "project"))
+    monkeypatch.chdir(project)
+    site = serve("index", model="siglip")
+    hit = site.get("/api/search?q=red").json()[0]
+    jpeg = site.get(f"/api/videos/{hit['video']}/thumbnail?time={hit['time']}").content
+    assert (hit["thumbnail"], Image.open(io.BytesIO(jpeg)).format) == (None, "JPEG")
+
+
+def test_a_remote_video_comes_in_pieces(model, serve, story, tmp_path):
+    with file_server(story.read_bytes()) as remote:
+        Index(tmp_path / "index", **model).add(f"{remote.url}/a.mp4", kinds="seen")
+        site = serve(tmp_path / "index")
+        url = f"/api/videos/{site.get('/api/videos').json()[0]['id']}"
+        assert ("media_type" in site.get(url).json(), site.get(f"{url}/file").status_code) == (
+            False,
+            404,
+        )
+        with av.open(io.BytesIO(site.get(f"{url}/piece?number=4").content)) as piece:
+            assert {colour_of(frame.to_image()) for frame in piece.decode(video=0)} == {"blue"}

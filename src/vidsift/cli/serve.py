@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from typing import Any
 
 import click
 
-from vidsift.cli import options
 from vidsift.cli.help import command
+from vidsift.cli.search import model_options
 from vidsift.cli.terminal import tell
 from vidsift.errors import require_extra
 
@@ -24,8 +25,8 @@ needs a password of 16 characters or more in VIDSIFT_SERVE_TOKEN.""",
     "--port", default=8437, type=click.IntRange(0, 65535), metavar="N", help="0 takes a free one."
 )
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Where to listen.")
-@options.device
-def serve(folder: str, port: int, host: str, device: str) -> None:
+@model_options
+def serve(folder: str, port: int, host: str, **loading: Any) -> None:
     """Search an index from a page in the browser, and play what it finds."""
     require_extra("search", "the search page", "lancedb", "starlette", "uvicorn")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin.
@@ -35,7 +36,7 @@ def serve(folder: str, port: int, host: str, device: str) -> None:
     from vidsift.server.listening import address_of, listen, server_of, token_for
     from vidsift.urls import public_name
 
-    token, index = token_for(host), Index(folder, device=device, create=False)
+    token, index = token_for(host), Index(folder, create=False, **loading)
     name = os.path.basename(os.path.abspath(public_name(folder)))
     with listen(host, port) as listener:
         tell("loading the models")

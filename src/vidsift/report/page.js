@@ -1,5 +1,5 @@
 const PAGE_SIZE = 25, SHOWN_LABELS = 5, SHOWN_FRAMES = 40, SHOWN_LINES = 8, SHOWN_NOTES = 3;
-const ORIGINS = { subtitle_file: "from a subtitle file", subtitle_track: "from a subtitle track", recognised: "recognised speech" };
+const ORIGINS = { subtitle_file: "speech from a subtitle file", subtitle_track: "speech from a subtitle track", recognised: "recognised speech" };
 const { settings, videos } = JSON.parse(byId("results").textContent);
 
 // Case and accents do not count.
