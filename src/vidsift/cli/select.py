@@ -118,6 +118,11 @@ def select_task(batch: Batch, asked: dict[str, Any]) -> SelectTask:
     for option in filter(drawn.get, drawn):
         batch.need_folder(f"--{option}")
 
+    if name == "default" and len(batch.inputs) == 1 and not os.path.isdir(batch.inputs[0]):
+        from vidsift.models.selector_folder import shipped_encoder_model
+
+        shipped_encoder_model(loading["device"]).start_loading()  # beside the imports below
+
     from vidsift.corpus.tasks.select import SelectTask
     from vidsift.frames.selector import Selector
 

@@ -91,7 +91,7 @@ def _shortlist(field: Candidates) -> NDArray[np.bool_]:
     """A large encoder sees only what differs."""
     size = max(_SHORTLIST, _SHORTLIST_A_FRAME * field.k)
     picks = load_picker(COVER)(replace(field, k=size, is_query=False), np.zeros(len(field.times)))
-    return np.isin(np.arange(len(field.times)), picks)
+    return np.bincount(picks, minlength=len(field.times)) > 0
 
 
 def _embeddings(scorer: Scorer, outline: Outline, scored: NDArray[np.bool_]) -> NDArray[np.float32]:

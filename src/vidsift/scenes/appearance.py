@@ -37,11 +37,15 @@ class Calibration:
 
 
 def colours_of(rgb: NDArray[np.uint8]) -> Floats:
-    """Return the roots of a histogram's shares, which are at unit length."""
-    levels = rgb[::3, ::3].astype(np.intp) * _COLOUR_LEVELS >> 8
-    boxes = (levels[..., 0] * _COLOUR_LEVELS + levels[..., 1]) * _COLOUR_LEVELS + levels[..., 2]
-    shares = np.bincount(boxes.ravel(), minlength=_COLOUR_LEVELS**3) / boxes.size
-    return np.sqrt(shares).astype(np.float32)
+    """Return the roots of a histogram's shares, which are at unit length.
+
+    A pixel is shared between its nearest levels, or a plain wall would jump with the light.
+    """
+    levels = rgb[::4, ::4].reshape(-1, 3).T * np.float32((_COLOUR_LEVELS - 1) / 255)
+    nearness = 1 - abs(levels[:, None] - np.arange(_COLOUR_LEVELS, dtype=np.float32)[:, None])
+    red, green, blue = nearness.clip(min=0)
+    counts = (red[:, None] * green).reshape(_COLOUR_LEVELS**2, -1) @ blue.T
+    return np.asarray(np.sqrt(counts.ravel() / levels.shape[1]), np.float32)
 
 
 @cache

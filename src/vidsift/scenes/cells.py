@@ -6,13 +6,14 @@ operation a fraction of a microsecond, so every pair of neighbouring candidates 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Cells: TypeAlias = int  # bit `row * COLUMNS + column`
+_Shift: TypeAlias = Callable[[Cells], Cells]
 
 ROWS, COLUMNS = 32, 64
 COUNT = ROWS * COLUMNS
@@ -68,16 +69,21 @@ def flooded(seeds: Cells, through: Cells, steps: int) -> Cells:
 
 
 def in_lines(cells: Cells, length: int) -> Cells:
-    """Keep the cells that lie in a row or a column of `length`. A row may skip single cells."""
-    bridged = cells | _left(cells) & _right(cells)
-    kept = 0
-    for line, back, forth in (bridged, _left, _right), (cells, _up, _down):
-        for _ in range(length - 1):
-            line &= back(line)
-        for _ in range(length - 1):
-            line |= forth(line)
-        kept |= line
-    return kept & cells
+    """Keep the cells that lie in a row or a column of `length`."""
+    return in_rows(cells, length) | _in_runs(cells, length, _up, _down)
+
+
+def in_rows(cells: Cells, length: int) -> Cells:
+    """A row may skip single cells, as between two words."""
+    return _in_runs(cells | _left(cells) & _right(cells), length, _left, _right) & cells
+
+
+def _in_runs(cells: Cells, length: int, back: _Shift, forth: _Shift) -> Cells:
+    for _ in range(length - 1):
+        cells &= back(cells)
+    for _ in range(length - 1 if cells else 0):
+        cells |= forth(cells)
+    return cells
 
 
 def _left(cells: Cells) -> Cells:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from vidsift.scenes import cells
 from vidsift.scenes.alignment import find_warp
 from vidsift.scenes.cells import Cells, cells_of
+from vidsift.scenes.quantile import quantile
 from vidsift.scenes.thresholds import THRESHOLDS
 from vidsift.scenes.thumbnail import Edges, Floats, highest_nearby
 
@@ -39,9 +40,13 @@ OTHER_VIEW = Change(False, cells.ALL)
 
 def compare(first: Edges, second: Edges, *, may_align: bool = True) -> Change:
     change, match = _in_place(first, second)
-    inked = cells_of(np.minimum(first.energy, second.energy).sum(axis=0) > THRESHOLDS.ink_energy)
-    unmoved = (inked & ~change.stirred).bit_count()
-    if not may_align or unmoved >= THRESHOLDS.in_place_share * inked.bit_count() > 0:
+    # An edge is blind to a move along it, so each axis must have edges that stayed in place.
+    inked = [*map(cells_of, np.minimum(first.energy, second.energy) > THRESHOLDS.ink_energy)]
+    unmoved = (inked[0] | inked[1]) & ~change.stirred
+    least = THRESHOLDS.in_place_share
+    if not may_align or all(
+        (each & unmoved).bit_count() > least * each.bit_count() for each in inked
+    ):
         return change
     if change.is_nothing or (warp := find_warp(first.grey, second.grey)) is None:
         return change
@@ -52,8 +57,9 @@ def compare(first: Edges, second: Edges, *, may_align: bool = True) -> Change:
     if aligned_match < max(THRESHOLDS.aligned_match, match) or not aligned.is_same_view:
         return change
     sideways, down = abs(warp.shift)
-    if sideways < THRESHOLDS.scroll_drift and down > 1 and change.is_same_view and unmoved:
-        return change  # a page has scrolled under its window's bars, and lines have left it
+    has_bars = cells.in_lines(unmoved & aligned.lost, 2 * THRESHOLDS.mark_cells)
+    if sideways < THRESHOLDS.scroll_drift and (has_bars or down > THRESHOLDS.scroll_pixels):
+        return change  # a page has scrolled, so lines have left it
     return replace(aligned, has_camera_moved=True)
 
 
@@ -70,7 +76,7 @@ def _in_place(
     difference = both - 2 * shared.sum(axis=0)
     match = float(shared.sum() / (np.sqrt(before.sum() * after.sum()) + 1))
 
-    steps -= _quantile(steps[inside], 0.5)
+    steps -= quantile(steps[inside], 0.5)
     allowed = THRESHOLDS.exposure_share * abs(first.shades - first.shades.mean())
     reshaded = (abs(steps) > THRESHOLDS.shade_levels + allowed) & inside
     if reshaded.sum() > (1 - THRESHOLDS.same_view_share) * inside.sum():
@@ -78,7 +84,7 @@ def _in_place(
             return OTHER_VIEW, match
         reshaded[:] = False  # the same edges in quite another light, as under a flash
 
-    noise = THRESHOLDS.noise_margin * _quantile(difference[inside], 0.25)
+    noise = THRESHOLDS.noise_margin * quantile(difference[inside], 0.25)
     floor = THRESHOLDS.ink_energy + min(noise, 4 * THRESHOLDS.ink_energy)
     floors = floor + THRESHOLDS.spill_share / 2 * highest_nearby(both)
     stirred = reshaded | (difference > floors + THRESHOLDS.stirred_share * both)
@@ -98,8 +104,3 @@ def _in_place(
     is_solid = reshaded & (abs(steps) > THRESHOLDS.solid_levels) & (2 * steps**2 > difference)
     solid = cells.in_blocks(cells_of(is_solid))
     return Change(True, cells_of(stirred) | lost | gained, lost, gained, solid), match
-
-
-def _quantile(values: Floats, share: float) -> float:
-    place = int(share * (len(values) - 1))
-    return float(np.partition(values, place)[place])

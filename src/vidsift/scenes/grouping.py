@@ -99,22 +99,33 @@ class _Grouping:
     def _relation(self, state: State, later: State) -> _Relation:
         motion, first, second = self._motion, state.best, later.best
         is_next = self._place[later] == self._place[state] + 1
+        if is_next and self._ends_at_a_turn(state):
+            return _Relation.UNRELATED
         if is_next or (self._is_in_fixed_view(state) and self._is_in_fixed_view(later)):
-            if is_next and not motion.steps[state.members[-1]].is_same_view:
-                return _Relation.UNRELATED
-            if marks := motion.between(first, second):
+            change, view = motion.change(first, second), motion.views[first]
+            may_be_person = bool(view.moves and change.solid) and not view.shows_pages
+            if (marks := motion.between(first, second)) and not may_be_person:
                 if marks.gained and self._is_slight(marks.lost, first):
                     return _Relation.STAGE
                 is_fuller = self._is_slight(marks.gained, second)
                 return _Relation.FULLER if is_fuller else _Relation.UNRELATED
             if is_calm(motion, first, second):
                 return _Relation.EQUAL
-            is_other_view = not motion.change(first, second).is_same_view
-            if is_other_view and is_still(motion, first) and is_still(motion, second):
+            if not change.is_same_view and is_still(motion, first) and is_still(motion, second):
                 return _Relation.UNRELATED
-        is_back = not is_next and state.distance(later) < self._calibration.comeback
-        is_back = is_back and state.rests == later.rests and not self._was_empty(state, later)
-        return _Relation.EQUAL if is_back else _Relation.UNRELATED
+        # Within one view the room is the same, so only what is in it can tell a comeback.
+        is_one_view = motion.views[state.members[-1]] is motion.views[later.members[0]]
+        nearest = self._calibration.comeback
+        if is_one_view or state.rests or later.rests:
+            nearest = THRESHOLDS.at_rest_share * self._calibration.entrance
+        return _Relation.EQUAL if state.distance(later) < nearest else _Relation.UNRELATED
+
+    def _ends_at_a_turn(self, state: State) -> bool:
+        """The two frames at the edge are the surest to compare, as least has moved between them."""
+        last = state.members[-1]
+        lost, gained = self._motion.marks[last]
+        is_replaced = not self._is_slight(lost, last) and not self._is_slight(gained, last + 1)
+        return is_replaced or not self._motion.steps[last].is_same_view
 
     def _is_slight(self, lost: int, number: int) -> bool:
         """Measure the loss against what was written, and not against the room or the template."""
@@ -125,10 +136,3 @@ class _Grouping:
     def _is_in_fixed_view(self, state: State) -> bool:
         number = state.best
         return self._motion.views[number].size > 1 or self._motion.is_known[number]
-
-    def _was_empty(self, state: State, later: State) -> bool:
-        """Whoever comes into a room that stood empty meanwhile is a new visitor, however alike."""
-        views = self._motion.views
-        between = self._states[self._place[state] + 1 : self._place[later]][:_REMEMBERED]
-        is_one_view = views[state.members[-1]] is views[later.members[0]]
-        return is_one_view and not state.rests and any(each.rests for each in between)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from vidsift.scenes.quantile import quantile
 from vidsift.video.sizes import PacketSizes
 
 _Floats = NDArray[np.float64]
@@ -40,7 +41,7 @@ def hints_in(packets: PacketSizes | None) -> Hints:
     if packets is None or len(packets.times) < 2:
         return Hints(np.empty(0), np.empty(0))
     times, sizes, is_key = packets
-    noise = _NOISE_SHARE * float(np.median(sizes[is_key]) if is_key.any() else sizes.max()) + 1
+    noise = _NOISE_SHARE * (quantile(sizes[is_key], 0.5) if is_key.any() else sizes.max()) + 1
     found = [
         _large_frames(times[~is_key], sizes[~is_key], noise),
         _telling_keyframes(times[is_key], sizes[is_key], noise),
@@ -72,11 +73,11 @@ def _telling_keyframes(
     if len(times) < 3:
         return np.empty(0), np.empty(0)
     waits, steps = np.diff(times), abs(np.diff(sizes))
-    is_early = waits < 0.8 * np.quantile(waits, 0.9)
+    is_early = waits < 0.8 * quantile(waits, 0.9)
     return times[1:], np.where(is_early, _CERTAIN, steps / (_usual_before(steps) + noise))
 
 
 def _usual_before(values: NDArray[Any]) -> _Floats:
-    opening = np.full(_CONTEXT, np.median(values[: 2 * _CONTEXT]))
+    opening = np.full(_CONTEXT, quantile(values[: 2 * _CONTEXT], 0.5))
     before = sliding_window_view(np.concatenate([opening, values[:-1]]), _CONTEXT)
     return np.asarray(np.sort(before, axis=1)[:, _CONTEXT // 2])

@@ -6,7 +6,6 @@ import io
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import IO
 
 import numpy as np
@@ -24,8 +23,8 @@ from vidsift.scenes.thumbnail import (
     grey_of,
     thumbnail_from,
 )
-from vidsift.system import core_count
 from vidsift.video.picture import Picture
+from vidsift.video.threads import map_on_threads
 
 _BYTES_IN_MEMORY = 24_000_000  # about 200 candidates; more go to a temporary file
 _CACHED_EDGES = 32  # at 0.3 MB each
@@ -74,27 +73,21 @@ class Looks:
 
     def embed(self, times: Sequence[float]) -> None:
         """Embed the new ones among the sorted times. A repeated picture costs nothing."""
-        repeats: list[tuple[float, float]] = []
-        with ThreadPoolExecutor(max(1, core_count() - 1)) as threads:
-            started = []
-            for number, time in enumerate(times):
-                if time in self.embeddings:
-                    continue
-                # The first can only repeat the nearest that is embedded.
-                embedded = (each for each in times if each in self.embeddings)
-                before = times[number - 1] if number else next(embedded, None)
-                if before is not None and not self.change(before, time).stirred:
-                    repeats.append((before, time))
-                else:
-                    started.append((time, threads.submit(self._embed, time)))
-            for time, embedding in reversed(started):  # this thread helps from the other end
-                if embedding.cancel():
-                    self._embed(time)
-                else:
-                    embedding.result()
-        for before, time in repeats:
-            self.embeddings[time] = self.embeddings[before]
-            self.appearances[time] = self.appearances[before]
+        new = [number for number, time in enumerate(times) if time not in self.embeddings]
+        # The first can only repeat the nearest that is embedded.
+        befores = [next((time for time in times if time in self.embeddings), None), *times]
+
+        def repeats_or_embed(number: int) -> float | None:
+            before = befores[number]
+            if before is not None and not self.change(before, times[number]).stirred:
+                return before
+            self._embed(times[number])
+            return None
+
+        for number, original in zip(new, map_on_threads(repeats_or_embed, new), strict=True):
+            if original is not None:
+                self.embeddings[times[number]] = self.embeddings[original]
+                self.appearances[times[number]] = self.appearances[original]
 
     def _embed(self, time: float) -> None:
         preprocessing = self._encoder.preprocessing

@@ -48,6 +48,13 @@ class View:
         return self.turns >= THRESHOLDS.page_turns
 
 
+def _moved(change: Change) -> Cells:
+    """Noise, focus and a flash stir many cells. Movement also takes edges away or brings some."""
+    if not change.is_same_view:
+        return cells.ALL
+    return change.stirred & cells.grown(change.lost | change.gained, 2)
+
+
 def _like_a_body(change: Change) -> Cells:
     """Return the changed cells that are solid, or all if a few edges have only shifted.
 
@@ -75,7 +82,8 @@ class Motion:
         self.steps = [looks.change(a.time, b.time) for a, b in pairwise(candidates)]
         self.views: list[View] = []
         self.moving: list[Cells] = []  # taken to be none, where it is not known
-        self.is_known: list[bool] = []
+        self.is_watched: list[bool] = []  # it has a neighbour near enough to show what moves
+        self.is_known: list[bool] = []  # it is watched, or equals a neighbour
         self.is_camera_still: list[bool] = []
         self._learn_what_moves(followed)
         self.overlay: Cells = 0
@@ -101,7 +109,25 @@ class Motion:
             for each in (change.lost, change.gained)
         )
         stray = THRESHOLDS.stray_share * (change.stirred & ignored & ~self.overlay).bit_count()
-        return Marks(*(each if each.bit_count() > stray else 0 for each in (lost, gained)))
+        lines = self._lines(first, second, change)
+        return Marks(
+            lines.lost | (lost if lost.bit_count() > stray else 0),
+            lines.gained | (gained if gained.bit_count() > stray else 0),
+        )
+
+    def _lines(self, first: int, second: int, change: Change) -> Marks:
+        """Whole lines of writing count even right beside a person, or where one often walks."""
+        hidden = change.solid
+        for number in first, second:
+            hidden |= (
+                self.moving[number] if self.is_watched[number] else self.views[number].restless
+            )
+        hidden, found = cells.grown(hidden) | self.overlay, []
+        for number, changed in (first, change.lost), (second, change.gained):
+            strokes = changed & self.candidates[number].thumbnail.strokes & ~hidden
+            lines = cells.in_rows(strokes, THRESHOLDS.line_cells)
+            found.append(lines if lines.bit_count() >= 2 * THRESHOLDS.line_cells else 0)
+        return Marks(*found)
 
     def ignored(self, first: int, second: int, change: Change) -> Cells:
         """Return the cells of whatever moves in either candidate, and those of the overlay."""
@@ -139,7 +165,8 @@ class Motion:
         """Tell that the marks after a candidate are surely writing, and no rest of a person."""
         step, (lost, gained) = self.steps[number], self.marks[number]
         is_most = 2 * (lost | gained).bit_count() > (step.lost | step.gained).bit_count()
-        return self.is_known[number] and self.is_known[number + 1] and (is_most or not step.solid)
+        is_writing = is_most or not step.solid or bool(self._lines(number, number + 1, step))
+        return self.is_known[number] and self.is_known[number + 1] and is_writing
 
     def _learn_what_moves(self, followed: Collection[float]) -> None:
         """A cell moves if it differs from both neighbours, and they are too near for new slides."""
@@ -152,7 +179,7 @@ class Motion:
             view.size += 1
             view.has_camera_moved |= before.has_camera_moved
             is_lasting = candidate.until - candidate.time >= THRESHOLDS.near_seconds / 3
-            moving = 0 if is_lasting else before.stirred & after.stirred
+            moving = 0 if is_lasting else _moved(before) & _moved(after)
             near_steps = compress((before, after), is_near[number : number + 2])
             was_watched = (
                 is_lasting
@@ -167,6 +194,7 @@ class Motion:
                 if is_body and moving.bit_count() >= THRESHOLDS.least_move_cells:
                     view.moves.append((number, moving))
             self.views.append(view)
+            self.is_watched.append(was_watched)
             self.moving.append(moving if was_watched else 0)
             self.is_known.append(was_watched or not cells.in_lines(moving, THRESHOLDS.mark_cells))
             self.is_camera_still.append(

@@ -92,7 +92,7 @@ def outline_of(
             writing = np.array([motion.writing(n) for n in own])
             is_written = len(each.stages) > 1 or _is_page(own, writing, motion)
             written[members] = is_written
-            still[members] = is_written or 2 * sum(is_still(motion, n) for n in own) >= len(own)
+            still[members] = is_written or _is_mostly_still(own, motion)
             flaws[members] = is_written * (writing.max() - writing) / COUNT
     shows = scene >= 0
     halfway = (times[shows][1:] + times[shows][:-1]) / 2
@@ -167,6 +167,11 @@ def _lasting(
         return not (is_brief and passing.issuperset(own))
 
     return list(filter(lasts, scenes)) or scenes
+
+
+def _is_mostly_still(numbers: list[int], motion: Motion) -> bool:
+    known = [is_still(motion, number) for number in numbers if motion.is_known[number]]
+    return 2 * sum(known) >= max(1, len(known))
 
 
 def _is_page(numbers: list[int], writing: NDArray[np.float64], motion: Motion) -> bool:

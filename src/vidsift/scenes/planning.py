@@ -16,6 +16,7 @@ from vidsift.scenes.change import Change
 from vidsift.scenes.effort import JUST, MAX_CANDIDATES, Costs, Effort
 from vidsift.scenes.marks import Marks, Motion
 from vidsift.scenes.outline import Outline
+from vidsift.scenes.states import is_still
 from vidsift.scenes.thresholds import THRESHOLDS
 from vidsift.video.span import Span
 
@@ -68,6 +69,7 @@ class Planner:
         self._slots = span.cut(max(1, looks))
         self._slot = self._slots[0].length
         self._finest = min(_FINEST_SECONDS, max(self._slot, 2 * _HINT_ERROR))
+        self._least_value = _LEAST_VALUE * min(self._slot, _EVERY_SECONDS)
         self._asked: list[float] = []
         self._spent = 0.0
         self.followed: set[float] = set()
@@ -101,7 +103,7 @@ class Planner:
             allowance *= _CHECKING_SHARE
         if (left := allowance - self._spent) < costs.of_look:
             return []
-        finest = min(_COARSE_SECONDS, 2 * self._finest) if is_given_k and not builds_up else 0
+        finest = min(_COARSE_SECONDS, self._span.length / 5) if is_given_k and not builds_up else 0
         costs.read_sizes()
         wishes = list(self._follows(outline, motion))
         if effort.times is None:
@@ -148,8 +150,11 @@ class Planner:
         """Two candidates may differ by a mark or by a speaker's hand. A look soon after tells."""
         times = [each.time for each in motion.candidates]
         scene = outline.scene[outline.times.searchsorted(times)]
+        # Pictures that only look alike are told apart if they stand still, which no film does.
+        known = [is_still(motion, n) for n in range(len(times)) if motion.is_known[n]]
+        may_stand_still = self._effort.wants_every_scene or 2 * sum(known) + 1 >= len(known)
         is_in_doubt = [
-            bool(marks) or (not step.is_same_view and scene[n] == scene[n + 1])
+            bool(marks) or (may_stand_still and not step.is_same_view and scene[n] == scene[n + 1])
             for n, (step, marks) in enumerate(zip(motion.steps, motion.marks, strict=True))
         ]
         wished = dict.fromkeys(motion.views, 0)
@@ -181,19 +186,17 @@ class Planner:
             explained = _HINT_ERROR / 4 if chance < _NEW_SCENE else self._finest
             hint = hints.within(gap.start + _HINT_ERROR, gap.end - explained).strongest()
             value = gap.length * chance + (hint[1] * min(self._slot, 2 * gap.length) if hint else 0)
-            if number == len(candidates) and (is_page or self._effort.wants_every_scene):
+            sees_ends = is_page or self._effort.wants_every_scene or gap.length > finest
+            if number == len(candidates) and sees_ends:
                 yield _Wish(value + self._slot, (gap.end - self._finest / 2,))
-            elif number == 0 and (is_page or self._effort.wants_every_scene):
+            elif number == 0 and sees_ends:
                 yield _Wish(value + self._slot, (gap.start + self._finest / 2,))
             elif chance == _NEW_SCENE and (is_page or gap.length > 2 * self._finest):
                 hint = hints.within(gap.start, gap.end).strongest()
                 yield _Wish(value, self._times_in(gap, hint and hint[0], both_sides=is_page))
             elif hint and gap.length > 2 * self._finest:
                 yield _Wish(value, self._times_in(gap, hint[0], both_sides=False))
-            elif (
-                value > _LEAST_VALUE * min(self._slot, _EVERY_SECONDS)
-                and gap.length > 2 * self._finest
-            ):
+            elif value > self._least_value:
                 yield _Wish(value, self._times_in(gap, None, both_sides=False))
 
     def _chance(self, outline: Outline, number: int) -> float:
@@ -208,7 +211,7 @@ class Planner:
         if outline.written[pair].all():
             return _NO_CHANGE
         distance = 1 - outline.appearances[number - 1] @ outline.appearances[number]
-        return float(np.clip(distance / shipped_calibration().cut, _NO_CHANGE, 0.9))
+        return float(np.clip(distance / shipped_calibration().comeback, _NO_CHANGE, 0.9))
 
     def _times_in(self, gap: Span, hint: float | None, *, both_sides: bool) -> tuple[float, ...]:
         """Look around the hint, or else near the middle. A keyframe is best, as it costs least."""

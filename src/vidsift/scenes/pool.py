@@ -6,7 +6,6 @@ import heapq
 import threading
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
@@ -19,10 +18,10 @@ from vidsift.scenes.effort import JUST, Costs
 from vidsift.scenes.thresholds import THRESHOLDS
 from vidsift.scenes.thumbnail import Thumbnail, thumbnail_of
 from vidsift.spacing import spread
-from vidsift.system import core_count
 from vidsift.video.picture import Picture
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
+from vidsift.video.threads import map_on_threads
 
 T = TypeVar("T")
 Progress: TypeAlias = Callable[[int, int], None]  # candidates done, candidates planned
@@ -154,8 +153,7 @@ class Pool:
         """Call `work` on these candidates' pictures, and decode again those that were not kept."""
         wanted = set(times)
         kept = {time: picture for _, time, picture in self._kept if time in wanted}
-        with ThreadPoolExecutor(core_count()) as threads:
-            results = dict(zip(kept, threads.map(work, kept.values()), strict=True))
+        results = dict(zip(kept, map_on_threads(work, list(kept.values())), strict=True))
         again = sorted(wanted - kept.keys())
         results.update(zip(again, self._video.map_again(again, work), strict=True))
         return [results[time] for time in times]

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import heapq
 from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
 
 from vidsift.scenes import cells
 from vidsift.scenes.appearance import Calibration
@@ -11,6 +14,10 @@ from vidsift.scenes.cells import Cells
 from vidsift.scenes.marks import Motion
 from vidsift.scenes.thresholds import THRESHOLDS
 from vidsift.scenes.thumbnail import Floats
+from vidsift.spacing import spread
+
+_NO_MOTION = THRESHOLDS.calm_share / 2
+_ANCHORS = 16  # resting frames of a view with which its others are compared
 
 
 @dataclass(eq=False)
@@ -32,9 +39,10 @@ class State:
 def states_in(motion: Motion, appearances: list[Floats], calibration: Calibration) -> list[State]:
     """Pixels decide where they can. Appearance decides the rest, joining the most alike first."""
     rows, apart = _rows_by_pixels(motion)
+    rests = _resting(motion, appearances, calibration)
     states = {
         row.start: State(row, sum(appearances[row.start + 1 : row.stop], appearances[row.start]),
-                         sum(_rests(motion, n) for n in row))
+                         sum(rests[row.start : row.stop]))
         for row in rows
     }  # fmt: skip
     ending_at = {state.members.stop: state for state in states.values()}
@@ -75,8 +83,21 @@ def is_still(motion: Motion, number: int) -> bool:
     return is_steady and motion.unrest(number) < THRESHOLDS.still_share
 
 
-def _rests(motion: Motion, number: int) -> bool:
-    return is_still(motion, number) and motion.unrest(number) < THRESHOLDS.calm_share / 2
+def _resting(motion: Motion, appearances: list[Floats], calibration: Calibration) -> list[bool]:
+    """Mark the candidates in which nothing moves, and those of their view that look the same."""
+    rests: list[bool] = []
+    for _, row in groupby(range(len(appearances)), motion.views.__getitem__):
+        numbers = list(row)
+        sure = [n for n in numbers if is_still(motion, n) and motion.unrest(n) < _NO_MOTION]
+        found = set(sure)
+        if sure and len(sure) < len(numbers) and not motion.views[sure[0]].shows_pages:
+            anchors = np.array([appearances[n] for n in spread(sure, _ANCHORS)])
+            nearest = 1 - THRESHOLDS.at_rest_share * calibration.entrance
+            found |= {
+                n for n in numbers if n not in found and (anchors @ appearances[n]).max() > nearest
+            }
+        rests += [number in found for number in numbers]
+    return rests
 
 
 def _rows_by_pixels(motion: Motion) -> tuple[list[range], set[int]]:

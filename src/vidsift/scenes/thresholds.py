@@ -29,9 +29,13 @@ class Thresholds:
     shift_peak: float = 0.12  # of a phase correlation; unrelated pictures stay below it
     aligned_match: float = 0.55  # correlation of the edges, from which an alignment is believed
     scroll_drift: float = 0.3  # pixels sideways; a page scrolls straighter than any hand pans
+    scroll_pixels: float = (
+        16.0  # straight up or down; a shorter move needs fixed bars to be a scroll
+    )
 
     # Telling marks from things that move
     mark_cells: int = 4  # in a line: a short word, and longer than a pointer or a cursor
+    line_cells: int = 9  # of strokes side by side are a line of writing; no body has so many
     near_seconds: float = 1.6  # a face moves within this time, and a slide seldom turns twice
     restless_share: float = 0.25  # of the time; a cell that moves so often belongs to a speaker
     body_cells: int = 10  # how far the still parts of a body reach from those that move
@@ -47,6 +51,7 @@ class Thresholds:
 
     # Grouping
     calm_share: float = 0.02  # of the cells; a change below it is no entrance of a person
+    at_rest_share: float = 0.6  # of the entrance distance; so near a resting frame, one rests too
     still_share: float = 0.25  # of the cells may move in a still picture, for an inset camera
     page_turns: int = 2  # in one view; from then on its pages are the scenes, not its people
     revised_share: float = 0.06  # of a page's marks; a stage may lose so many, as a typo is mended

@@ -39,7 +39,9 @@ def walk(
         encoder: The shipped encoder, if the caller has loaded it already.
         also: Gets each candidate's picture, from several threads. The pool then keeps none.
     """
-    with closing(Looks(encoder or shipped_encoder(), also)) as looks:
+    encoder = encoder or shipped_encoder()
+    encoder.model.start_loading()  # beside the first pass
+    with closing(Looks(encoder, also)) as looks:
         pool = Pool(video, span, looks.examine, progress, keeps_pictures=also is None)
         planner = Planner(span, effort, pool.costs)
         if effort.wants_every_scene or span.length * video.rate <= _FREE_SIZES:
@@ -58,4 +60,6 @@ def walk(
             outline, motion = outline_of(pool, span, looks, planner.followed)
         if effort.times is None:
             return outline
-        return replace(outline, eligible=np.isin(outline.times, first_times))
+        eligible = np.zeros(len(outline.times), bool)
+        eligible[outline.times.searchsorted(first_times)] = True
+        return replace(outline, eligible=eligible)
