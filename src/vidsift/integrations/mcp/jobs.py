@@ -42,10 +42,12 @@ class Job:
         self.callers, self.asked_at = 0, time.monotonic()
         self.steps = 0  # counts every report of progress
         self._work, self._queue, self._share = work, queue, 0.0
+        self._may_be_downloading = False
         self._last_told: list[str] = []
 
-    def begin(self, doing: str) -> None:
+    def begin(self, doing: str, *, needs_model: bool = False) -> None:
         self.doing = doing
+        self._may_be_downloading = needs_model
         self.progress(0, 1)
 
     def progress(self, done: int, total: int) -> None:
@@ -56,9 +58,12 @@ class Job:
         if self.is_stopped:
             raise _Stopped
         self._share, self.steps = done / max(1, total), self.steps + 1
+        self._may_be_downloading &= not done
 
     @property
     def status(self) -> str:
+        if self._may_be_downloading:
+            return f"{self.doing}; a first use also downloads a model"
         return self.doing + (f", {self._share:.0%}" if 0 < self._share < 1 else "")
 
     def run(self) -> None:

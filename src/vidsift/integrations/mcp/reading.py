@@ -106,7 +106,7 @@ class NoteReader:
         # The first early reply is the speech so far. The notes then find it in the cache.
         heard: list[Cue] = []
         job.so_far = lambda: [f"Said: {timed(heard)}"] if heard else []
-        job.begin("listening; a first use also downloads the speech model")
+        job.begin("listening", needs_model=True)
         transcriber.transcribe(
             source, start=start, end=end, progress=job.progress, on_cue=heard.append
         )

@@ -83,7 +83,7 @@ class Finder:
         return last[1]
 
     def _in_index(self, job: Job, folder: str, question: Question) -> Reply:
-        job.begin("loading the search model, which a first use downloads")
+        job.begin("searching the index", needs_model=True)
         if not (paths := self.indexed(folder)):
             raise UsageError(f"no video of that index lies under {self._root.folder}")
         hits = self._index(folder).search(
@@ -132,7 +132,7 @@ class Finder:
                 visit(video, of_words, cached_only=True)
         for number, video in enumerate(videos, 1):
             name = f"video {number} of {len(videos)}" if is_folder else "the video"
-            job.begin(f"searching {name}; a first use also downloads the models")
+            job.begin(f"searching {name}", needs_model=True)
             # One walk serves the pictures and their text. Listening may take much longer.
             if "said" in kinds and (by_looking := [kind for kind in kinds if kind != "said"]):
                 visit(video, by_looking)
