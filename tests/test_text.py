@@ -37,6 +37,16 @@ def test_subtitles_in_other_scripts(encoding, sentence):
     assert decode_text(text.encode(encoding), prose=True) == text
 
 
+@pytest.mark.parametrize(
+    ("latin", "sentence"),
+    [("cp1250", "Dzień dobry, proszę usiąść."), ("cp1254", "Bugün hava çok güzel, değil mi?")],
+)
+def test_subtitles_whose_latin_code_page_is_known(latin, sentence):
+    text = f"1\n00:00:01,000 --> 00:00:02,000\n{sentence}\n"
+    for encoding in (latin, "utf-8"):
+        assert decode_text(text.encode(encoding), prose=True, latin=latin) == text
+
+
 def test_bytes_that_fit_no_encoding_are_refused():
     with pytest.raises(DatasetError, match="save the file as UTF-8"):
         decode_text(b"a\x81\x8d")

@@ -9,24 +9,28 @@ from typing import Any
 
 from vidsift.errors import DatasetError
 
-_WESTERN = ["utf_8", "utf_16", "utf_32", "cp1252"]
-# Other Latin code pages are left out: they get mistaken for Windows-1252, and it for them.
-_OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "cp950"]
+_UNICODE = "utf_8", "utf_16", "utf_32"
+_PROSE_ENCODINGS = (
+    *("utf_16_le", "utf_16_be", "cp1251", "cp1253", "cp1255", "cp1256"),
+    *("cp932", "gb18030", "cp949", "cp950"),
+)
 # A list can be a few letters long, which is too little for statistics. With a sample of one
 # letter, the first encoding that fits the whole file wins.
-_LISTS: dict[str, Any] = {"cp_isolation": _WESTERN, "steps": 1, "chunk_size": 1}
-_PROSE: dict[str, Any] = {"cp_isolation": [*_WESTERN, "utf_16_le", "utf_16_be", *_OTHER_SCRIPTS]}
+_LIST_SAMPLE: dict[str, Any] = {"steps": 1, "chunk_size": 1}
 _MAX_CHAOS = 0.2  # the library's usual limit for how garbled prose may look
 
 
-def decode_text(data: bytes, *, prose: bool = False) -> str:
+def decode_text(data: bytes, *, prose: bool = False, latin: str = "cp1252") -> str:
     """Decode UTF-8, UTF-16 or Windows-1252, and end every line with a line feed.
 
     `prose` is for sentences, such as subtitles, which also tell other scripts' code pages apart.
+    `latin` replaces Windows-1252, since the Latin code pages cannot be told apart reliably.
     """
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(data, threshold=math.inf, **(_PROSE if prose else _LISTS))
+    encodings = [*_UNICODE, latin, *(_PROSE_ENCODINGS if prose else ())]
+    sample = {} if prose else _LIST_SAMPLE
+    matches = from_bytes(data, threshold=math.inf, cp_isolation=encodings, **sample)
     # Accented text is valid UTF-8 only by design, but the library ranks mixed scripts as garbled.
     utf8 = (m for m in matches if "utf_8" in m.could_be_from_charset and m.multi_byte_usage)
     plausible = (m for m in matches if not prose or m.bom or m.chaos < _MAX_CHAOS)
