@@ -104,16 +104,14 @@ def speed(folder: str) -> None:
     said = [" ".join(cue[2].split()[2:6]) for cue in index.cues(index.list_videos()[7].id)[:200:10]]
     queries = said + [f"a white bird {word} the water" for word in COMMON[:20]]
     for top in (5, 48):
-        seconds, found = [], 0
+        seconds = []
         for query in queries:
             began, cpu = time.perf_counter(), time.process_time()
-            hits = index.search(query, top)
+            index.search(query, top)
             seconds.append([time.perf_counter() - began, time.process_time() - cpu])
-            found += query in said and query in hits[0].words
         wall, cpu = 1000 * np.array(seconds).T
         spread = f"{np.median(wall):.0f} ms (95% within {np.quantile(wall, 0.95):.0f})"
-        right = f"{found} of {len(said)} spoken phrases came first"
-        print(f"the top {top}: {spread}, CPU {np.median(cpu):.0f} ms; {right}")
+        print(f"the top {top}: {spread}, CPU {np.median(cpu):.0f} ms")
 
 
 def exactness(files: list[str]) -> None:

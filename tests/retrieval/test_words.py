@@ -52,6 +52,8 @@ def test_a_rerun_adds_new_subtitles_and_embeds_nothing(cli, flags, library, here
         assert "1 done, 2 skipped" in cli("index", "videos", "-o", "index").err
     shown = cli("search", "lazy dog", "index", "--in", "said").out
     assert ("said" in shown, "a lazy dog" in shown, embedded) == (True, True, [])
+    for call in (("index", "videos", "-o", "index"), ("search", "dog", "videos", *flags)):
+        assert "is for one video" in cli(*call, "--subtitles", "videos/red.srt").err
     os.rename(library / "red.mp4", library / "apart.mp4")
     assert "0 done, 3 skipped" in cli("index", "videos", "-o", "index").err
     index = vidsift.Index("index")

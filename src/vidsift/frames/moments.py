@@ -28,7 +28,7 @@ from vidsift.video.span import Span
 
 Embed: TypeAlias = Callable[[Sequence[Image.Image]], NDArray[np.float32]]
 
-VERSION = 2  # Raise it when other frames are chosen, so that cached moments are found again.
+VERSION = 3  # Raise it when other frames are chosen, so that cached moments are found again.
 MODEL_SIDE = 512  # A frame waits for the large model at this size, which is above its input's.
 FRAMES_AT_ONCE = 8
 MAX_SECONDS = 100 * 3600
@@ -139,17 +139,16 @@ def _moments_in(
     embed: Embed,
     report: Callable[[float], None],
 ) -> list[Moment]:
-    owners = representatives(outline).tolist()
-    picks, moments, seen = sorted(set(owners)), [], set()
+    standing_for, finished_frames = representatives(outline)
+    owners = standing_for.tolist()
+    picks, moments = sorted(set(owners)), []
     spans = dict(zip(picks, spans_of(owners, outline.edges.tolist()), strict=True))
     for first in range(0, len(picks), FRAMES_AT_ONCE):
         batch = picks[first : first + FRAMES_AT_ONCE]
         pictures = [images[outline.times[number]] for number in batch]
         for number, image, embedding in zip(batch, pictures, embed(pictures), strict=True):
             time, scene = float(outline.times[number]), int(scene_numbers[outline.scene[number]])
-            is_finished = bool(outline.finished[number]) and scene not in seen
-            seen |= {scene} if is_finished else set()
-            is_still = bool(outline.still[number])
+            is_finished, is_still = number in finished_frames, bool(outline.still[number])
             moments.append(
                 Moment(time, spans[number], embedding, scene, is_finished, is_still, image)
             )

@@ -13,15 +13,15 @@ from vidsift.scenes.outline import Outline
 SECONDS_A_FRAME = 4.0  # of the busiest footage, unless its scenes are shorter still
 
 _FEWEST_ALLOWED = 4
-_LEAST_GAIN = 0.25  # seconds times distance: what a further frame must show that no other does
+_LEAST_GAIN = 0.1  # seconds times distance: what a further frame must show that no other does
 _FLAW = 30.0  # what a whole picture that is hidden or not yet written is worth in distance
 
 
-def representatives(outline: Outline) -> NDArray[np.intp]:
-    """Return, for each candidate, the number of the one that stands for it.
+def representatives(outline: Outline) -> tuple[NDArray[np.intp], set[int]]:
+    """Return the number of the candidate that stands for each, and of each scene's finished one.
 
-    Every scene gets the most typical frame of its finished stage. More follow where moving footage
-    varies, so a still picture costs one frame however long it lasts.
+    Every scene gets the most typical frame of its finished stage. More follow where a scene varies,
+    also before a fixed camera, and a picture that does not change costs one frame in all.
     """
     # A frame that lasts long must not outvote everything else, nor a blank one count at all.
     cover = Cover(outline, outline.seconds.clip(max=1) * outline.shows)
@@ -31,9 +31,10 @@ def representatives(outline: Outline) -> NDArray[np.intp]:
         finished = showing[outline.stage[showing] == outline.stage[showing].min()]
         flaws = _FLAW * (outline.flaws * outline.still)[finished]
         cover.take([int(finished[(cover.atypical(finished) + flaws).argmin()])])
+    finished_frames = set(cover.picks)
     allowed = max(_FEWEST_ALLOWED, round(outline.seconds.sum() / SECONDS_A_FRAME))
-    cover.extend(np.flatnonzero(outline.shows & ~outline.still).tolist(), allowed, _LEAST_GAIN)
-    return _owners(np.array(sorted(cover.picks)), outline.scene, cover)
+    cover.extend(np.flatnonzero(outline.shows).tolist(), allowed, _LEAST_GAIN)
+    return _owners(np.array(sorted(cover.picks)), outline.scene, cover), finished_frames
 
 
 def _owners(picks: NDArray[np.intp], scene: NDArray[np.intp], cover: Cover) -> NDArray[np.intp]:

@@ -16,7 +16,7 @@ from PIL import Image
 
 from vidsift.cache import cached_json, key_of
 from vidsift.corpus.task import Progress
-from vidsift.errors import ModelError, VideoError, install_hint
+from vidsift.errors import ModelError, UsageError, VideoError, install_hint
 from vidsift.frames.embedder import Embedder
 from vidsift.frames.moments import Embed, Moment, find_moments, joined_spans
 from vidsift.frames.selection import shrunk
@@ -151,6 +151,12 @@ class Steps:
     def finish(self) -> None:
         if self._progress:
             self._progress(self._seconds, self._seconds)
+
+
+def check_subtitles(transcriber: Transcriber, videos: Iterable[object]) -> None:
+    """A subtitle file that the user names would give every video the same speech."""
+    if transcriber.subtitles not in ("auto", "none") and (count := len(set(videos))) > 1:
+        raise UsageError(f"a subtitle file is for one video, not for {count}")
 
 
 def worker_memory(embedder: Embedder, kinds: Collection[Kind]) -> int | None:

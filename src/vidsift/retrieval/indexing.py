@@ -17,7 +17,7 @@ from vidsift.corpus.places import Place
 from vidsift.corpus.store import Store, open_store
 from vidsift.errors import OutputError, UsageError
 from vidsift.retrieval.catalogue import UNHEARD, Catalogue, CatalogueEntry
-from vidsift.retrieval.contents import has_words_extra
+from vidsift.retrieval.contents import check_subtitles, has_words_extra
 from vidsift.retrieval.following import Follower
 from vidsift.retrieval.hits import Kind
 from vidsift.retrieval.index_task import Extracted, Incomplete, IndexTask, index_settings
@@ -82,6 +82,7 @@ class IndexStore(Store):
         self._follower = Follower(self._stored, folder)
 
     def recognise(self, items: Sequence[Item]) -> list[Item]:
+        check_subtitles(self._task.transcriber, (item.source for item in items))
         by_place = super().recognise(items)
         self._mark_segments()
         named = self._follower.recognise(

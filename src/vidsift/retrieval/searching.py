@@ -30,6 +30,7 @@ from vidsift.retrieval.contents import (
     NEEDS_WORDS_EXTRA,
     Contents,
     Steps,
+    check_subtitles,
     lacks_extra,
     worker_memory,
 )
@@ -99,7 +100,9 @@ def search(
     criteria = Criteria.of(wanted, kinds, searcher.embedder)
     if lacks_extra(criteria.kinds):
         log.warning("%s", NEEDS_WORDS_EXTRA)
-    for each in video if isinstance(video, list | tuple) else [video]:
+    videos = video if isinstance(video, list | tuple) else [video]
+    check_subtitles(transcriber, range(len(videos)))
+    for each in videos:
         contents = searcher.contents(each, criteria.kinds, stretch, progress)
         for warning in contents.warnings:
             log.warning("%s: %s", source_name(each), warning)
@@ -120,7 +123,7 @@ class Searcher:
     ) -> None:
         self.embedder = PrunedEmbedder(model, runtime, device, keep)
         transcriber = transcriber or Transcriber()
-        self._transcriber = replace(transcriber, recognise=transcriber.recognise and "if_installed")
+        self.transcriber = replace(transcriber, recognise=transcriber.recognise and "if_installed")
 
     def search(
         self,
@@ -147,9 +150,9 @@ class Searcher:
         """Subtitles are read anew each time, as that is quick and their files may change."""
         contents, keys = Contents(), self._keys(video, kinds, stretch)
         if "said" in kinds:
-            subtitles = replace(self._transcriber, recognise=False)
+            subtitles = replace(self.transcriber, recognise=False)
             found = subtitles.transcribe(video, start=stretch[0], end=stretch[1])
-            if found.origin != "none" or not self._transcriber.recognise:
+            if found.origin != "none" or not self.transcriber.recognise:
                 contents.add_speech(found)
         for kind, key in keys.items():
             if kind not in contents.done and (stored := recall_json(key)):
@@ -192,7 +195,7 @@ class Searcher:
                 new.read(opened, self._reader, steps.next())
                 _remember(keys, "written", new)
             if "said" in wanted:
-                origin = new.listen(opened, span, self._transcriber, steps.next())
+                origin = new.listen(opened, span, self.transcriber, steps.next())
                 if "said" in new.done and origin in ("recognised", "none"):
                     _remember(keys, "said", new)
             steps.finish()
@@ -212,7 +215,7 @@ class Searcher:
             return {}
         parts = VERSION, state, float(stretch[0]), stretch[1]
         keys: dict[Kind, str] = {
-            "said": key_of("recognised passages", self._transcriber.settings, *parts),
+            "said": key_of("recognised passages", self.transcriber.settings, *parts),
             "written": key_of("written passages", *parts),
         }
         if "seen" in kinds:  # Its key needs the model's files.
@@ -260,6 +263,7 @@ def search_items(
 
     `held` keeps a stream's copy, for its hits' frames.
     """
+    check_subtitles(searcher.transcriber, (item.source for item in items))
     pending = []
     for item in items:
         contents, stretch = Contents(), (item.start or 0, item.end)
