@@ -133,8 +133,9 @@ def test_an_index_of_the_release_gains_words_and_follows_a_rename(
     before = [(hit.time, hit.score) for hit in index.search("red")]
     os.rename("in/1.mp4", "in/talk.mp4")
     Path("in/talk.srt").write_text("1\n00:00:00,100 --> 00:00:00,900\nWe begin here.\n")
-    index.add(["in/0.mp4", "in/talk.mp4", "in/sub"])
-    assert (embedded, index.videos) == ([], ["in/0.mp4", "in/sub/0.mp4", "in/talk.mp4"])
+    os.utime("in/sub/0.mp4")  # as a plain copy of the whole project would
+    index.add([shutil.copy("in/0.mp4", "copy.mp4"), "in/0.mp4", "in/talk.mp4", "in/sub"])
+    assert (embedded, index.videos) == ([], ["copy.mp4", "in/0.mp4", "in/sub/0.mp4", "in/talk.mp4"])
     assert [(hit.time, hit.score) for hit in index.search("red")] == before
     (hit,) = index.search('"we begin"')
     assert (hit.source, hit.thumbnail[:2]) == ("in/talk.mp4", b"\xff\xd8")

@@ -19,6 +19,7 @@ from vidsift.retrieval.tables import Database, Table
 from vidsift.storage import Folder
 from vidsift.urls import public_name
 from vidsift.video.digest import content_id
+from vidsift.video.source import is_remote
 
 UNHEARD = "unheard: "  # begins the `speech` of a video whose sound is yet to be recognised
 _VERSION_1_COLUMNS = [*(each.name for each in fields(Place)), "is_first"]
@@ -58,7 +59,7 @@ class CatalogueEntry:
         holding, changed = {}, {}
         for place in self.places:
             for path in place.paths(index):
-                if self._is_held_by(path, place):
+                if self.is_held_by(path, place):
                     holding[path] = place.name(path)
                     break
                 if os.path.isfile(path):
@@ -72,11 +73,11 @@ class CatalogueEntry:
         )
 
     def is_at(self, place: Place, index: Folder) -> bool:
-        return any(self._is_held_by(path, place) for path in place.paths(index))
+        return any(self.is_held_by(path, place) for path in place.paths(index))
 
-    def _is_held_by(self, path: str, place: Place) -> bool:
+    def is_held_by(self, path: str, place: Place) -> bool:
         if not place.absolute:
-            return True
+            return is_remote(place.source)
         if (stamp := stamp_of(path)) is None:
             return False
         if stamp == place.stamp:

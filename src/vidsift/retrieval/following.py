@@ -38,13 +38,14 @@ class Follower:
 
         `stored_keys` are what the journal has for the items' places.
         """
-        named = []
-        for item, stored_key in zip(items, stored_keys, strict=True):
-            if not item.is_stream:
-                item = replace(item, key=self._id_of(item, stored_key))
-                if item.stamp and not item.error:
-                    self.inputs[item.key].append(item)
-            named.append(item)
+        named = list(items)
+        # A stored video must learn its content before a new copy of it is taken for a new video.
+        for number in sorted(range(len(items)), key=lambda n: stored_keys[n] not in self.entries):
+            if not (item := items[number]).is_stream:
+                named[number] = replace(item, key=self._id_of(item, stored_keys[number]))
+        for item in named:
+            if item.stamp and not item.error:
+                self.inputs[item.key].append(item)
         known = [key for key, own in self.inputs.items() if self.is_indexed(own[0])]
         for key in known:
             self._note_places(key)
@@ -123,15 +124,19 @@ class Follower:
 
     def _stored_without_content(self, item: Item, stored_key: str) -> list[CatalogueEntry]:
         """Version 1 noted no content. A renamed file is known by its size and date instead."""
-        found = []
+        found, address = [], Place.of(item, self._index).address
         for key in dict.fromkeys([stored_key, *self._by_stamp.get(item.stamp or "", ())]):
-            entry = self.entries.get(key)
-            if entry and entry.places and not entry.content and entry.places[0].stamp == item.stamp:
+            if not (entry := self.entries.get(key)) or entry.content or not entry.places:
+                continue
+            place = entry.places[0]
+            if key == stored_key and place.absolute:
+                is_same = entry.is_held_by(address, place)
+            elif key == stored_key:
+                is_same = place.stamp == item.stamp
+            else:
                 is_whole = entry.segment == (item.start, item.end) == (None, None)
-                if key == stored_key or (
-                    is_whole and not entry.is_at(entry.places[0], self._index)
-                ):
-                    found.append(entry)
+                is_same = is_whole and not entry.is_at(place, self._index)
+            found += [entry] * is_same
         return found
 
     def _note_places(self, key: str) -> None:

@@ -110,9 +110,8 @@ class IndexStore(Store):
         item = self._with_subtitles(item)
         if not self._follower.is_indexed(item):
             return item
-        stretches = (
-            [] if self._stored[item.key].has_thumbnails else self._moments.stretches(item.key)
-        )
+        has_thumbnails = self._stored[item.key].has_thumbnails
+        stretches = [] if has_thumbnails else self._moments.stretches(item.key)
         lacking = Incomplete(
             item.key,
             self._record(item),
@@ -138,9 +137,8 @@ class IndexStore(Store):
                 self._thumbnails.remove([key])
         self._thumbnails.add(key, stretches, contents.thumbnails)
         self._passages.add(key, contents.passages)
-        if "said" in (
-            item.earlier.kinds if isinstance(item.earlier, Incomplete) else self._task.kinds
-        ):
+        asked = item.earlier if isinstance(item.earlier, Incomplete) else self._task
+        if "said" in asked.kinds:
             source = self._task.speech_source(item)
             entry = replace(entry, speech=source if "said" in contents.done else UNHEARD + source)
         has_text = entry.has_text or "written" in contents.done
