@@ -28,6 +28,13 @@ _WEAK_FIT = 0.39  # Of the captions of training clips that were present, 5% fitt
 _USUAL_EVEN_ODDS = 0.15  # for weights that were not trained to give a probability
 _SLOPE = 1.2
 _BEST_SCORE = 0.9  # A picture is never as sure as several words that match.
+_SLIDE_SHARE = 0.8
+_SLIDE_SENTENCES = (
+    "a slide about something",
+    "a presentation slide about a topic",
+    "a slide with bullet points",
+    "some lines of text",
+)
 _VAGUE_SHARE = 0.5
 _VAGUE_SENTENCES = (
     "a person is doing something",
@@ -54,18 +61,29 @@ class Query:
 
     @cached_property
     def direction(self) -> NDArray[np.float32]:
-        """A frame's fit is its embedding times this.
+        """A frame's embedding times this ranks it.
 
         Some frames fit nearly any sentence fairly well, and would win searches that they have
         nothing to do with. So a part of how well a frame fits vague sentences is taken off.
         """
         if not isinstance(self.wanted, str):
             return self.embedding
-        return self.embedding - _VAGUE_SHARE * _vague(self.embedder)
+        return self.embedding - _VAGUE_SHARE * _mean_of(self.embedder, _VAGUE_SENTENCES)
 
     def fits(self, frames: NDArray[np.floating]) -> NDArray[np.float32]:
-        """Return how well each frame fits, on the scale of a cosine."""
-        return np.asarray(frames @ self.direction, np.float32)
+        """Return how well each frame fits, on the scale of a cosine.
+
+        SigLIP half reads a slide, and finds that any slide fits any abstract sentence well. So a
+        frame loses fit by how much it looks like one.
+        """
+        fits = frames @ self.direction
+        if isinstance(self.wanted, str):
+            fits = fits - _SLIDE_SHARE * (frames @ self._toward_slides).clip(min=0)
+        return np.asarray(fits, np.float32)
+
+    @cached_property
+    def _toward_slides(self) -> NDArray[np.float32]:
+        return toward(self.embedder, _SLIDE_SENTENCES)
 
     def score(self, fit: float) -> float:
         """Put a frame's fit to a text on the scale from 0 to 1 that all kinds of match share.
@@ -86,10 +104,15 @@ class Query:
         return round(self.embedder.probability(float(frame @ self.embedding)), 6)
 
 
-def _vague(embedder: Embedder) -> NDArray[np.float32]:
-    key = embedder.key(_VAGUE_SENTENCES)
+def toward(embedder: Embedder, sentences: tuple[str, ...]) -> NDArray[np.float32]:
+    """A frame's embedding times this is how much better it fits the sentences than vague ones."""
+    return _mean_of(embedder, sentences) - _mean_of(embedder, _VAGUE_SENTENCES)
+
+
+def _mean_of(embedder: Embedder, sentences: tuple[str, ...]) -> NDArray[np.float32]:
+    key = embedder.key(sentences)
     if not (known := recall([key])):
-        remember(known := {key: embedder.model.embed_texts(_VAGUE_SENTENCES).mean(axis=0)})
+        remember(known := {key: embedder.model.embed_texts(sentences).mean(axis=0)})
     return known[key]
 
 

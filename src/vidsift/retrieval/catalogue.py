@@ -15,9 +15,9 @@ from vidsift.corpus.places import Place
 from vidsift.corpus.stamps import stamp_of
 from vidsift.errors import VideoError
 from vidsift.retrieval.moment_table import MomentTable
-from vidsift.retrieval.tables import Database, Table
+from vidsift.retrieval.tables import Database, Table, among
 from vidsift.storage import Folder
-from vidsift.urls import public_name
+from vidsift.urls import is_url, public_name
 from vidsift.video.digest import content_id
 from vidsift.video.source import is_remote
 
@@ -145,9 +145,13 @@ class Catalogue(Table):
     def upgrade(self) -> None:
         """Version 1 had a video's place in each row of the moments. A kill here loses nothing."""
         if self._is_version_1():
-            self.put(list(self.entries().values()))
+            self.put(entries := list(self.entries().values()))
             self._database.folder.sync_tree(self.files())
             self._moments.change(lambda table: table.drop_columns(_VERSION_1_COLUMNS))
+            # A dropped column stays in the files, and version 1 left some secrets in its URLs.
+            if urls := [entry.id for entry in entries if is_url(entry.places[0].source)]:
+                self._moments.change(lambda t: t.update(among(urls), values_sql={"time": "time"}))
+                self._moments.tidy()
 
     def _is_version_1(self) -> bool:
         return self._moments.read(lambda table: "is_first" in table.schema.names, False)

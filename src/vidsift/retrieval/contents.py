@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from importlib.util import find_spec
 
 import numpy as np
@@ -19,6 +20,7 @@ from vidsift.corpus.task import Progress
 from vidsift.errors import ModelError, UsageError, VideoError, install_hint
 from vidsift.frames.embedder import Embedder
 from vidsift.frames.moments import Embed, Moment, find_moments, joined_spans
+from vidsift.frames.query import toward
 from vidsift.frames.selection import shrunk
 from vidsift.models import SIGLIP_BASE
 from vidsift.models.runtimes import ONNX
@@ -28,7 +30,7 @@ from vidsift.video.picture import Picture
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 from vidsift.words.printed.box import TextBox
-from vidsift.words.printed.reader import TextReader, can_read_text, page_texts
+from vidsift.words.printed.reader import READER_VERSION, TextReader, can_read_text, page_texts
 from vidsift.words.transcriber import Transcriber
 from vidsift.words.transcript import Transcript
 
@@ -37,7 +39,18 @@ NEEDS_WORDS_EXTRA = (
 )
 
 _THUMBNAIL_SIDE, _THUMBNAIL_QUALITY = 320, 60
-_HELD_SECONDS, _LONG_SHOT_SECONDS = 3.0, 6.0
+_LONG_SECONDS = 8.0
+_LEAST_CONFIDENCE = 0.7  # A search forgives misread letters, so it keeps more than notes do.
+_LEAST_TEXT_LIKENESS = -0.01  # Slides and screens lie above 0, and most other footage below -0.02.
+_TEXT_SENTENCES = (
+    "a slide with text",
+    "a page of printed text",
+    "a screenshot of a computer screen with text",
+    "a lecture slide projected on a screen",
+    "handwriting on a whiteboard",
+    "a title card with words",
+    "a sign with writing on it",
+)
 _FRAMES_A_READ = 4
 _PICTURE_BYTES, _WORDS_BYTES = 700_000_000, 600_000_000  # in a worker
 
@@ -70,46 +83,34 @@ class Contents:
             times, lambda picture: (picture.time, _thumbnail(picture.image(_THUMBNAIL_SIDE)))
         )
 
-    def read(self, video: Video, reader: TextReader, progress: Progress) -> None:
-        """Read the finished frame of each scene that may have text. It follows `look`."""
+    def read(self, video: Video, embedder: Embedder, progress: Progress) -> None:
+        """Read the frames that may have text, after `look`.
+
+        Those are the scenes' finished frames, and long earlier stages for what was wiped since.
+        """
         by_scene: dict[int, list[tuple[float, float]]] = defaultdict(list)
         for moment in self.moments:
             by_scene[moment.scene] += moment.spans
-        finished = (moment for moment in self.moments if moment.is_finished)
-        spans_at = {
-            moment.time: joined_spans(by_scene[moment.scene])
-            for moment in finished
-            if self._may_have_text(moment, _seconds(by_scene[moment.scene]), reader)
+        toward_text = toward(embedder, _TEXT_SENTENCES) if "seen" in self.done else None
+        wanted = {
+            moment.time: moment
+            for moment in self.moments
+            if _is_worth_reading(moment, _seconds(by_scene[moment.scene]), toward_text)
         }
-        times = list(spans_at)
-
-        def read(picture: Picture) -> tuple[float, list[TextBox]]:
-            image = picture.image()
-            key = key_of("text", image.size, hashlib.sha256(image.tobytes()).hexdigest())
-            return picture.time, [
-                TextBox(*box) for box in cached_json(key, lambda: reader.read(image))
-            ]
-
+        times = list(wanted)
         pages: dict[float, list[TextBox]] = {}
         for first in range(0, len(times), _FRAMES_A_READ):
             progress(first, len(times))
-            pages.update(video.map(times[first : first + _FRAMES_A_READ], read))
-        for time, text in zip(pages, page_texts(list(pages.values())), strict=True):
-            if text.strip() and time in spans_at:
-                self.passages.append(written_passage(time, spans_at[time], text))
+            pages.update(video.map(times[first : first + _FRAMES_A_READ], _boxes_in))
+        texts = dict(zip(pages, page_texts(list(pages.values())), strict=True))
+        lines_of: dict[int, set[str]] = defaultdict(set)  # by scene
+        for moment in sorted(wanted.values(), key=lambda moment: not moment.is_finished):
+            spans = joined_spans(by_scene[moment.scene]) if moment.is_finished else moment.spans
+            page = written_passage(moment.time, spans, texts.get(moment.time, ""))
+            if lines := tuple(line for line in page.lines if line not in lines_of[moment.scene]):
+                self.passages.append(replace(page, lines=lines))
+                lines_of[moment.scene].update(lines)
         self.done.add("written")
-
-    def _may_have_text(self, moment: Moment, seconds: float, reader: TextReader) -> bool:
-        """Reading even an empty frame costs as much as embedding it, so footage is mostly spared.
-
-        A held picture is always read, since its print may be too small for a thumbnail.
-        """
-        if moment.is_still and seconds >= _HELD_SECONDS:
-            return True
-        is_worth_a_look = moment.is_still or seconds >= _LONG_SHOT_SECONDS
-        return is_worth_a_look and reader.has_text(
-            Image.open(io.BytesIO(self.thumbnails[moment.time]))
-        )
 
     def listen(self, video: Video, span: Span, transcriber: Transcriber, progress: Progress) -> str:
         """Return the transcript's origin. Speech that cannot be had must not cost the pictures."""
@@ -173,6 +174,32 @@ def has_words_extra() -> bool:
 def lacks_extra(kinds: Collection[Kind]) -> bool:
     """Tell whether the kinds of match that were asked for are incomplete in this install."""
     return set(kinds) != {"seen"} and not has_words_extra()
+
+
+def _is_worth_reading(
+    moment: Moment, scene_seconds: float, toward_text: NDArray[np.float32] | None
+) -> bool:
+    """Reading even an empty frame costs as much as embedding it, so most footage is spared."""
+    if toward_text is None:
+        has_text = moment.is_still or scene_seconds >= _LONG_SECONDS
+    else:
+        has_text = float(moment.embedding @ toward_text) > _LEAST_TEXT_LIKENESS
+    if not moment.is_finished:
+        return has_text and moment.is_still and _seconds(moment.spans) >= _LONG_SECONDS
+    # SigLIP overlooks a name under a speaker, and a long still scene can afford a look.
+    return has_text or (moment.is_still and scene_seconds >= _LONG_SECONDS)
+
+
+def _boxes_in(picture: Picture) -> tuple[float, list[TextBox]]:
+    image = picture.image()
+    pixels = image.size, hashlib.sha256(image.tobytes()).hexdigest()
+    key = key_of("text", READER_VERSION, _LEAST_CONFIDENCE, pixels)
+    return picture.time, [TextBox(*box) for box in cached_json(key, lambda: _reader().read(image))]
+
+
+@cache
+def _reader() -> TextReader:
+    return TextReader(_LEAST_CONFIDENCE)
 
 
 def _no_embeddings(images: Sequence[Image.Image]) -> NDArray[np.float32]:

@@ -142,7 +142,8 @@ class Follower:
     def _note_places(self, key: str) -> None:
         """A video that turns up in a new place has moved there from wherever it no longer is."""
         entry, seen = self.entries[key], {place.address: place for place in self.places_of(key)}
-        if not entry.content:  # It is a URL, whose server may not have answered this time.
+        if not entry.content:  # It is a URL, whose server may not have given a stamp this time.
+            self._keep(key, [replace(entry.places[0], source=self.inputs[key][0].source)])
             return
         known = {path for place in entry.places for path in place.paths(self._index)}
         has_moved = bool(seen.keys() - known)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 from vidsift.cache import key_of
@@ -22,7 +21,7 @@ from vidsift.storage import Folder, check_version
 from vidsift.video.digest import content_id
 from vidsift.video.reader import Video
 from vidsift.video.span import span_of
-from vidsift.words.printed.reader import TextReader, can_read_text
+from vidsift.words.printed.reader import can_read_text
 from vidsift.words.transcriber import Transcriber
 
 COMMAND, FORMAT_VERSION = "index", 2
@@ -90,7 +89,7 @@ class IndexTask(VideoTask):
             if looks:
                 contents.look(video, span, None if earlier else self.embedder.images, steps.next())
             if "written" in kinds:
-                contents.read(video, self._reader, steps.next())
+                contents.read(video, self.embedder, steps.next())
             if earlier:
                 contents.moments, contents.thumbnails = [], {}
                 contents.look_again(video, earlier.thumbnail_times)
@@ -120,10 +119,6 @@ class IndexTask(VideoTask):
                 files.append(content_id(path))
         is_usual = self.transcriber.settings == Transcriber().settings
         return key_of(sorted(files), self.transcriber.settings) if files or not is_usual else ""
-
-    @cached_property
-    def _reader(self) -> TextReader:
-        return TextReader()
 
 
 def index_settings(folder: Folder) -> dict[str, Any]:

@@ -34,6 +34,7 @@ _ORDINARY_WEIGHT = 3.5  # of a word of five letters
 _INFLECTED, _MISSPELT = 0.93, 0.9  # what such a word counts, at most, against the query's own
 _LEAST_RATIO = 0.8  # of the letters that a misspelt word shares with the query's
 _LEAST_FIT, _GOOD_FIT = 0.42, 0.68  # below the first is no match, and below the second a weak one
+_SHORT_QUERY_WORDS = 3
 _ONE_WORD_SCORE = 0.56  # just above weak, so that a picture of the thing comes first
 
 
@@ -86,9 +87,11 @@ class Phrase:
 
     def _score(self, fit: float, share_of_lines: float) -> float:
         """The more words match, the less likely it is chance. A title beats a passing mention."""
+        count = sum(min(1.0, weight / _ORDINARY_WEIGHT) for weight in self._weights)
+        # A long query is seldom repeated word for word, and most of it does not match by chance.
+        fit **= max(0.5, min(1.0, _SHORT_QUERY_WORDS / count))
         if fit < _GOOD_FIT:
             return WEAK * fit / _GOOD_FIT
-        count = sum(min(1.0, weight / _ORDINARY_WEIGHT) for weight in self._weights)
         ceiling = 1 - (1 - _ONE_WORD_SCORE) * math.exp(-1.1 * max(0.0, count - 1))
         above_weak = (fit - _GOOD_FIT) / (1 - _GOOD_FIT) * (0.95 + 0.05 * share_of_lines)
         return WEAK + (ceiling - WEAK) * above_weak

@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import astuple, dataclass, field, replace
-from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
@@ -44,7 +43,7 @@ from vidsift.video.digest import content_id
 from vidsift.video.reader import Video
 from vidsift.video.source import Source, VideoInput, is_remote, source_name
 from vidsift.video.span import span_of
-from vidsift.words.printed.reader import TextReader, can_read_text
+from vidsift.words.printed.reader import READER_VERSION, can_read_text
 from vidsift.words.transcriber import Transcriber
 
 _Stretch = tuple[float, float | None]
@@ -192,7 +191,7 @@ class Searcher:
                 contents.moments = new.moments
                 _remember(keys, "seen", new)
             if "written" in wanted:
-                new.read(opened, self._reader, steps.next())
+                new.read(opened, self.embedder, steps.next())
                 _remember(keys, "written", new)
             if "said" in wanted:
                 origin = new.listen(opened, span, self.transcriber, steps.next())
@@ -204,10 +203,6 @@ class Searcher:
         contents.warn(new.warnings)
         return contents
 
-    @cached_property
-    def _reader(self) -> TextReader:
-        return TextReader()
-
     def _keys(
         self, video: VideoInput, kinds: Collection[Kind], stretch: _Stretch
     ) -> dict[Kind, str]:
@@ -216,7 +211,7 @@ class Searcher:
         parts = VERSION, state, float(stretch[0]), stretch[1]
         keys: dict[Kind, str] = {
             "said": key_of("recognised passages", self.transcriber.settings, *parts),
-            "written": key_of("written passages", *parts),
+            "written": key_of("written passages", READER_VERSION, *parts),
         }
         if "seen" in kinds:  # Its key needs the model's files.
             keys["seen"] = self.embedder.key("moments", *parts)

@@ -140,6 +140,7 @@ class Table:
         """Join the small files, and free the space of removed rows."""
         sizes = {"target_rows_per_fragment": _ROWS_A_FILE, "batch_size": ROWS_A_WRITE}
         sizes |= {"io_buffer_size": 16 << 20, "num_threads": 1}  # for little memory
+        sizes |= {"materialize_deletions_threshold": 0}  # What was removed must leave the disk.
         with suppress(DiskFullError):  # The table works as it is.
             self.change(lambda table: table.optimize(compaction_options=sizes))
         self.free()
