@@ -65,6 +65,8 @@ def index(prune: bool, remove: bool, kinds: str | None, **asked: Any) -> int:
     @contextmanager
     def opener(folder: Folder, _: object, **more: Any) -> Iterator[Store]:
         with open_index(folder, task, prunes=prune, **more) as store:
+            if lacks_extra(task.kinds):
+                tell(f"note: {NEEDS_WORDS_EXTRA}")
             try:
                 yield store
             finally:
@@ -75,8 +77,6 @@ def index(prune: bool, remove: bool, kinds: str | None, **asked: Any) -> int:
         asked["runtime"] = TORCH  # The workers have GPUs, though this machine may have none.
     task = index_task(settings, **options.take(asked, "model", "runtime", "device", "keep"))
     task = replace(task, transcriber=take_subtitles(asked), kinds=read_kinds(kinds))
-    if lacks_extra(task.kinds):
-        tell(f"note: {NEEDS_WORDS_EXTRA}")
     return batch.run(task, _print, opener)
 
 
