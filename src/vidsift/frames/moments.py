@@ -18,6 +18,7 @@ from PIL import Image
 from vidsift.errors import VideoError
 from vidsift.frames.choice import Spans, spans_of
 from vidsift.frames.representatives import representatives
+from vidsift.scenes.blank import is_blank
 from vidsift.scenes.effort import Effort
 from vidsift.scenes.outline import Outline
 from vidsift.scenes.pool import Progress
@@ -129,7 +130,24 @@ def _outline(
     outline = walk(video, reach, Effort.at(times), may_stop, also=keep)
     is_inside = np.array([each.until >= part.start for each in outline.pool.candidates])
     shows = outline.shows & is_inside if (outline.shows & is_inside).any() else outline.shows
-    return replace(outline, edges=outline.edges.clip(*part), shows=shows), images
+    outline = replace(outline, edges=outline.edges.clip(*part), shows=shows)
+    return _with_brief_shots(outline, is_inside), images
+
+
+def _with_brief_shots(outline: Outline, is_inside: NDArray[np.bool_]) -> Outline:
+    """The walk passes over a shot that briefly interrupts a scene, but it may be searched for.
+
+    So what it has left out for two looks in a row, and is not blank, becomes a scene.
+    """
+    is_filled = np.array([not is_blank(each.thumbnail) for each in outline.pool.candidates])
+    left_out = np.flatnonzero(~outline.shows & is_filled & is_inside)
+    scene, stage = outline.scene.copy(), outline.stage.copy()
+    is_added = np.zeros(len(scene), bool)
+    for run in np.split(left_out, np.flatnonzero(np.diff(left_out) > 1) + 1):
+        if len(run) > 1:
+            scene[run], stage[run], is_added[run] = scene.max() + 1, stage.max() + 1, True
+    shows, finished = outline.shows | is_added, outline.finished | is_added
+    return replace(outline, scene=scene, stage=stage, shows=shows, finished=finished)
 
 
 def _moments_in(

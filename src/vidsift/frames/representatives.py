@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from vidsift.frames.cover import Cover, groups_of
 from vidsift.scenes.outline import Outline
 
-SECONDS_A_FRAME = 4.0  # of the busiest footage, unless its scenes are shorter still
-
 _FEWEST_ALLOWED = 4
-_LEAST_GAIN = 0.1  # seconds times distance: what a further frame must show that no other does
+# Seconds of video for each frame, and what a further frame must then show that no other does, in
+# seconds times distance. So only busy footage gets the second budget.
+_BUDGETS = (6.0, 0.1), (2.0, 0.3)
 _FLAW = 30.0  # what a whole picture that is hidden or not yet written is worth in distance
 
 
@@ -32,8 +32,9 @@ def representatives(outline: Outline) -> tuple[NDArray[np.intp], set[int]]:
         flaws = _FLAW * (outline.flaws * outline.still)[finished]
         cover.take([int(finished[(cover.atypical(finished) + flaws).argmin()])])
     finished_frames = set(cover.picks)
-    allowed = max(_FEWEST_ALLOWED, round(outline.seconds.sum() / SECONDS_A_FRAME))
-    cover.extend(np.flatnonzero(outline.shows).tolist(), allowed, _LEAST_GAIN)
+    for seconds_a_frame, least_gain in _BUDGETS:
+        allowed = max(_FEWEST_ALLOWED, round(outline.seconds.sum() / seconds_a_frame))
+        cover.extend(np.flatnonzero(outline.shows).tolist(), allowed, least_gain)
     return _owners(np.array(sorted(cover.picks)), outline.scene, cover), finished_frames
 
 
