@@ -14,7 +14,7 @@ from vidsift.cli.help import MODEL, command, under
 from vidsift.cli.terminal import print_table, tell
 from vidsift.errors import ModelError, install_hint
 from vidsift.frames.scorers import BUILT_IN
-from vidsift.models import SHIPPED, SIGLIP_BASE, SMOLVLM_SMALL
+from vidsift.models import DEFAULT_CAPTIONER, SHIPPED, SIGLIP_BASE, SMOLVLM_SMALL
 from vidsift.models.hub import downloaded_bytes, is_hub_id
 from vidsift.models.onnx.store import cached_models, fetch_model, is_converted, remove_model
 from vidsift.tokens.names import summaries
@@ -22,7 +22,8 @@ from vidsift.words import WHISPER_BASE
 
 _CAPTIONERS = (
     ("caption --model", "download", "licence"),
-    (f"{SMOLVLM_SMALL} (default)", "1 GB", "Apache-2.0"),
+    (f"{DEFAULT_CAPTIONER} (default)", "2 GB", "Apache-2.0"),
+    (SMOLVLM_SMALL, "1 GB", "Apache-2.0"),
     ("any other image-text model, or one behind --endpoint", "", "its own"),
 )
 _BACKBONES = (
@@ -36,12 +37,12 @@ _RECOGNISERS = (
     ("any other Whisper model, or its size, such as small", "", "its own"),
 )
 _DEFAULT_MODELS = {
-    "caption": [SMOLVLM_SMALL],
+    "caption": [DEFAULT_CAPTIONER],
     "classify": [SIGLIP_BASE],
     "search": [SIGLIP_BASE, WHISPER_BASE],
     "transcribe": [WHISPER_BASE],
     "notes": [WHISPER_BASE],
-    "all": [SMOLVLM_SMALL, SIGLIP_BASE, WHISPER_BASE],
+    "all": [DEFAULT_CAPTIONER, SIGLIP_BASE, WHISPER_BASE],
 }
 _NAMES_HELP = f"A hub id, a folder, or a command's default model: {', '.join(_DEFAULT_MODELS)}."
 
