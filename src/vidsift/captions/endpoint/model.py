@@ -34,7 +34,7 @@ class ServedModel:
         self.concurrency = endpoint.concurrency
         self._room = threading.Semaphore(endpoint.concurrency)
         self._connection = Connection(endpoint)
-        self._thinks = self._has_answered = False
+        self._thinks = self._told_of_thinking = self._has_answered = False
         self._token_counts: dict[object, tuple[int, int]] = {}
 
     def check(self, pruning: Pruning) -> None:
@@ -68,17 +68,18 @@ class ServedModel:
             completion = self._complete(parts, limit)
             if not completion.was_cut_by_thinking:
                 return completion
-            if not self._thinks:
-                self._thinks = True
-                log.warning(
-                    f"{self._model} thinks before it answers, so each request allows "
-                    f"{THINKING_TOKENS} more tokens; --thinking-off or --extra-body can save them"
-                )
+            self._thinks = True
         completion = self._complete(parts, limit + THINKING_TOKENS)
         if completion.was_cut and not completion.has_answer and not self._has_answered:
             # Every other video would be billed for the same.
             cause = f"{self._model} spent {limit + THINKING_TOKENS} tokens and gave no answer"
             raise ModelError(f"{cause}: raise --max-tokens or see --thinking-off")
+        if not self._told_of_thinking:
+            self._told_of_thinking = True
+            log.warning(
+                f"{self._model} thinks before it answers, so each request allows "
+                f"{THINKING_TOKENS} more tokens; --thinking-off or --extra-body can save them"
+            )
         return completion
 
     def _complete(self, parts: list[dict[str, Any]], max_tokens: int) -> Completion:
