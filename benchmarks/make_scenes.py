@@ -2,6 +2,7 @@
 
 The seed changes the pictures, the lengths and the keyframe spacing. In truth.json a scene is a list
 of [start, end] spans. Time in no span is a transition, unless the video has a `background`.
+With `stages`, each scene adds to the one before it.
 """
 
 from __future__ import annotations
@@ -126,7 +127,7 @@ class Maker:
         blink = "drawbox=180:500:8:16:white:fill:enable='lt(mod(t,1),0.5)'"
         cursor = f"format=yuv420p,fps={FPS},{blink}"
         self.encode(name, *self.held(images, lengths), "-vf", cursor, "-t", sum(lengths))
-        return {"scenes": spans(lengths)}
+        return {"scenes": spans(lengths), "stages": True}
 
     def montage(self, name: str) -> dict[str, object]:
         """Ten shots of very unequal length, each a slow pan with sensor noise."""

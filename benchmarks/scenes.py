@@ -1,4 +1,6 @@
-"""Count the known scenes that each way of picking finds, in folders that make_scenes.py wrote.
+"""Count the known scenes that each way of picking finds, in folders with a truth.json.
+
+make_scenes.py writes such a folder, and describes that file.
 
 Each video is asked for as many frames as it has scenes (one more where it has a background), and
 for a frame of each scene. A frame is wasted if it repeats a scene or lies in a transition.
@@ -6,16 +8,16 @@ for a frame of each scene. A frame is wasted if it repeats a scene or lies in a 
 
 import argparse
 import json
+import sys
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from peers import middles, shots, some_of
 
 import vidsift
 from vidsift.evaluation.intervals import Bootstrap
 
-WAYS = {"cover": {}, "stratified": {"pick": "stratified"}, "uniform": {"selector": "uniform"}}
+WAYS = {"cover": {}, "uniform": {"selector": "uniform"}}
 
 
 def judge(times: list[float], truth: dict) -> tuple[int, int, int, int]:
@@ -30,31 +32,37 @@ def judge(times: list[float], truth: dict) -> tuple[int, int, int, int]:
     return found, len(scenes), len(times) - useful, len(times)
 
 
+def detected(video: Path, k: int) -> dict[str, list[float]]:
+    from peers import middles, shots, some_of
+
+    found = shots(str(video))
+    return {"PySceneDetect": middles(some_of(found, k)), "PySceneDetect, all": middles(found)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
-    rows, videos = defaultdict(list), []
-    for folder in parser.parse_args().folders:
-        for name, truth in json.loads((folder / "truth.json").read_text()).items():
+    parser.add_argument("--pyscenedetect", action="store_true", help="add it as a peer")
+    options = parser.parse_args()
+    print("| Folder | Way | Scenes found | Frames wasted |\n|---|---|---|---|")
+    for folder in options.folders:
+        rows, truths = defaultdict(list), json.loads((folder / "truth.json").read_text())
+        for name, truth in truths.items():
             video, k = folder / name, len(truth["scenes"]) + truth.get("background", False)
-            picks = {way: vidsift.select(video, k, **asked).times for way, asked in WAYS.items()}
-            detected = shots(str(video))
-            picks["PySceneDetect"] = middles(some_of(detected, k))
-            picks["cover, -k auto"] = vidsift.select(video, "auto").times
-            picks["PySceneDetect, every shot"] = middles(detected)
-            for way, times in picks.items():
+            asked = {way: {"k": k} | more for way, more in WAYS.items()}
+            asked["-k auto"] = {"k": "auto", "stages": truth.get("stages", False)}
+            picks = {way: vidsift.select(video, max_side=16, **asked[way]).times for way in asked}
+            for way, times in (
+                picks | (detected(video, k) if options.pyscenedetect else {})
+            ).items():
                 rows[way].append(judge(times, truth))
-            videos.append(video)
-
-    # Videos of one kind are alike, so the kinds are what is resampled.
-    bootstrap = Bootstrap([video.name for video in videos])
-    is_lecture = [video.name == "slides.mp4" for video in videos]
-    print("| Way | Scenes found | Frames wasted | Slides found |\n|---|---|---|---|")
-    for way, counts in rows.items():
-        found, scenes, wasted, frames = np.array(counts).T
-        shares = bootstrap.ratio(found, scenes), bootstrap.ratio(wasted, frames)
-        slides = f"{found[is_lecture].sum()} of {scenes[is_lecture].sum()}"
-        print(f"| {way} | {' | '.join(share.text('.0%') for share in shares)} | {slides} |")
+                print(name, way, rows[way][-1], file=sys.stderr)
+        bootstrap = Bootstrap(list(truths))
+        for way, counts in rows.items():
+            found, scenes, wasted, frames = np.array(counts).T
+            share = bootstrap.ratio(found, scenes).text(".0%")
+            cells = f"{found.sum()} of {scenes.sum()}, {share} | {wasted.sum()} of {frames.sum()}"
+            print(f"| {folder.name} | {way} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ def test_every_selector_gives_k_true_frames(plain, selector, options):
     if options or BUILT_IN[selector].pick != "cover":
         assert selection.candidates == (0 if selector == "uniform" else expected)
     else:
-        assert 12 <= selection.candidates < 60
+        assert 9 <= selection.candidates < 60
 
 
 @given(

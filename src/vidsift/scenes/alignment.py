@@ -63,8 +63,14 @@ def _coarse_shift(first: Floats, second: Floats) -> NDArray[np.float64] | None:
     peaks = np.fft.irfft2(cross / (abs(cross) + 1e-3), first.shape)
     if peaks.max() < THRESHOLDS.shift_peak:
         return None
-    size, place = np.array(first.shape), np.unravel_index(peaks.argmax(), first.shape)
-    return np.asarray((place + size // 2) % size - size // 2, np.float64)[::-1]
+    place = np.unravel_index(peaks.argmax(), first.shape)
+    shift = []
+    for line, at in (peaks[place[0]], place[1]), (peaks[:, place[1]], place[0]):
+        # A shift between two pixels shares its peak between them.
+        before, peak, after = line[[at - 1, at, (at + 1) % len(line)]].clip(min=0)
+        whole = (at + len(line) // 2) % len(line) - len(line) // 2
+        shift.append(whole + (after - before) / (peak + max(before, after)))
+    return np.array(shift, np.float64)
 
 
 def _refined(first: Floats, second: Floats, shift: NDArray[np.float64]) -> Warp:

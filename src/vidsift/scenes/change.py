@@ -48,7 +48,9 @@ def compare(first: Edges, second: Edges, *, may_align: bool = True) -> Change:
         (each & unmoved).bit_count() > least * each.bit_count() for each in inked
     ):
         return change
-    if change.is_nothing or (warp := find_warp(first.grey, second.grey)) is None:
+    if change.is_nothing or _are_unrelated(first, second):
+        return change
+    if (warp := find_warp(first.grey, second.grey)) is None:
         return change
     overlap = warp.overlap()
     if overlap.mean() < THRESHOLDS.same_view_share:
@@ -61,6 +63,12 @@ def compare(first: Edges, second: Edges, *, may_align: bool = True) -> Change:
     if sideways < THRESHOLDS.scroll_drift and (has_bars or down > THRESHOLDS.scroll_pixels):
         return change  # a page has scrolled, so lines have left it
     return replace(aligned, has_camera_moved=True)
+
+
+def _are_unrelated(first: Edges, second: Edges) -> bool:
+    """A camera that shakes or drifts leaves light and dark roughly where they were."""
+    one, other = (each.shades.ravel() - each.shades.mean() for each in (first, second))
+    return bool(one @ other < THRESHOLDS.shaken_layout * np.sqrt((one @ one) * (other @ other)))
 
 
 def _in_place(

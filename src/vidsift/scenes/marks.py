@@ -9,7 +9,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import compress, pairwise
+from itertools import compress, groupby, pairwise
 from typing import NamedTuple
 
 from vidsift.scenes import cells
@@ -41,11 +41,13 @@ class View:
     restless: Cells = 0
     written: Cells = 0  # the cells in which marks have come or gone
     turns: int = 0
+    is_board: bool = False  # its writing grows
     has_camera_moved: bool = False
 
     @property
     def shows_pages(self) -> bool:
-        return self.turns >= THRESHOLDS.page_turns
+        """Then the writing makes the scenes, whoever comes and goes."""
+        return self.turns >= THRESHOLDS.page_turns or self.is_board
 
 
 def _moved(change: Change) -> Cells:
@@ -89,10 +91,13 @@ class Motion:
         self.overlay: Cells = 0
         self.marks = [self.between(n, n + 1) for n in range(len(self.steps))]
         self._learn_overlay()
+        self._find_hidden_turns()
         for number, marks in enumerate(self.marks):
             view = self.views[number]
             view.written |= marks.lost | marks.gained
             view.turns += bool(marks) and self._is_turn(number)
+        for view, numbers in groupby(range(len(candidates)), self.views.__getitem__):
+            view.is_board = self.fills_up(list(numbers), THRESHOLDS.board_ratio)
 
     def change(self, first: int, second: int) -> Change:
         may_align = self.views[first].has_camera_moved or self.views[second].has_camera_moved
@@ -158,8 +163,20 @@ class Motion:
     def writing(self, number: int) -> float:
         """Count the cells of writing that a candidate shows, less what lies in front of it."""
         seen, restless = self.candidates[number].thumbnail, self.views[number].restless
+        if cells.share(restless) > THRESHOLDS.inset_share:
+            restless = 0  # somebody works there, and the writing is behind them
         in_front = seen.ink & self.overlay | self.moving[number] & ~restless
         return (seen.strokes & ~self.overlay & ~restless).bit_count() - in_front.bit_count() / 20
+
+    def fills_up(self, numbers: Sequence[int], ratio: float) -> bool:
+        """Tell that the last third of these candidates shows more writing than the first."""
+        if (third := len(numbers) // 3) < 2:
+            return False
+        early, late = (
+            sorted(map(self.writing, each)) for each in (numbers[:third], numbers[-third:])
+        )
+        at = 3 * (third - 1) // 4  # a high one, in which little is covered
+        return late[at] > ratio * (early[at] + THRESHOLDS.line_cells)
 
     def _is_turn(self, number: int) -> bool:
         """Tell that the marks after a candidate are surely writing, and no rest of a person."""
@@ -206,6 +223,26 @@ class Motion:
             view.restless = cells.in_at_least(view.samples, often)
             if len(view.moves) < max(2, THRESHOLDS.peopled_share * len(view.samples)):
                 view.moves.clear()
+
+    def _find_hidden_turns(self) -> None:
+        """A page may turn while somebody stands before it. Then compare from further apart."""
+        erased = [
+            cells.in_rows(step.lost & each.thumbnail.strokes, THRESHOLDS.line_cells).bit_count()
+            if step.is_same_view and view.moves
+            else 0
+            for step, each, view in zip(self.steps, self.candidates, self.views, strict=False)
+        ]
+        for number, count in enumerate(erased):
+            for reach in (1, 2) if count >= 2 * THRESHOLDS.line_cells else ():
+                first, last = max(0, number - reach), min(len(erased), number + 1 + reach)
+                is_one_view = self.views[first] is self.views[last]
+                if (
+                    is_one_view
+                    and count == max(erased[first:last])
+                    and not any(self.marks[first:last])
+                ):
+                    lines = self._lines(first, last, self.change(first, last))
+                    self.marks[number] = lines if lines.lost else Marks()
 
     def _learn_overlay(self) -> None:
         """Subtitles, tickers and toolbars come and go in a margin while the rest stays."""

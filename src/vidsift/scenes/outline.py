@@ -90,7 +90,7 @@ def outline_of(
                 is_finished or max(map(seconds.__getitem__, equals)) >= THRESHOLDS.held_seconds
             )
             writing = np.array([motion.writing(n) for n in own])
-            is_written = len(each.stages) > 1 or _is_page(own, writing, motion)
+            is_written = len(each.stages) > 1 or _is_page(own, motion)
             written[members] = is_written
             still[members] = is_written or _is_mostly_still(own, motion)
             flaws[members] = is_written * (writing.max() - writing) / COUNT
@@ -174,13 +174,10 @@ def _is_mostly_still(numbers: list[int], motion: Motion) -> bool:
     return 2 * sum(known) >= max(1, len(known))
 
 
-def _is_page(numbers: list[int], writing: NDArray[np.float64], motion: Motion) -> bool:
+def _is_page(numbers: list[int], motion: Motion) -> bool:
     """Tell that the candidates show a page among others, or a board that fills up."""
     views = [motion.views[number] for number in numbers]
-    if any(view.shows_pages for view in views):
-        return True
-    third = len(numbers) // 3
-    if third < 2 or 2 * sum(view.size > 2 for view in views) < len(views):
-        return False
-    early, late = writing[:third].mean(), writing[-third:].mean()
-    return bool(late > THRESHOLDS.filled_ratio * max(early, THRESHOLDS.least_move_cells))
+    is_fixed = 2 * sum(view.size > 2 for view in views) >= len(views)
+    return any(view.shows_pages for view in views) or (
+        is_fixed and motion.fills_up(numbers, THRESHOLDS.filled_ratio)
+    )

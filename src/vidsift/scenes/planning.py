@@ -24,6 +24,7 @@ _FOLLOW_SECONDS = 0.6  # long enough for a speaker to move, and seldom for a sli
 _HINT_ERROR = 0.4  # seconds by which a hint's time may be off
 _FINEST_SECONDS = 1.5  # no shorter gap is searched, but in a short video
 _COARSE_SECONDS = 3.0  # nor one this short for a given k, unless pages are seen to build up
+_SHORT_SLOT_SECONDS = 2.0
 _BUSY_SHARE = 0.3  # of the steps; with fewer that stay in their shot, there are far more shots
 _CHECKING_SHARE = 0.15  # of the allowance is left once k scenes are found, to see that they hold
 _ON_THE_WAY_SHARE = 0.4  # of a long decode may go to more looks, as coming back repeats it
@@ -66,6 +67,8 @@ class Planner:
         looks = effort.first_looks
         if effort.wants_every_scene:
             looks = max(looks, min(4 * effort.frames, round(span.length / _EVERY_SECONDS)))
+        elif span.length < looks * _SHORT_SLOT_SECONDS:  # nothing long can hide between the looks
+            looks = max(round(span.length / _SHORT_SLOT_SECONDS), 3 * looks // 4)
         self._slots = span.cut(max(1, looks))
         self._slot = self._slots[0].length
         self._finest = min(_FINEST_SECONDS, max(self._slot, 2 * _HINT_ERROR))

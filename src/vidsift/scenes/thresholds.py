@@ -26,6 +26,7 @@ class Thresholds:
 
     # Aligning a camera that has moved
     in_place_share: float = 0.6  # of the inked cells; if so many match, the camera stood still
+    shaken_layout: float = 0.5  # correlation of the cells' shades; below it, aligning is not tried
     shift_peak: float = 0.12  # of a phase correlation; unrelated pictures stay below it
     aligned_match: float = 0.55  # correlation of the edges, from which an alignment is believed
     scroll_drift: float = 0.3  # pixels sideways; a page scrolls straighter than any hand pans
@@ -38,6 +39,7 @@ class Thresholds:
     line_cells: int = 9  # of strokes side by side are a line of writing; no body has so many
     near_seconds: float = 1.6  # a face moves within this time, and a slide seldom turns twice
     restless_share: float = 0.25  # of the time; a cell that moves so often belongs to a speaker
+    inset_share: float = 0.1  # of the cells; a larger restless region is no inset camera
     body_cells: int = 10  # how far the still parts of a body reach from those that move
     solid_levels: float = 16.0  # grey levels; a body changes the shade of its cells by more
     fidget_share: float = 0.06  # of the cells; a person who shifts on the spot stirs fewer
@@ -55,7 +57,8 @@ class Thresholds:
     still_share: float = 0.25  # of the cells may move in a still picture, for an inset camera
     page_turns: int = 2  # in one view; from then on its pages are the scenes, not its people
     revised_share: float = 0.06  # of a page's marks; a stage may lose so many, as a typo is mended
-    filled_ratio: float = 1.3  # of a view's strokes, late to early, from which it is a board
+    board_ratio: float = 1.35  # of a view's strokes, late to early; a visitor brings fewer
+    filled_ratio: float = 1.05  # the same for a scene, to take its fullest frame; that risks little
     held_seconds: float = 2.25  # anything briefer in a fixed view is on its way to the next state
 
     # Frames that show no scene
