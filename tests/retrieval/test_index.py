@@ -205,3 +205,22 @@ def test_an_index_and_its_videos_on_s3(cli, flags, library, monkeypatch, here):
             assert best(cli, "blue", "s3://films/index") is None
         finally:
             type(s3).clear_instance_cache()
+
+
+def test_the_upgrade_removes_a_secret_that_version_1_stored(tmp_path):
+    import lancedb
+
+    secret = "0f1e2d3c4b5a6978" * 4
+    place = {"absolute": "", "relative": "", "stamp": "url", "is_first": True, "time": 0.5}
+    row = place | {"spans": [[0.0, 1.0]], "embedding": [1.0, 0.0]}
+    urls = [f"http://127.0.0.1/a.mp4?hm={secret}", *(f"{n}.mp4" for n in range(20))]
+    rows = [row | {"video": f"{n:x}", "source": url} for n, url in enumerate(urls)]
+    lancedb.connect(tmp_path).create_table("moments", rows)
+
+    def has_secret():
+        return any(secret.encode() in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
+
+    catalogue = Catalogue(database := Database(Folder(str(tmp_path))))
+    assert has_secret()
+    catalogue.upgrade()
+    assert (has_secret(), len(catalogue.entries()), len(MomentTable(database))) == (False, 21, 21)

@@ -14,7 +14,7 @@ def write_colour_model(folder, width=32, seed=0):
     """A picture's embedding is its mean colour, and a text's is the colour that it names."""
     generator, same = np.random.default_rng(seed), np.eye(width)
     axes = same[0:8:2] - same[1:8:2]  # red, green, blue and "other"; a layer norm keeps them
-    weights = {"logit_scale": np.log([60.0]), "logit_bias": np.array([-54.0])}
+    weights = {"logit_scale": np.log([100.0]), "logit_bias": np.array([-96.0])}
 
     def faint(*shape):
         return generator.normal(0, 1e-6, shape)

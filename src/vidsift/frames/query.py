@@ -24,7 +24,9 @@ MAX_CHARACTERS = 2000  # The model reads only the first 64 tokens.
 
 WEAK = 0.5  # A hit with a lower score is probably wrong.
 
-_WEAK_FIT = 0.39  # Of the captions of training clips that were present, 5% fitted no frame better.
+# The fit at which a text of one word is weak, and what is added for a longer one, which fits the
+# right frame better. In 90 joined training clips, 4% of their own captions are then weak.
+_WEAK_FIT, _PER_LOG_OF_WORDS, _MOST_WORDS = 0.36, 0.04, 10
 _USUAL_EVEN_ODDS = 0.15  # for weights that were not trained to give a probability
 _SLOPE = 1.2
 _BEST_SCORE = 0.9  # A picture is never as sure as several words that match.
@@ -93,7 +95,8 @@ class Query:
         model = self.embedder.model
         even_odds = -model.logit_bias / model.logit_scale
         unit = even_odds if even_odds > 0 else _USUAL_EVEN_ODDS
-        lead = _SLOPE * (fit / unit - _WEAK_FIT)
+        words = min(len(str(self.wanted).split()), _MOST_WORDS)
+        lead = _SLOPE * (fit / unit - _WEAK_FIT - _PER_LOG_OF_WORDS * math.log(max(1, words)))
         room = _BEST_SCORE - WEAK if lead > 0 else WEAK
         return WEAK + room * math.tanh(lead / room)
 
