@@ -78,7 +78,7 @@ class VideoInMemory(Video):
         if work is None:
             return []
         numbers = sorted(set(map(self._number_at, times)))
-        return map_on_threads(lambda number: work(self._picture_at(number)), numbers)
+        return map_on_threads(lambda number: work(self._picture_at(number)), numbers, self.pixels)
 
     def _number_at(self, time: float) -> int:
         return max(0, int(np.searchsorted(self._times, time + 6e-7, side="right")) - 1)

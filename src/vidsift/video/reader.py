@@ -16,7 +16,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.errors import VideoError
-from vidsift.system import core_count
 from vidsift.times import format_time
 from vidsift.video.colours import StreamColours, check_palette
 from vidsift.video.container import check_size
@@ -28,7 +27,7 @@ from vidsift.video.picture import Picture
 from vidsift.video.readers import Loan, Readers
 from vidsift.video.sizes import PacketSizes, indexed_rows, lists_every_frame
 from vidsift.video.source import Source, VideoInput
-from vidsift.video.threads import map_on_threads
+from vidsift.video.threads import limits_for, map_on_threads, workers_for
 from vidsift.video.timeline import read_timeline
 from vidsift.video.webp import copy_to_mov, is_animated_webp
 
@@ -39,9 +38,7 @@ _KEPT_BYTES = 64 << 20  # of the frames of a cheap stretch
 _AUDITED_BYTES = 16 << 20
 _AUDITED_FRAMES = 4_000
 _LISTED_BYTES, _LISTED_FRAMES = 64 << 20, 40_000  # the most to read for the sizes of frames
-_MAX_DECODERS, _MAX_THREADS = 4, 8  # each holds several frames
 _PIXELS_PER_DECODER = 1_000_000  # with fewer to decode, opening the file again takes longer
-_QUEUED_PIXELS = 20_000_000
 _EARLIER_KEYS = 3  # how far back to go when a keyframe gives no picture at once
 _LONG_RUN = 32  # packets; a shorter run is paused only when the next call seems to need it
 
@@ -90,7 +87,8 @@ class Video:
                 self._colours = StreamColours.of(reader.stream.codec_context)
                 self._timeline = read_timeline(reader)
                 on_failure.pop_all()
-            self._readers = Readers(reader, self._timeline)
+            self._limits = limits_for(reader.stream.codec_context)
+            self._readers = Readers(reader, self._timeline, self._limits.paused_runs)
             opened.callback(self._readers.close)
             self._describe(reader)
             self._opened = opened.pop_all()
@@ -254,18 +252,18 @@ class Video:
         if self._decoded and (
             pictures := self._decoded.pictures_at([*map(self._seconds, targets)])
         ):
-            return map_on_threads(work, pictures) if work else []
+            return map_on_threads(work, pictures, self.pixels) if work else []
         runs = self._runs(targets)
         self._readers.turn_to(runs[0][0], runs[0][1][0])
         is_walking = runs[0][0] == self._last_key or not self._timeline.clock.can_seek
         self._last_key = last_key = runs[-1][0]
-        cores = core_count()
+        limits = self._limits
         # Separate runs share out best. Threads inside a decoder report damage late.
         worthwhile = 1 + int(self.duration * self.rate * self.pixels / _PIXELS_PER_DECODER)
-        decoders = min(len(runs), cores, _MAX_DECODERS, worthwhile)
+        decoders = min(len(runs), limits.decoders, worthwhile)
         decoders = decoders if self._timeline.clock.can_seek else 1
-        threads = 1 if self.is_cheap(self.duration) else min(cores, _MAX_THREADS) // decoders
-        room = threading.Semaphore(max(cores, _QUEUED_PIXELS // self.pixels))
+        threads = 1 if self.is_cheap(self.duration) else limits.decoding_threads // decoders
+        room = threading.Semaphore(limits.queued_frames)
         stop = threading.Event()
         results: dict[float, Future[T]] = {}
 
@@ -283,7 +281,10 @@ class Video:
                     results[picture.time] = result = working.submit(work, picture)
                     result.add_done_callback(finished)
 
-        with ThreadPoolExecutor(cores) as working, ThreadPoolExecutor(decoders) as decoding:
+        with (
+            ThreadPoolExecutor(workers_for(self.pixels)) as working,
+            ThreadPoolExecutor(decoders) as decoding,
+        ):
             try:
                 list(decoding.map(decode, runs))
                 return [results[time].result() for time in sorted(results)]

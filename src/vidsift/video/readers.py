@@ -12,8 +12,6 @@ from vidsift.video.decoder import Run
 from vidsift.video.packets import PacketReader
 from vidsift.video.timeline import Timeline
 
-_MAX_PAUSED = 6  # a walk needs one for each time that it goes back over the same stretch
-
 
 @dataclass(eq=False)
 class Loan:
@@ -24,7 +22,8 @@ class Loan:
 class Readers:
     """Any thread may borrow one."""
 
-    def __init__(self, first: PacketReader, timeline: Timeline) -> None:
+    def __init__(self, first: PacketReader, timeline: Timeline, max_paused: int) -> None:
+        self._max_paused = max_paused
         self._source, self._timeline = first.source, timeline
         self._idle = [Loan(first)]
         self._lock = threading.Lock()
@@ -49,7 +48,7 @@ class Readers:
                 loan.run = None
             with self._lock:
                 self._idle.append(loan)
-                for oldest in [each for each in self._idle if each.run][:-_MAX_PAUSED]:
+                for oldest in [each for each in self._idle if each.run][: -self._max_paused]:
                     oldest.run = None
 
     def turn_to(self, key: int, target: int) -> None:
@@ -88,7 +87,7 @@ class Readers:
         if behind := [loan for loan in free if places[loan] < key]:
             return max(behind, key=places.__getitem__)
         furthest = max(free, key=places.__getitem__, default=None)
-        has_room = len(self._idle) <= _MAX_PAUSED
+        has_room = len(self._idle) <= self._max_paused
         if furthest and has_room and self._is_just_ahead(places[furthest], key, key):
             return None
         return furthest
