@@ -32,7 +32,7 @@ def decode_text(data: bytes, *, prose: bool = False, latin: str = "cp1252") -> s
     sample = {} if prose else _LIST_SAMPLE
     matches = from_bytes(data, threshold=math.inf, cp_isolation=encodings, **sample)
     # Accented text is valid UTF-8 only by design, but the library ranks mixed scripts as garbled.
-    utf8 = (m for m in matches if "utf_8" in m.could_be_from_charset and m.multi_byte_usage)
+    utf8 = (m for m in matches if "utf_8" in m.could_be_from_charset and not data.isascii())
     plausible = (m for m in matches if not prose or m.bom or m.chaos < _MAX_CHAOS)
     if (match := next(chain(utf8, plausible), None)) is None:
         raise DatasetError("its text is in an unknown encoding: save the file as UTF-8")
