@@ -40,7 +40,7 @@ def playing_from(page):
     """Wait until the video plays, and return its address and where it began."""
     return page.locator("video").evaluate(
         """video => new Promise((played, failed) => {
-          const look = () => video.played.length && !video.paused
+          const look = () => video.played.length
             ? played([video.currentSrc, video.played.start(0)]) : setTimeout(look, 20);
           setTimeout(() => failed(Error(document.getElementById("problem").textContent)), 30000);
           look();

@@ -18,6 +18,7 @@ CELL_WIDTH, _CELL_HEIGHT = 384, 216
 _COLUMNS, _MOST_HITS = 3, 60
 _MARGIN, _GAP, _TITLE_HEIGHT, _LABEL_HEIGHT = 20, 8, 48, 46
 _LINE_HEIGHT, _LINE_LETTERS, _WORD_LINES, _LETTERS_BEFORE_MATCH = 18, 52, 2, 30
+_PLAIN_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2022", "''\"\"---")
 _INK, _GREY, _RULE, _PICK = "#1c2330", "#667085", "#e1e4ea", "#d9480f"
 
 
@@ -59,7 +60,8 @@ def _lines_of(hit: Hit) -> list[str]:
     """Return the words around the match."""
     first = hit.highlights[0][0] if hit.highlights else 0
     cut = hit.words.rfind(" ", 0, max(0, first - _LETTERS_BEFORE_MATCH)) + 1
-    text = drawable("... " * bool(cut) + " ".join(hit.words[cut:].split()), 1000)
+    words = " ".join(hit.words[cut:].translate(_PLAIN_MARKS).split())
+    text = drawable("... " * bool(cut) + words, 1000)
     if text.count("?") > len(text) / 2:
         return ["(in a script that only search.html can show)"]
     return textwrap.wrap(text, _LINE_LETTERS, max_lines=_WORD_LINES, placeholder=" ...")

@@ -82,6 +82,8 @@ class Viewer {
     this.dialog.onkeydown = (event) => {
       if (!event.ctrlKey && !event.metaKey && !event.altKey) byId(this.keys[event.key.toLowerCase()])?.click();
     };
+    // After a click on a button, Space should pause, and not press that button again.
+    this.dialog.onclick = (event) => void (event.detail && event.target.closest("button") && this.video.focus());
     this.dialog.onmousedown = (event) => event.target === this.dialog && this.dialog.close();
     this.dialog.onclose = () => {
       if (this.dialog.open) return; // It was opened again before the event came.
@@ -96,7 +98,7 @@ class Viewer {
     this.stop();
     const places = (hit?.places?.length ? hit.places : [source]).join(", also at ");
     refill(byId("playing"), baseName(source), html("span", { class: "quiet" },
-      [hit && `Hit ${rank + 1} of ${count}, at ${clock(hit.time)} in ${clock(hit.start)} to ${clock(hit.end)}`, places !== baseName(source) && places]
+      [hit && `Hit ${rank + 1} of ${count}, ${clock(hit.start)} to ${clock(hit.end)}`, places !== baseName(source) && places]
         .filter(Boolean).join(" · ")));
     refill(byId("matched"), hit && [tagsOf(hit), hit.words ? marked(hit.words, hit.highlights) : MEANINGS[hit.weak ? "weak" : "seen"]]);
     byId("earlier").hidden = byId("later").hidden = !hit;

@@ -87,7 +87,8 @@ function showHits(view) {
     hitCardsOf(hits, (hit) => hit.thumbnail ?? thumbnailUrl(hit.video, hit.time), playHit),
     hits.length === countOf(view) && hits.length < facts.maxHits);
   const good = hits.filter((hit) => !hit.weak), inVideos = new Set(good.map((hit) => hit.video)).size;
-  if (good.length) tell(`${counted(good.length, "hit")} in ${counted(inVideos, "video")}, the best first`);
+  const weak = good.length < hits.length ? `, then ${counted(hits.length - good.length, "weak one")}` : "";
+  if (good.length) tell(`${counted(good.length, "hit")} in ${counted(inVideos, "video")}, the best first${weak}`);
   else if (hits.length) tell(`Nothing matches well, and these are only the nearest hits. ${advice(view)}`, "warning");
   else tell(`Nothing was found. ${advice(view)}`);
 }

@@ -54,8 +54,8 @@ class Watching {
       closed: () => (this.session?.abort(), closed()),
       more: [
         html("div", { class: "tools" },
-          button("from", "Start the clip at the playhead. Key: I", () => this.setClip(this.time, Math.max(this.clip.end, this.time))),
-          button("to", "End the clip at the playhead. Key: O", () => this.setClip(Math.min(this.clip.start, this.time), this.time)),
+          button("from", "Start the clip at the playhead. Key: I", () => this.startClip(this.time)),
+          button("to", "End the clip at the playhead. Key: O", () => this.endClip(this.time)),
           button("save", "Key: S", () => this.save(), "Save clip"),
           html("span", { id: "note", class: "quiet", role: "status" }),
           button("like", null, () => this.frame().then(like), "Find similar frames"),
@@ -128,6 +128,7 @@ class Watching {
   goTo(time) {
     this.wantedTime = time;
     if (!this.viewer.video.hidden) this.viewer.seek(time + this.firstFrameAt);
+    this.viewer.video.focus();
     this.follow(time);
   }
 
@@ -137,6 +138,14 @@ class Watching {
 
   tell(message, isError = false) {
     refill(byId("note"), message).classList.toggle("error", isError);
+  }
+
+  startClip(time) {
+    this.setClip(time, time < this.clip.end ? this.clip.end : Math.min(time + USUAL_CLIP, this.video.duration));
+  }
+
+  endClip(time) {
+    this.setClip(time > this.clip.start ? this.clip.start : Math.max(0, time - USUAL_CLIP), time);
   }
 
   setClip(start, end) {
