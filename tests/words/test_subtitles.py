@@ -80,6 +80,18 @@ def test_encodings(talk, encoding, text):
     assert vidsift.transcribe(talk).cues == (Cue(1, 2, text),)
 
 
+@pytest.mark.parametrize(
+    ("name", "language", "encoding", "text"),
+    [
+        ("talk.pl.srt", None, "cp1250", "Dzień dobry, dziś mówimy o powłoce i błędach."),
+        ("talk.srt", "tr", "cp1254", "Bugün temel komutları öğreneceğiz."),
+    ],
+)
+def test_the_language_tells_the_code_page(talk, name, language, encoding, text):
+    talk.with_name(name).write_text(f"1\n0:01 --> 0:02\n{text}\n", encoding)
+    assert vidsift.transcribe(talk, language=language).text == text
+
+
 def test_the_best_track_is_taken(german, tmp_path):
     def with_tracks(*tracks):
         files = [(subtitle(tmp_path / f"{n}.srt", f"<i>{n}</i>"), *t) for n, t in enumerate(tracks)]

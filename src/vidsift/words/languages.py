@@ -16,6 +16,16 @@ _NAMES = {
 _SAME_SPEECH = {"nb": "no", "fil": "tl"}
 # Most words of three letters, such as `old` and `new`, are also the code of some small language.
 _THREE_LETTER_CODES = "haw", "yue"
+_LATIN_CODE_PAGES = {
+    **dict.fromkeys(("bs", "cs", "hr", "hu", "pl", "ro", "sk", "sl", "sq", "sr"), "cp1250"),
+    **dict.fromkeys(("az", "tr"), "cp1254"),
+    **dict.fromkeys(("et", "lt", "lv"), "cp1257"),
+}
+
+
+def latin_code_page(language: str | None) -> str:
+    """Return the one that Windows saves this language in. Their bytes do not tell them apart."""
+    return _LATIN_CODE_PAGES.get(language or "", "cp1252")
 
 
 def language_code(tag: str | None) -> str | None:

@@ -16,7 +16,7 @@ from vidsift.urls import public_name
 from vidsift.video.recording import Recording, Track
 from vidsift.video.source import Source
 from vidsift.words.cue import Cue
-from vidsift.words.languages import language_code
+from vidsift.words.languages import language_code, latin_code_page
 from vidsift.words.not_speech import (
     is_marked_as_descriptions,
     is_telemetry,
@@ -51,8 +51,8 @@ class _Choice(NamedTuple):
     flags: frozenset[str]
 
 
-def read_named(recording: Recording, path: str) -> Transcript:
-    return _read_file(recording, named_sidecar(path), is_named=True)
+def read_named(recording: Recording, path: str, language: str | None) -> Transcript:
+    return _read_file(recording, named_sidecar(path), language, is_named=True)
 
 
 def read_best(
@@ -69,7 +69,7 @@ def read_best(
     for choice in choices:
         try:
             if isinstance(choice.place, Sidecar):
-                found = _read_file(recording, choice.place, is_named=False)
+                found = _read_file(recording, choice.place, language, is_named=False)
             else:
                 found = _read_track(recording, choice.place, start, end)
         except VideoError as error:
@@ -111,10 +111,13 @@ def _ranked(recording: Recording, sidecars: list[Sidecar], wanted: str | None) -
     return sorted(choices, key=rank)
 
 
-def _read_file(recording: Recording, sidecar: Sidecar, *, is_named: bool) -> Transcript:
+def _read_file(
+    recording: Recording, sidecar: Sidecar, wanted: str | None, *, is_named: bool
+) -> Transcript:
+    language = sidecar.language or wanted
     name = public_name(sidecar.path)
     try:
-        text = _read_text(sidecar.path)
+        text = _read_text(sidecar.path, language)
     except VidsiftError as error:
         raise VideoError(f"cannot use {name}: {error.message}", "bad_subtitles") from None
     subtitles, bad_lines = parse_subtitles(text)
@@ -141,7 +144,7 @@ def _read_file(recording: Recording, sidecar: Sidecar, *, is_named: bool) -> Tra
     return Transcript(recording.name, cues, sidecar.language, "subtitle_file", name, (*warnings,))
 
 
-def _read_text(path: str) -> str:
+def _read_text(path: str, language: str | None) -> str:
     with closing(Source(path)) as source:
         if source.size > MAX_SUBTITLE_BYTES:
             raise VideoError(f"a subtitle file is limited to {MAX_SUBTITLE_BYTES >> 20} MiB")
@@ -149,7 +152,7 @@ def _read_text(path: str) -> str:
         while block := source.read_at(len(data), MAX_SUBTITLE_BYTES):
             data += block
         source.check()
-    return decode_text(data, prose=True)
+    return decode_text(data, prose=True, latin=latin_code_page(language))
 
 
 def _read_track(recording: Recording, track: Track, start: float, end: float | None) -> Transcript:

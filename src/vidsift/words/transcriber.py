@@ -136,7 +136,7 @@ class Transcriber:
 
     def _subtitles(self, recording: Recording, start: float, end: float | None) -> Transcript:
         if self._named_file:
-            found = read_named(recording, self._named_file)
+            found = read_named(recording, self._named_file, self.language)
         elif self.subtitles == "auto":
             may_read = self.may_read or (lambda path: True)
             found = read_best(recording, self.language, start, end, may_read)
