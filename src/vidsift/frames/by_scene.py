@@ -69,7 +69,7 @@ def choose_by_scene(
         spans_of(owners.tolist(), edges),
         curve_of(seen.times, own),
         warnings + cap_warnings(wanted, k, "stages" if request.stages else "scenes"),
-        outline.embeddings[picks],
+        stacked([outline.embedding_rows[number] for number in picks]),
         spans_of(own_scene.tolist(), edges)[: len(picks)],
     )
 

@@ -102,6 +102,8 @@ class _Grouping:
         if is_next and self._ends_at_a_turn(state):
             return _Relation.UNRELATED
         if is_next or (self._is_in_fixed_view(state) and self._is_in_fixed_view(later)):
+            if motion.erases_writing(first, second) and motion.erases_writing(second, first):
+                return _Relation.UNRELATED
             change, view = motion.change(first, second), motion.views[first]
             may_be_person = bool(view.moves and change.solid) and not view.shows_pages
             if (marks := motion.between(first, second)) and not may_be_person:

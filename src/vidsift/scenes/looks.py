@@ -26,8 +26,8 @@ from vidsift.scenes.thumbnail import (
 from vidsift.video.picture import Picture
 from vidsift.video.threads import map_on_threads
 
-_BYTES_IN_MEMORY = 24_000_000  # about 200 candidates; more go to a temporary file
-_CACHED_EDGES = 32  # at 0.3 MB each
+_BYTES_IN_MEMORY = 12_000_000  # about 100 candidates; more go to a temporary file
+_CACHED_EDGES = 24  # at 0.3 MB each
 
 
 class Looks:

@@ -156,6 +156,15 @@ class Motion:
         reach = 2 * THRESHOLDS.body_cells
         return cells.grown(cells.flooded(seeds, cells.grown(_like_a_body(change)), reach))
 
+    def erases_writing(self, first: int, second: int) -> bool:
+        """Tell that lines of writing are gone where nobody walks, though they seemed to move."""
+        view = self.views[first]
+        if view.moves or not (lost := self.change(first, second).lost):
+            return False
+        strokes = self.candidates[first].thumbnail.strokes & ~view.restless & ~self.overlay
+        lines = cells.in_rows(lost & strokes, THRESHOLDS.line_cells)
+        return lines.bit_count() > THRESHOLDS.erased_share * strokes.bit_count()
+
     def unrest(self, number: int) -> float:
         """Return the share of a candidate's cells that are moving."""
         return cells.share(self.moving[number] & ~self.overlay)
@@ -189,22 +198,25 @@ class Motion:
         """A cell moves if it differs from both neighbours, and they are too near for new slides."""
         gaps = [b.time - a.until <= THRESHOLDS.near_seconds for a, b in pairwise(self.candidates)]
         is_near, steps = [False, *gaps, False], [OTHER_VIEW, *self.steps, OTHER_VIEW]
+        lasts = [c.until - c.time >= THRESHOLDS.near_seconds / 3 for c in self.candidates]
+        moved = [_moved(step) for step in steps]
+        unheld = [0 if lasts[n] else moved[n] & moved[n + 1] for n in range(len(lasts))]
+        is_held = [not cells.in_lines(each, THRESHOLDS.mark_cells) for each in unheld]
         view = View()
-        for number, candidate in enumerate(self.candidates):
+        for number, moving in enumerate(unheld):
             before, after = steps[number : number + 2]
             view = view if before.is_same_view else View()
             view.size += 1
             view.has_camera_moved |= before.has_camera_moved
-            is_lasting = candidate.until - candidate.time >= THRESHOLDS.near_seconds / 3
-            moving = 0 if is_lasting else _moved(before) & _moved(after)
             near_steps = compress((before, after), is_near[number : number + 2])
-            was_watched = (
-                is_lasting
-                or (is_near[number] and is_near[number + 1])
-                or (is_near[number + 1] and (candidate.time in followed or number == 0))
-                or (is_near[number] and self.candidates[number - 1].time in followed)
-                or (is_near[number] and number == len(gaps))
-            )
+            partners = list(compress((number - 1, number + 1), is_near[number : number + 2]))
+            was_watched = lasts[number] or len(partners) == 2
+            if not was_watched and partners:
+                # One near neighbour is evidence only if it was not put there to catch a change,
+                # and if a change shows in both: otherwise a page turned between the two.
+                is_asked = self.candidates[min(number, *partners)].time in followed
+                is_asked |= number in (0, len(gaps))
+                was_watched = is_asked and (is_held[number] or not is_held[partners[0]])
             if was_watched:
                 view.samples.append(moving)
                 is_body = any(_like_a_body(step) & moving for step in near_steps)
@@ -213,9 +225,9 @@ class Motion:
             self.views.append(view)
             self.is_watched.append(was_watched)
             self.moving.append(moving if was_watched else 0)
-            self.is_known.append(was_watched or not cells.in_lines(moving, THRESHOLDS.mark_cells))
+            self.is_known.append(was_watched or is_held[number])
             self.is_camera_still.append(
-                is_lasting
+                lasts[number]
                 or any(s.is_same_view and not s.has_camera_moved for s in (before, after))
             )
         for view in set(self.views):

@@ -75,6 +75,7 @@ class Planner:
         self._least_value = _LEAST_VALUE * min(self._slot, _EVERY_SECONDS)
         self._asked: list[float] = []
         self._spent = 0.0
+        self._unexplained: set[float] = set()  # candidates whose writing the next one lacks
         self.followed: set[float] = set()
 
     def first_times(self) -> list[float]:
@@ -108,6 +109,11 @@ class Planner:
             return []
         finest = min(_COARSE_SECONDS, self._span.length / 5) if is_given_k and not builds_up else 0
         costs.read_sizes()
+        self._unexplained = {
+            motion.candidates[n].time
+            for n in range(len(motion.steps))
+            if motion.views[n].shows_pages and motion.erases_writing(n, n + 1)
+        }
         wishes = list(self._follows(outline, motion))
         if effort.times is None:
             wishes += self._gaps(outline, max(finest, self._finest), only_page_ends=has_enough)
@@ -208,6 +214,8 @@ class Planner:
             return _UNKNOWN
         pair = slice(number - 1, number + 1)
         if outline.scene[number - 1] != outline.scene[number] or not outline.shows[pair].all():
+            return _NEW_SCENE
+        if outline.times[number - 1] in self._unexplained:
             return _NEW_SCENE
         if outline.stage[number - 1] != outline.stage[number]:
             return _NEW_SCENE if self._effort.wants_stages else _NO_CHANGE

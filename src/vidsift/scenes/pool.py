@@ -27,7 +27,7 @@ T = TypeVar("T")
 Progress: TypeAlias = Callable[[int, int], None]  # candidates done, candidates planned
 Examine: TypeAlias = Callable[[Picture], Thumbnail]  # it may note more of the picture
 
-_KEPT_BYTES = 64_000_000  # of decoded frames, so that few winners are decoded twice
+_KEPT_BYTES = 48_000_000  # of decoded frames, so that few winners are decoded twice
 _DIM_CONTRAST = 64  # of 255
 _BLANK_SPEED_UP = 12  # blank footage decodes so many times faster
 _FEW, _SEVERAL, _MANY = 6, 32, 96  # further frames to look at in a bin
