@@ -17,6 +17,7 @@ from vidsift.cli.help import (
     command,
     under,
 )
+from vidsift.cli.memory import use_one_heap
 from vidsift.cli.terminal import print_table, printable
 from vidsift.errors import UsageError
 from vidsift.frames.candidate_count import parse_count
@@ -142,6 +143,7 @@ def select(**asked: Any) -> int:
     output = asked["output"] or ""
     if output.lower().endswith((".pdf", ".md")) and not os.path.isdir(output):
         raise UsageError(f"select saves frames in a folder: for {output}, use vidsift notes")
+    use_one_heap()
     batch = Batch.take(asked)
     return batch.run(select_task(batch, asked), _print)
 

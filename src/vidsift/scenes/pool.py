@@ -153,7 +153,8 @@ class Pool:
         """Call `work` on these candidates' pictures, and decode again those that were not kept."""
         wanted = set(times)
         kept = {time: picture for _, time, picture in self._kept if time in wanted}
-        results = dict(zip(kept, map_on_threads(work, list(kept.values())), strict=True))
+        done = map_on_threads(work, list(kept.values()), self._video.pixels)
+        results = dict(zip(kept, done, strict=True))
         again = sorted(wanted - kept.keys())
         results.update(zip(again, self._video.map_again(again, work), strict=True))
         return [results[time] for time in times]
