@@ -26,7 +26,8 @@ _FINEST_SECONDS = 1.5  # no shorter gap is searched, but in a short video
 _COARSE_SECONDS = 3.0  # nor one this short for a given k, unless pages are seen to build up
 _SHORT_SLOT_SECONDS = 2.0
 _BUSY_SHARE = 0.3  # of the steps; with fewer that stay in their shot, there are far more shots
-_CHECKING_SHARE = 0.15  # of the allowance is left once k scenes are found, to see that they hold
+_BUILDING_UP = 1.2  # stages a scene, from which pages are taken to build up
+_CHECKING_SHARE = 0.1  # of the allowance is left once k scenes are found, to see that they hold
 _ON_THE_WAY_SHARE = 0.4  # of a long decode may go to more looks, as coming back repeats it
 _SAMPLES_OF_A_VIEW = 6  # enough to learn where it always moves
 _EVERY_SECONDS = 10.0  # between the first looks for every scene
@@ -87,7 +88,8 @@ class Planner:
                 times.append(slot.centre)
             elif (key := next((key for key in keys if key >= slot.start), None)) is not None:
                 times.append(key)
-        for part in self._span.cut(len(self._slots) // 2):
+        fewest = 1 if self._effort.wants_every_scene else self._effort.frames
+        for part in self._span.cut(max(fewest, len(self._slots) // 2)):
             place = bisect_left(times, part.start)
             if place == len(times) or times[place] >= part.end:
                 times.insert(place, part.start + min(part.length / 4, _HINT_ERROR))
@@ -98,14 +100,14 @@ class Planner:
         """Return the most promising times that the allowance pays for."""
         effort, costs = self._effort, self._costs
         is_given_k = effort.times is None and not effort.wants_every_scene
-        builds_up = outline.stage_count > outline.scene_count
+        builds_up = outline.stage_count > _BUILDING_UP * outline.scene_count
         has_enough = is_given_k and outline.scene_count >= effort.frames
         if is_given_k and _is_busy(outline, motion, has_enough):
             return []
         allowance = effort.allowance + effort.allowance_per_scene * self._found(outline, motion)
-        if has_enough and not builds_up:
-            allowance *= _CHECKING_SHARE
-        if (left := allowance - self._spent) < costs.of_look:
+        if has_enough:  # the more scenes to choose from, the less of the looking serves a pick
+            allowance *= effort.frames / outline.scene_count if builds_up else _CHECKING_SHARE
+        if (left := allowance - self._spent) < 3 * costs.of_look:  # a pass has a cost of its own
             return []
         finest = min(_COARSE_SECONDS, self._span.length / 5) if is_given_k and not builds_up else 0
         costs.read_sizes()
