@@ -84,7 +84,7 @@ def test_encodings(talk, encoding, text):
     ("name", "language", "encoding", "text"),
     [
         ("talk.pl.srt", None, "cp1250", "Dzień dobry, dziś mówimy o powłoce i błędach."),
-        ("talk.srt", "tr", "cp1254", "Bugün temel komutları öğreneceğiz."),
+        ("talk.srt", "tr", "cp1254", "Bugün şunu öğreneceğiz."),
     ],
 )
 def test_the_language_tells_the_code_page(talk, name, language, encoding, text):

@@ -68,7 +68,6 @@ def take_transcriber(
 
 @command(
     "transcribe talk.mp4 > talk.vtt",
-    "transcribe talk.mp4 --format text --language de",
     "transcribe talks/ -o transcripts",
     epilog=INPUT_HELP,
 )
