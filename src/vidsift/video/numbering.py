@@ -21,8 +21,11 @@ def frames_before_key(reader: PacketReader, key: int) -> int | None:
         return None  # AVI's index points at the 8 bytes before a frame
     # An edit list hides frames. It hides some at the start, or the index grows by what it repeats.
     is_plain = len(entries) == reader.stream.frames
-    looked_at = islice(entries, min(place, _MOST_OPENING_FRAMES) if is_plain else place)
-    hidden = sum(map(attrgetter("is_discard"), looked_at))
+    if is_plain and not any(entry.is_discard for entry in islice(entries, MAX_REORDER + 1)):
+        hidden = 0
+    else:
+        looked_at = islice(entries, min(place, _MOST_OPENING_FRAMES) if is_plain else place)
+        hidden = sum(map(attrgetter("is_discard"), looked_at))
     # In an open group, some frames are stored after the keyframe and shown before it.
     leading = sum(each.stamp < key and not each.data.is_discard for each in following)
     return int(place - hidden + leading)
