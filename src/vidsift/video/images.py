@@ -26,4 +26,4 @@ def _saved(image: Image.Image, image_format: str, file: Any) -> bytes:
     file.name = f"image.{image_format}"
     image.save(file, **_OPTIONS[image_format])
     file.seek(0)
-    return file.read()
+    return bytes(file.read())
