@@ -136,3 +136,11 @@ def test_models_lists_size_and_licence(cli):
     assert list(records) == list(BUILT_IN)
     assert 1 < records["default"]["size_mb"] < 15
     assert "non-commercial" in records["peek"]["licence"]
+
+
+@pytest.mark.parametrize("name", ["slides.pdf", "slides.MD"])
+def test_a_document_as_the_output_points_to_notes(cli, plain, tmp_path, name):
+    result = cli("select", plain, "-o", tmp_path / name)
+    assert (result.status, result.err.count("\n")) == (2, 1)
+    assert "vidsift notes" in result.err
+    assert not (tmp_path / name).exists()

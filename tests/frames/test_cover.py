@@ -255,7 +255,7 @@ def test_true_frames_whose_spans_tile_the_stretch(plain, k, first, length, candi
     "options",
     [
         {"k": "auto", "pick": "stratified"}, {"k": "auto", "selector": "uniform"}, {"k": "many"},
-        {"k": 4, "max_frames": 9}, {"k": "auto", "max_frames": 0},
+        {"k": 4, "max_frames": 9}, {"k": "auto", "max_frames": 0}, {"k": 4, "stages": True},
     ],
 )  # fmt: skip
 def test_a_wrong_call_for_auto_is_refused_before_the_file_is_opened(options):

@@ -94,9 +94,10 @@ def _in_place(
 
     noise = THRESHOLDS.noise_margin * quantile(difference[inside], 0.25)
     floor = THRESHOLDS.ink_energy + min(noise, 4 * THRESHOLDS.ink_energy)
-    spill = THRESHOLDS.spill_share if overlap is None else THRESHOLDS.warped_spill_share
-    floors = floor + spill / 2 * highest_nearby(both)
-    stirred = reshaded | (difference > floors + THRESHOLDS.stirred_share * both)
+    strongest = highest_nearby(both) / 2
+    spill = (THRESHOLDS.spill_share,) * 2 if overlap is None else THRESHOLDS.warped_spill_shares
+    floors = floor + np.array(spill, np.float32)[:, None, None] * strongest
+    stirred = reshaded | (difference > floors[0] + THRESHOLDS.stirred_share * both)
     is_reshaped = shared < THRESHOLDS.same_shape * np.sqrt(before * after)
 
     def missing(energy: Floats) -> Cells:

@@ -18,6 +18,7 @@ _SCENE_SHARE = 0.15  # of the votes go to the scenes equally, and the rest by th
 # What these are worth in distance: one deviation of the score, a factor of e in sharpness, and a
 # whole picture that is hidden or not yet written.
 _SCORE, _SHARPNESS, _FLAW = 0.03, 0.05, 30.0
+_BESIDE_A_FADE = 0.15  # such a frame may be in its last moments
 _NOTHING = 1e-3  # a gain that noise alone can give
 _REPEAT = 0.3  # a query's match loses all of its worth when it is this close to a pick
 
@@ -69,7 +70,8 @@ def _merit(outline: Outline, usable: NDArray[np.bool_], scores: Scores) -> _Floa
     means = np.bincount(outline.scene, scores * usable) / counts
     deviation = max(1e-6, (scores - means[outline.scene])[usable].std())
     merit = _SCORE * scores / deviation + _SHARPNESS * np.log(outline.sharpness + 1)
-    return np.asarray(merit - _FLAW * outline.flaws)
+    hidden = np.pad(~outline.shows, 1)
+    return np.asarray(merit - _FLAW * outline.flaws - _BESIDE_A_FADE * (hidden[:-2] | hidden[2:]))
 
 
 def _spread_out(
