@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import chain, pairwise
 from statistics import median
@@ -14,6 +15,7 @@ PARAGRAPH_GAP = 2.2  # line heights; code keeps its indentation across two empty
 # as a table's cells.
 CELL_CHARACTERS = 12
 MAX_INDENT = 24  # characters; text further in stands on its own
+_CODE = re.compile(r"[{}\[\]=;_$<]|\w\(|--\w|^\w+:( \S+)?$")
 _BRACKETS = set("()[]{}")
 
 Row = list[TextBox]
@@ -130,16 +132,16 @@ def _says_something(row: Row) -> bool:
 
 
 def _indents(rows: list[Row], character: float) -> list[int]:
-    """Return each row's indentation. Rows that start at one place get the same, as code needs."""
+    """Return each row's indentation. Rows that start at one place get the same, as code needs.
+
+    Prose gets none: whether a line's box takes in its bullet is a matter of chance.
+    """
+    if sum(any(_CODE.search(box.text) for box in row) for row in rows) < len(rows) / 3:
+        return [0] * len(rows)
     starts: list[float] = []
     for left in sorted(row[0].left for row in rows):
         if not starts or left - starts[-1] > character * 1.2:
             starts.append(left)
-    centres = [(row[0].left + row[-1].right) / 2 for row in rows]
-    indents = []
-    for row, centre in zip(rows, centres, strict=True):
-        start = max(start for start in starts if start <= row[0].left)
-        indent = 2 * round((start - starts[0]) / character / 2)
-        is_centred = sum(abs(centre - other) < character for other in centres) > len(rows) / 2
-        indents.append(0 if is_centred or indent > MAX_INDENT else indent)
-    return indents
+    own = (max(start for start in starts if start <= row[0].left) for row in rows)
+    indents = (2 * round((start - starts[0]) / character / 2) for start in own)
+    return [indent if indent <= MAX_INDENT else 0 for indent in indents]
