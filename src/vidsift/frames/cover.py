@@ -27,7 +27,7 @@ class Cover:
         """`votes` says how much it matters that each candidate is shown."""
         self._outline, self._votes = outline, votes
         self.picks: list[int] = []
-        self._left = np.full(len(votes), UNSHOWN)
+        self._left, self._counted = np.full(len(votes), UNSHOWN), 0  # by so many of the picks
         # What all of the video has in common is shown by any frame.
         points = np.stack(outline.appearances)
         points -= (outline.seconds / outline.seconds.sum()).astype(np.float32) @ points
@@ -59,9 +59,7 @@ class Cover:
         return np.asarray(self._halves[members] - self._points[members] @ mean, np.float64)
 
     def take(self, numbers: Iterable[int]) -> None:
-        for number in numbers:
-            self.picks.append(number)
-            self._left = np.minimum(self._left, self.missed(number))
+        self.picks += numbers
 
     def extend(self, among: Iterable[int], until: int, least_gain: float = 0) -> None:
         """Pick until there are so many picks, or until none gains more than `least_gain`."""
@@ -99,6 +97,9 @@ class Cover:
         return owners
 
     def _gain(self, number: int) -> float:
+        for pick in self.picks[self._counted :]:
+            self._left = np.minimum(self._left, self.missed(pick))
+        self._counted = len(self.picks)
         return float(self._votes @ (self._left - self.missed(number)).clip(min=0))
 
 

@@ -13,7 +13,7 @@ from vidsift.scenes.marks import Motion
 from vidsift.scenes.states import State, is_calm, is_still
 from vidsift.scenes.thresholds import THRESHOLDS
 
-_REMEMBERED = 256  # scenes among which a comeback is sought, so that time stays linear
+_REMEMBERED = 100  # scenes among which a comeback is sought, so that time stays linear
 _COMPARED = 2  # of them, by each cheap measure, are compared in full
 
 

@@ -31,7 +31,7 @@ _CACHED_EDGES = 24  # at 0.3 MB each
 
 
 class Looks:
-    """Candidates are named by their times. Nothing is compared or embedded twice."""
+    """Candidates are named by their times. Comparisons and embeddings are remembered."""
 
     def __init__(self, encoder: OnnxEncoder, also: Callable[[Picture], None] | None) -> None:
         self._encoder, self._also = encoder, also
@@ -39,6 +39,7 @@ class Looks:
         self._places: dict[float, int] = {}
         self._edges: OrderedDict[float, Edges] = OrderedDict()
         self._changes: dict[tuple[float, float], Change] = {}
+        self._older_changes: dict[tuple[float, float], Change] = {}
         self._lock = threading.Lock()
         self.embeddings: dict[float, Floats] = {}
         self.appearances: dict[float, Floats] = {}
@@ -46,6 +47,10 @@ class Looks:
 
     def close(self) -> None:
         self._pixels.close()
+
+    def forget_unused(self) -> None:
+        """Let go of the comparisons that nobody has asked for since the last call."""
+        self._older_changes, self._changes = self._changes, {}
 
     def examine(self, picture: Picture) -> Thumbnail:
         """Called from several threads at once."""
@@ -67,8 +72,9 @@ class Looks:
         if first > second:
             return self.change(second, first, may_align=may_align).reversed()
         if (first, second) not in self._changes:
-            change = compare(self._edges_at(first), self._edges_at(second), may_align=may_align)
-            self._changes[first, second] = change
+            self._changes[first, second] = self._older_changes.pop(
+                (first, second), None
+            ) or compare(self._edges_at(first), self._edges_at(second), may_align=may_align)
         return self._changes[first, second]
 
     def embed(self, times: Sequence[float]) -> None:

@@ -19,6 +19,7 @@ from vidsift.scenes.looks import Looks
 from vidsift.scenes.pool import Candidate
 from vidsift.scenes.thresholds import THRESHOLDS
 
+_FEWEST_SAMPLES = 3  # of a view, to tell where it always moves
 _TOP, _BOTTOM = THRESHOLDS.margin_rows
 _MARGINS = cells.rows(0, _TOP) | cells.rows(cells.ROWS - _BOTTOM, cells.ROWS)
 
@@ -43,6 +44,14 @@ class View:
     turns: int = 0
     is_board: bool = False  # its writing grows
     has_camera_moved: bool = False
+
+    @property
+    def has_people(self) -> bool:
+        """Bodies move for much of the time, or make up much of the little that ever moves."""
+        count, least = len(self.moves), THRESHOLDS.peopled_share
+        if count >= 2 * _FEWEST_SAMPLES and count >= 2 * least * sum(map(bool, self.samples)):
+            return True
+        return count >= max(2, least * len(self.samples))
 
     @property
     def shows_pages(self) -> bool:
@@ -113,7 +122,11 @@ class Motion:
             cells.in_lines(each & ~ignored, THRESHOLDS.mark_cells)
             for each in (change.lost, change.gained)
         )
-        stray = THRESHOLDS.stray_share * (change.stirred & ignored & ~self.overlay).bit_count()
+        bodies = change.stirred & ignored & ~self.overlay
+        stray = THRESHOLDS.stray_share * bodies.bit_count()
+        is_person = bodies.bit_count() >= THRESHOLDS.least_move_cells
+        if is_person and not (lost | gained) & ~cells.grown(bodies, THRESHOLDS.mark_cells):
+            lost = gained = 0  # they all cling to somebody
         lines = self._lines(first, second, change)
         return Marks(
             lines.lost | (lost if lost.bit_count() > stray else 0),
@@ -169,11 +182,14 @@ class Motion:
         """Return the share of a candidate's cells that are moving."""
         return cells.share(self.moving[number] & ~self.overlay)
 
+    def inset(self, number: int) -> Cells:
+        """Return the restless cells if they are few, as of an inset camera or a clock."""
+        restless = self.views[number].restless
+        return restless if cells.share(restless) <= THRESHOLDS.inset_share else 0
+
     def writing(self, number: int) -> float:
         """Count the cells of writing that a candidate shows, less what lies in front of it."""
-        seen, restless = self.candidates[number].thumbnail, self.views[number].restless
-        if cells.share(restless) > THRESHOLDS.inset_share:
-            restless = 0  # somebody works there, and the writing is behind them
+        seen, restless = self.candidates[number].thumbnail, self.inset(number)
         in_front = seen.ink & self.overlay | self.moving[number] & ~restless
         return (seen.strokes & ~self.overlay & ~restless).bit_count() - in_front.bit_count() / 20
 
@@ -187,12 +203,23 @@ class Motion:
         at = 3 * (third - 1) // 4  # a high one, in which little is covered
         return late[at] > ratio * (early[at] + THRESHOLDS.line_cells)
 
+    @property
+    def doubtful_marks(self) -> int:
+        """Count the steps whose marks may be a person's, as they hold no line of writing."""
+        return sum(
+            bool(marks and step.solid) and not self._lines(number, number + 1, step)
+            for number, (step, marks) in enumerate(zip(self.steps, self.marks, strict=True))
+        )
+
     def _is_turn(self, number: int) -> bool:
         """Tell that the marks after a candidate are surely writing, and no rest of a person."""
         step, (lost, gained) = self.steps[number], self.marks[number]
         is_most = 2 * (lost | gained).bit_count() > (step.lost | step.gained).bit_count()
-        is_writing = is_most or not step.solid or bool(self._lines(number, number + 1, step))
-        return self.is_known[number] and self.is_known[number + 1] and is_writing
+        is_known = self.is_known[number] and self.is_known[number + 1]
+        if is_known and is_most and not step.solid:
+            return True
+        is_learnt = is_known or len(self.views[number].samples) >= _FEWEST_SAMPLES
+        return is_learnt and bool(self._lines(number, number + 1, step))
 
     def _learn_what_moves(self, followed: Collection[float]) -> None:
         """A cell moves if it differs from both neighbours, and they are too near for new slides."""
@@ -231,9 +258,9 @@ class Motion:
                 or any(s.is_same_view and not s.has_camera_moved for s in (before, after))
             )
         for view in set(self.views):
-            often = max(3, THRESHOLDS.restless_share * len(view.samples))
+            often = max(_FEWEST_SAMPLES, THRESHOLDS.restless_share * len(view.samples))
             view.restless = cells.in_at_least(view.samples, often)
-            if len(view.moves) < max(2, THRESHOLDS.peopled_share * len(view.samples)):
+            if not view.has_people:
                 view.moves.clear()
 
     def _find_hidden_turns(self) -> None:

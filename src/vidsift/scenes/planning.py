@@ -25,6 +25,7 @@ _HINT_ERROR = 0.4  # seconds by which a hint's time may be off
 _FINEST_SECONDS = 1.5  # no shorter gap is searched, but in a short video
 _COARSE_SECONDS = 3.0  # nor one this short for a given k, unless pages are seen to build up
 _SHORT_SLOT_SECONDS = 2.0
+_AFFORDABLE_LOOKS = 4  # what a first look may cost to decode where there is no keyframe
 _BUSY_SHARE = 0.3  # of the steps; with fewer that stay in their shot, there are far more shots
 _BUILDING_UP = 1.2  # stages a scene, from which pages are taken to build up
 _CHECKING_SHARE = 0.1  # of the allowance is left once k scenes are found, to see that they hold
@@ -88,6 +89,8 @@ class Planner:
                 times.append(slot.centre)
             elif (key := next((key for key in keys if key >= slot.start), None)) is not None:
                 times.append(key)
+            elif costs.of_decoding(slot.centre) < _AFFORDABLE_LOOKS * costs.of_look:
+                times.append(slot.centre)
         fewest = 1 if self._effort.wants_every_scene else self._effort.frames
         for part in self._span.cut(max(fewest, len(self._slots) // 2)):
             place = bisect_left(times, part.start)
@@ -101,8 +104,9 @@ class Planner:
         effort, costs = self._effort, self._costs
         is_given_k = effort.times is None and not effort.wants_every_scene
         builds_up = outline.stage_count > _BUILDING_UP * outline.scene_count
-        has_enough = is_given_k and outline.scene_count >= effort.frames
-        if is_given_k and _is_busy(outline, motion, has_enough):
+        has_enough = is_given_k and outline.scene_count - motion.doubtful_marks >= effort.frames
+        has_choice = 2 * len(motion.candidates) >= 3 * effort.frames
+        if is_given_k and has_choice and _is_busy(outline, motion, has_enough):
             return []
         allowance = effort.allowance + effort.allowance_per_scene * self._found(outline, motion)
         if has_enough:  # the more scenes to choose from, the less of the looking serves a pick
@@ -194,7 +198,9 @@ class Planner:
             if only_page_ends and not (is_page and (chance == _NEW_SCENE or gap.end == ends[-1])):
                 continue
             # A hint shortly before a changed candidate is explained by it.
-            explained = _HINT_ERROR / 4 if chance < _NEW_SCENE else self._finest
+            explained = self._finest if chance == _NEW_SCENE else 0
+            if self._effort.wants_every_scene:  # its first looks are close enough to miss little
+                explained = max(explained, _HINT_ERROR / 4)
             hint = hints.within(gap.start + _HINT_ERROR, gap.end - explained).strongest()
             value = gap.length * chance + (hint[1] * min(self._slot, 2 * gap.length) if hint else 0)
             sees_ends = is_page or self._effort.wants_every_scene or gap.length > finest

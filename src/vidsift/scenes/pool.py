@@ -28,6 +28,7 @@ Progress: TypeAlias = Callable[[int, int], None]  # candidates done, candidates 
 Examine: TypeAlias = Callable[[Picture], Thumbnail]  # it may note more of the picture
 
 _KEPT_BYTES = 48_000_000  # of decoded frames, so that few winners are decoded twice
+_MOST_WORTH_KEEPING = 800  # candidates; among more, hardly any winner would be a kept one
 _DIM_CONTRAST = 64  # of 255
 _BLANK_SPEED_UP = 12  # blank footage decodes so many times faster
 _FEW, _SEVERAL, _MANY = 6, 32, 96  # further frames to look at in a bin
@@ -75,6 +76,8 @@ class Pool:
             return
         self._tried.update(times)
         self._planned += len(times)
+        if self._planned > _MOST_WORTH_KEEPING:
+            self._kept, self._room = [], 0
 
         def admit(picture: Picture) -> tuple[float, Thumbnail | None]:
             self._count()

@@ -74,7 +74,8 @@ def is_calm(motion: Motion, first: int, second: int) -> bool:
     """Tell that two candidates without marks between them are one state, however they look."""
     change = motion.change(first, second)
     shows_pages = motion.views[first].shows_pages and motion.views[second].shows_pages
-    stirred = cells.share(change.stirred & ~motion.overlay)
+    restless = motion.inset(first) | motion.inset(second)
+    stirred = cells.share(change.stirred & ~motion.overlay & ~cells.grown(restless))
     return change.is_same_view and (shows_pages or stirred < THRESHOLDS.calm_share)
 
 

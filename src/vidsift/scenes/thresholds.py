@@ -44,7 +44,7 @@ class Thresholds:
     inset_share: float = 0.1  # of the cells; a larger restless region is no inset camera
     body_cells: int = 10  # how far the still parts of a body reach from those that move
     solid_levels: float = 16.0  # grey levels; a body changes the shade of its cells by more
-    fidget_share: float = 0.06  # of the cells; a person who shifts on the spot stirs fewer
+    fidget_share: float = 0.1  # of the cells; a person who shifts on the spot stirs fewer
     largest_body_share: float = 0.35  # of the cells; anything larger is a transition or a scroll
     least_move_cells: int = 12  # a pointer or a typed letter stirs fewer than a nod
     peopled_share: float = 0.15  # of the time; where bodies move less often, they are windows

@@ -56,6 +56,7 @@ def walk(
         for _ in range(_MOST_PASSES):
             if not (times := planner.next_times(outline, motion)):
                 break
+            looks.forget_unused()
             pool.add(times)
             outline, motion = outline_of(pool, span, looks, planner.followed)
         if effort.times is None:

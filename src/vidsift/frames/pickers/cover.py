@@ -41,7 +41,7 @@ def pick(candidates: Candidates, scores: Scores) -> list[int]:
     bests = [best_of(members) for members in stages]
     # The finished stage is the first of its scene.
     scenes = list({outline.scene[number]: number for number in reversed(bests)}.values())
-    for tier in scenes, [n for n in bests if outline.held[n] and n not in set(scenes)]:
+    for tier in scenes, [n for n in sorted(set(bests) - set(scenes)) if outline.held[n]]:
         if len(cover.picks) + len(tier) <= k:
             cover.take(tier)
         else:
