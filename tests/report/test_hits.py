@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 def test_a_click_plays_the_video_from_the_hit(cli, flags, page, story, tmp_path):
     (home := tmp_path / "home").mkdir()
     video = shutil.copy(story, home / "<b>#1 100%?.mp4")
-    cli("index", video, "-o", home / "index", *flags)
+    cli("index", video, "-o", home / "index", "--in", "seen", *flags)
     call = "search", f"blue {MARKUP}", home / "index", "-o", home / "out", "--clips", "--json"
     best = cli(*call).records[0]
     home = home.rename(tmp_path / "moved")
@@ -44,7 +44,7 @@ def test_a_click_plays_the_video_from_the_hit(cli, flags, page, story, tmp_path)
 
 def test_the_keyboard_plays_a_late_starting_video_on_a_phone(cli, flags, page, tmp_path):
     video = film(tmp_path / "late.mp4", "red", 4, "green", 2, "blue", 30, offset=20)
-    cli("search", "green", video, "-o", tmp_path / "out", *flags)
+    cli("search", "green", video, "-o", tmp_path / "out", "--in", "seen", *flags)
     page.set_viewport_size(PHONE)
     page.goto((tmp_path / "out/search.html").as_uri())
     page.evaluate("addEventListener('seeking', (e) => window.sought = e.target.currentTime, true)")
@@ -80,7 +80,7 @@ def test_a_video_that_needs_its_first_packet_plays_from_a_later_one(cli, flags, 
             )
             packet.pts, packet.dts, packet.duration = number, number, 1
             new.mux(packet)
-    cli("search", "green", tmp_path / "a.mp4", "-o", tmp_path / "out", *flags)
+    cli("search", "green", tmp_path / "a.mp4", "-o", tmp_path / "out", "--in", "seen", *flags)
     page.goto((tmp_path / "out/search.html").as_uri())
     page.locator(".card").first.click()
     _, start = playing_from(page)
@@ -92,7 +92,7 @@ def test_a_hit_without_its_file_shows_its_words_and_thumbnail(cli, flags, page, 
     video = film(tmp_path / "a.mp4", "red", 4, "blue", 4)
     cue = "WEBVTT\n\n00:05.000 --> 00:07.000\n🙂 a &lt;b&gt; kingfisher dives\n"
     video.with_suffix(".vtt").write_text(cue, "utf-8")
-    cli("index", video, "-o", tmp_path / "index", *flags)
+    cli("index", video, "-o", tmp_path / "index", "--in", "seen,said", *flags)
     video.unlink() if state == "away" else film(video, "green", 9)
     result = cli("search", "kingfisher", tmp_path / "index", "-o", tmp_path / "out", "--json")
     assert colour_of(Image.open(result.records[0]["path"])) == "blue"

@@ -42,7 +42,7 @@ def library(model, tmp_path_factory):  # noqa: F811
     talk = film(home / "videos/<b>#1 100%?.mp4", "red", 4, "blue", 4)
     talk.with_suffix(".vtt").write_text(CUES, "utf-8")
     film(home / "videos/walk.mp4", "green", 4, "red", 3)
-    Index(home / "index", **model).add(home / "videos", workers=1)
+    Index(home / "index", **model).add(home / "videos", kinds="seen,said", workers=1)
     return home / "index"
 
 

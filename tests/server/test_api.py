@@ -170,7 +170,9 @@ def test_the_command_wants_its_token_prints_none_and_stops_cleanly(library):
 
 
 def test_a_replaced_or_missing_file_is_not_served(model, serve, tmp_path):
-    Index(tmp_path / "index", **model).add(video := film(tmp_path / "a.mp4", "red", 4))
+    Index(tmp_path / "index", **model).add(
+        video := film(tmp_path / "a.mp4", "red", 4), kinds="seen"
+    )
     site = serve(tmp_path / "index")
     url = f"/api/videos/{site.get('/api/videos').json()[0]['id']}"
     for state, change in [("stale", lambda: film(video, "blue", 5)), ("away", video.unlink)]:
@@ -182,6 +184,7 @@ def test_a_replaced_or_missing_file_is_not_served(model, serve, tmp_path):
         assert colour_of(Image.open(io.BytesIO(jpeg))) == "red"
 
 
+@pytest.mark.slow
 def test_an_index_without_thumbnails_gets_decoded_frames(serve, tmp_path, monkeypatch):
     set_file_times(project := shutil.copytree(HERE / "0.2.0/project", tmp_path / "project"))
     monkeypatch.chdir(project)

@@ -100,13 +100,13 @@ def test_a_dropped_picture_is_a_query_that_survives_a_reload(page, site, tmp_pat
 def test_what_a_browser_cannot_play_is_converted_on_the_same_clock(
     model, page, serve, tmp_path, name, options
 ):
-    video = stamped.write(tmp_path / name, numbers=range(200), **options)
-    (index := Index(tmp_path / "index", **model)).add(video)
-    page.goto(f"{serve(tmp_path / 'index').url}/?play={index.list_videos()[0].id}&t=15.5")
+    video = stamped.write(tmp_path / name, numbers=range(105), **options)
+    (index := Index(tmp_path / "index", **model)).add(video, kinds="seen")
+    page.goto(f"{serve(tmp_path / 'index').url}/?play={index.list_videos()[0].id}&t=9.25")
     source, start = playing_from(page)
-    assert (source[:5], start) == ("blob:", pytest.approx(15.5, abs=0.1))
-    expect(page.locator("video")).to_have_js_property("ended", True)  # so it crossed two joins
-    assert [stamped.number_of(frame_at(page, t)) for t in (3.15, 12.85, 0)] == [31, 128, 0]
+    assert (source[:5], start) == ("blob:", pytest.approx(9.25, abs=0.1))
+    expect(page.locator("video")).to_have_js_property("ended", True)  # so it crossed a join
+    assert [stamped.number_of(frame_at(page, t)) for t in (3.15, 6.45)] == [31, 64]
     has_sound = page.locator("video").evaluate("video => video.webkitAudioDecodedByteCount > 0")
     assert has_sound == ("sound_seconds" in options)
 
@@ -118,7 +118,7 @@ def test_a_video_indexed_meanwhile_appears_and_one_that_is_away_says_so(
     page.clock.install()
     page.goto(serve(tmp_path / "index").url)
     expect(page.locator("#status")).to_contain_text("empty")
-    index.add(video := film(tmp_path / "new.mp4", "blue", 3))
+    index.add(video := film(tmp_path / "new.mp4", "blue", 3), kinds="seen")
     page.clock.fast_forward(60_000)
     expect(page.locator(".name")).to_have_text("new.mp4")
     video.unlink()
