@@ -21,6 +21,7 @@ ACTIONS = "on a beach", "at night", "about neural networks", "in the kitchen", "
 QUERIES = [" ".join(parts) for parts in product(SUBJECTS, ACTIONS)]
 
 _SEARCH = """async (text) => {
+  await new Promise((rested) => setTimeout(rested, 400));  // as a person would between queries
   const cards = document.getElementById("cards"), start = performance.now();
   document.getElementById("query").value = text;
   await new Promise((filled) => {
