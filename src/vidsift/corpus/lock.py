@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from vidsift.errors import OutputError, UsageError, output_error
@@ -32,12 +32,13 @@ def locked(folder: Folder) -> Iterator[None]:
     try:
         yield
     finally:
-        # The file goes while it is held, or it might be the next run's lock by then. Windows
-        # removes no open file, so filelock removes it there.
-        if sys.platform != "win32":
-            with suppress(OutputError):
-                folder.remove(_LOCK)
-        lock.release()
+        with ExitStack() as held:
+            held.callback(lock.release)
+            # The file goes while it is held, or it might be the next run's lock by then. Windows
+            # removes no open file, so filelock removes it there.
+            if sys.platform != "win32":
+                with suppress(OutputError):
+                    folder.remove(_LOCK)
 
 
 def _busy(folder: Folder, detail: str = "") -> UsageError:
