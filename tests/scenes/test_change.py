@@ -6,6 +6,7 @@ from scenery import page, words
 
 from vidsift.scenes import cells
 from vidsift.scenes.change import compare
+from vidsift.scenes.thresholds import THRESHOLDS
 from vidsift.scenes.thumbnail import HEIGHT, WIDTH, Edges
 
 
@@ -32,7 +33,7 @@ def test_a_new_line_is_gained_and_other_words_are_lost_in_any_light(seed, gain, 
 
 @settings(max_examples=15)
 @given(right=st.floats(1, 20), down=st.floats(-12, 12), degrees=st.floats(-1.5, 1.5))
-def test_a_moved_camera_changes_no_mark(right, down, degrees):
+def test_a_moved_camera_changes_less_than_a_line(right, down, degrees):
     wall = Image.new("RGB", (400, 240), "grey")
     wall.paste(page(1, 2, 3), (40, 30))
     moved = wall.rotate(
@@ -40,7 +41,8 @@ def test_a_moved_camera_changes_no_mark(right, down, degrees):
     )
     change = compare(edges(wall), edges(moved))
     assert change.is_same_view
-    assert marked(change) == (False, False)
+    assert change.has_camera_moved
+    assert cells.in_lines(change.lost | change.gained, 4).bit_count() < THRESHOLDS.line_cells
 
 
 def test_a_point_that_changes_its_colour_is_not_lost():

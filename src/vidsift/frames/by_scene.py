@@ -34,7 +34,7 @@ def choose_by_scene(
 
         if choice := choose_by_query(video, span, scorer, request, progress):
             return choice
-    effort, warnings = _effort(video, span, request)
+    effort, warnings = _effort(video, span, request, is_query=scorer.is_query)
     loaded = scorer.encoder if scorer.has_shipped_encoder else None
     encoder = loaded if isinstance(loaded, OnnxEncoder) else None
     outline = walk(video, span, effort, progress, encoder=encoder)
@@ -74,12 +74,15 @@ def choose_by_scene(
     )
 
 
-def _effort(video: Video, span: Span, request: Request) -> tuple[Effort, tuple[str, ...]]:
+def _effort(
+    video: Video, span: Span, request: Request, *, is_query: bool
+) -> tuple[Effort, tuple[str, ...]]:
     """Also return what the user should know."""
     if request.candidates is None:
         if request.k == AUTO:
             return Effort.for_every_scene(request.most_frames, stages=request.stages), ()
-        return Effort.for_frames(request.k), ()
+        # The first k scenes that are found need not be those that match.
+        return Effort.for_frames(request.k * (_SHORTLIST_A_FRAME if is_query else 1)), ()
     k = 1 if request.k == AUTO else request.k
     times = spread_candidates(video, span, k, request.candidates).times
     limit = f"{MAX_CANDIDATES} of the {len(times)} candidates"

@@ -124,6 +124,8 @@ class Motion:
         )
         bodies = change.stirred & ignored & ~self.overlay
         stray = THRESHOLDS.stray_share * bodies.bit_count()
+        if change.has_camera_moved:  # no alignment is perfect
+            stray = max(stray, 2 * THRESHOLDS.line_cells)
         is_person = bodies.bit_count() >= THRESHOLDS.least_move_cells
         if is_person and not (lost | gained) & ~cells.grown(bodies, THRESHOLDS.mark_cells):
             lost = gained = 0  # they all cling to somebody
