@@ -94,17 +94,17 @@ def _in_place(
 
     noise = THRESHOLDS.noise_margin * quantile(difference[inside], 0.25)
     floor = THRESHOLDS.ink_energy + min(noise, 4 * THRESHOLDS.ink_energy)
-    strongest = highest_nearby(both) / 2
-    spill = (THRESHOLDS.spill_share,) * 2 if overlap is None else THRESHOLDS.warped_spill_shares
-    floors = floor + np.array(spill, np.float32)[:, None, None] * strongest
-    stirred = reshaded | (difference > floors[0] + THRESHOLDS.stirred_share * both)
+    spill = THRESHOLDS.spill_share if overlap is None else THRESHOLDS.warped_spill_share
+    floors = floor + spill / 2 * highest_nearby(both)
+    stirred = reshaded | (difference > floors + THRESHOLDS.stirred_share * both)
     is_reshaped = shared < THRESHOLDS.same_shape * np.sqrt(before * after)
 
     def missing(energy: Floats) -> Cells:
         """Strokes that were added on top leave `shared` as it was, so they lose nothing."""
         is_gone = is_reshaped | (shared < THRESHOLDS.erased_share * energy)
         is_gone &= (energy > floors) & (shared < THRESHOLDS.kept_share * energy)
-        return cells_of(is_gone[0] | is_gone[1])
+        # Only every other row is sampled, so a slight misalignment moves a level edge by a cell.
+        return cells_of(is_gone[0] | is_gone[1] if overlap is None else is_gone[0])
 
     lost, gained = missing(before), missing(after)
     # Two pages of dense text still have most of their shades in common.

@@ -72,9 +72,10 @@ class Looks:
         if first > second:
             return self.change(second, first, may_align=may_align).reversed()
         if (first, second) not in self._changes:
-            self._changes[first, second] = self._older_changes.pop(
-                (first, second), None
-            ) or compare(self._edges_at(first), self._edges_at(second), may_align=may_align)
+            known = self._older_changes.pop((first, second), None)
+            self._changes[first, second] = known or compare(
+                self._edges_at(first), self._edges_at(second), may_align=may_align
+            )
         return self._changes[first, second]
 
     def embed(self, times: Sequence[float]) -> None:

@@ -16,8 +16,7 @@ class Thresholds:
     ink_energy: float = 14.0  # grey levels squared; above compression noise, below projected text
     noise_margin: float = 6.0  # times the energy by which the calmest cells of a pair differ
     spill_share: float = 0.03  # of the strongest energy next door, which ringing can leak in
-    # The same for each axis after aligning, which blurs one picture. Rows are sampled less finely.
-    warped_spill_shares: tuple[float, float] = (0.1, 0.4)
+    warped_spill_share: float = 0.1  # the same after aligning, which blurs one of the two
     kept_share: float = 0.5  # of a cell's edges; with less of them left, they are lost
     same_shape: float = 0.7  # correlation; above it, text has only changed its colour
     erased_share: float = 0.15  # of a cell's edges; a fainter trace is a codec's ghost
