@@ -1,57 +1,42 @@
-"""Time the default captioner after loading, beside transformers with the processor's defaults."""
+"""Time a caption after loading. The captioners take turns on the same frames of each clip."""
 
 import argparse
 import statistics
 import time
 
-import transformers
-
 import vidsift
+from vidsift.captions.pruning import Pruning
+from vidsift.datasets.reader import read_dataset
+from vidsift.models import SMOLVLM_SMALL
+from vidsift.spacing import spread
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("video")
-    parser.add_argument("--repeats", type=int, default=3, help="of vidsift")
-    parser.add_argument("--runtime", default="auto")
+    parser.add_argument("dataset")
+    parser.add_argument("--videos")
+    parser.add_argument("--count", type=int, default=8, help="evenly spaced clips")
     options = parser.parse_args()
 
-    captioner = vidsift.Captioner(runtime=options.runtime)
-    (frame,) = captioner.caption(options.video, 1).frames
-    ours = {}
-    for k in (1, 2):
-        timings = [captioner.caption(options.video, k).timings for _ in range(options.repeats)]
-        select, caption = (
-            statistics.median(t[stage] for t in timings) for stage in ("select", "caption")
-        )
-        ours[k] = caption
-        print(
-            f"k = {k}: select {select:.2f} s, caption {caption:.2f} s, {caption / k:.2f} s a frame"
-        )
-
-    model = transformers.AutoModelForImageTextToText.from_pretrained(
-        captioner.name, dtype="float32"
-    )
-    processor = transformers.AutoProcessor.from_pretrained(captioner.name)
-    content = [
-        {"type": "image", "image": frame.image},
-        {"type": "text", "text": captioner.preset.prompt},
-    ]
-    began = time.perf_counter()
-    inputs = processor.apply_chat_template(
-        [{"role": "user", "content": content}],
-        add_generation_prompt=True,
-        tokenize=True,
-        return_dict=True,
-        return_tensors="pt",
-    )
-    model.generate(
-        **inputs, do_sample=False, max_new_tokens=captioner.preset.max_tokens, use_cache=True
-    )
-    theirs = time.perf_counter() - began
-    print(
-        f"The processor's defaults at k = 1: {theirs:.1f} s, {theirs / ours[1]:.1f} times as long"
-    )
+    default = vidsift.Captioner()
+    rivals = {
+        "256M with --preset action": vidsift.Captioner(SMOLVLM_SMALL, preset="action"),
+        "default": default,
+        "default with --keep 0.5": default.pruned(Pruning(0.5)),
+    }
+    seconds = {name: [] for name in rivals}
+    for clip in spread(read_dataset(options.dataset, options.videos).clips, options.count):
+        stretch = {"start": clip.start, "end": clip.end}
+        images = vidsift.select(clip.video, 2, selector="uniform", **stretch).images
+        for name, captioner in rivals.items():
+            captioner.load()
+            began = time.perf_counter()
+            captioner.describe(images)
+            seconds[name].append(time.perf_counter() - began)
+    peer = statistics.fmean(next(iter(seconds.values())))
+    for name, each in seconds.items():
+        mean = statistics.fmean(each)
+        print(f"{name}: {mean:.2f} s ({min(each):.2f} to {max(each):.2f}), {mean / peer:.2f} times")
 
 
 if __name__ == "__main__":

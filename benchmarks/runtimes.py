@@ -2,15 +2,11 @@
 
 Prints each one's time after loading, and how far the 8-bit results lie from transformers'.
 OpenVINO runs the three encoders, if it can be imported. VIDSIFT_THREADS sets the threads of all.
-With --llama-server, llama.cpp writes whole captions beside ours.
 """
 
 import argparse
 import json
-import shlex
-import socket
 import statistics
-import subprocess
 import time
 from collections import defaultdict
 from importlib.util import find_spec
@@ -18,7 +14,6 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import psutil
 import torch
 import transformers
 
@@ -31,7 +26,7 @@ from vidsift.system import core_count
 
 QUESTION = "What is happening? Answer in one short sentence of under ten words."
 MAX_TOKENS, BATCH = 30, 4
-OURS, TORCH, OPENVINO, LLAMA = "ONNX Runtime", "transformers", "OpenVINO", "llama.cpp"
+OURS, TORCH, OPENVINO = "ONNX Runtime", "transformers", "OpenVINO"
 
 timings = defaultdict(list)
 
@@ -150,38 +145,11 @@ def write(model, ours, exact, found):
     print(f"at worst {max(divergences):.4f}; {same} of {len(prompts)} are the same")
 
 
-def whole_captions(images, command):
-    """The server's CPU time is that of its own process."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    more = "--host", "127.0.0.1", "--port", str(port), "--threads", str(core_count())
-    server = psutil.Popen([*shlex.split(command), *more], stderr=subprocess.DEVNULL)
-    try:
-        while not any(each.status == "LISTEN" for each in server.net_connections()):
-            if server.poll() is not None:
-                raise SystemExit("llama-server did not start")
-            time.sleep(0.2)
-        ours, work = vidsift.Captioner(runtime="onnx"), "SmolVLM, a caption from one frame"
-        theirs = vidsift.Captioner(SMOLVLM_SMALL, endpoint=f"http://127.0.0.1:{port}")
-        for each in (ours, theirs):
-            each.describe([images[0].rotate(180)])  # The server would remember a repeated prompt.
-        for image in images:
-            timed(work, OURS, ours.describe, [image])
-            before = sum(server.cpu_times()[:2])
-            timed(work, LLAMA, theirs.describe, [image])
-            timings[work, LLAMA][-1][1] = sum(server.cpu_times()[:2]) - before
-    finally:
-        server.kill()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clips", type=Path, help="JSON lines with a video and its captions")
     parser.add_argument("--frames", type=int, default=16, help="clips for SigLIP")
     parser.add_argument("--captions", type=int, default=8, help="clips for SmolVLM")
-    parser.add_argument(
-        "--llama-server", metavar="COMMAND", help="such as 'llama-server -m M.gguf --mmproj P.gguf'"
-    )
     options = parser.parse_args()
     torch.set_num_threads(core_count())
     torch.set_grad_enabled(False)
@@ -195,8 +163,6 @@ def main() -> None:
         siglip(images[: options.frames], [row["captions"][0] for row in rows[: options.frames]])
     if options.captions:
         smolvlm(images[: options.captions])
-        if options.llama_server:
-            whole_captions(images[: options.captions], options.llama_server)
     print(f"\nMedians on {core_count()} threads\n\n| Work | Runtime | ms | CPU ms |")
     print("|---|---|---|---|")
     for (work, runtime), spent in timings.items():
