@@ -47,7 +47,7 @@ class ConfidencePass:
         self._model, self.pruner = model, pruner
         self._other = load_confidence(confidence_model, device) if confidence_model else None
         self.name = Path(confidence_model).name if confidence_model else None
-        self.identity = (self._other or pruner).identity
+        self.identity = self._other.identity if self._other else f"{pruner.identity} first"
 
     @property
     def uses_backbone(self) -> bool:
@@ -61,7 +61,9 @@ class ConfidencePass:
         """Return the backbone's outputs, or the other model's probabilities."""
         with charged_to("confidence"):
             if self._other is None:
-                return as_numpy(self.pruner(pixels, keep * SMALL_PASS_SHARE, objective))
+                # One whole frame tells more of the easy clips than two thinned ones do.
+                small = keep * SMALL_PASS_SHARE
+                return as_numpy(self.pruner(pixels, small, objective, one_whole_frame=True))
             return self._other.probabilities(self._model.as_rgb(pixels[len(pixels) // 2]))
 
     def confidence(self, outputs: Floats, head: Head) -> Floats:

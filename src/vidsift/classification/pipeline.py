@@ -46,11 +46,13 @@ class Pipeline:
             raise ModelError(f"{self._settings.model} gave values that are not numbers")
         best = (-scores).argsort(stable=True)[:top].tolist()
         guessed = self._adaptive and self._adaptive[1].warning
+        is_first_pass = self._adaptive and self._adaptive[0].gives_the_answer_for(keep / self._keep)
+        plan = self._pruner.plan(pixels, keep, one_whole_frame=bool(is_first_pass))
         return Classification(
             source=video.name,
             duration=video.duration,
             labels=tuple(Label(head.labels[i], float(f"{scores[i]:.5g}")) for i in best),
-            tokens_kept=self._pruner.plan(pixels, keep).tokens * len(pixels),
+            tokens_kept=plan.tokens * len(pixels),
             tokens=model.backbone.grid_of(pixels).size * len(pixels),
             keep=keep,
             scorer=self._pruner.name,

@@ -52,8 +52,16 @@ class Pruner:
         self.aids = shipped_aids(backbone) if aids is None else aids
         self.identity = f"{method.identity} at block {self.block}{self.aids.identity}"
 
-    def __call__(self, pixels: Array, keep: float, objective: Objective = best_logit) -> Array:
-        plan = self.plan(pixels, keep)
+    def __call__(
+        self,
+        pixels: Array,
+        keep: float,
+        objective: Objective = best_logit,
+        *,
+        one_whole_frame: bool = False,
+    ) -> Array:
+        """With `one_whole_frame`, the default prefers that to two thinned frames."""
+        plan = self.plan(pixels, keep, one_whole_frame=one_whole_frame)
         tokens = self._frames(pixels, plan, ())
         block = self.block
         if self._method.merges:
@@ -91,12 +99,21 @@ class Pruner:
         plan, tower = self.plan(pixels, keep, ranking), cast(FillingTower, self.backbone)
         return tower.filled(self._frames(pixels, plan, ranking), plan.tokens)
 
-    def plan(self, pixels: Array, keep: float, ranking: Sequence[int] = ()) -> Plan:
+    def plan(
+        self,
+        pixels: Array,
+        keep: float,
+        ranking: Sequence[int] = (),
+        *,
+        one_whole_frame: bool = False,
+    ) -> Plan:
         grid, scorer = self.backbone.grid_of(pixels), self._method.scorer
 
         def needs_two_frames() -> bool:
+            if self.backbone.feeds_a_prompt:
+                return frames_differ(pixels, grid, ranking)
             # A classifier's clips come in batches, and one clip's plan must not depend on another.
-            return not self.backbone.feeds_a_prompt or frames_differ(pixels, grid, ranking)
+            return not one_whole_frame
 
         plan = self._method.plan(grid, keep, needs_two_frames)
         if scorer and scorer.keeps_first_step:
