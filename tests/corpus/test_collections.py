@@ -135,7 +135,7 @@ def test_however_a_run_is_stopped_its_end_is_that_of_an_unbroken_one(plain, tmp_
 
 def test_a_full_disk_stops_the_run_and_spoils_nothing(cli, videos, tmp_path):
     def no_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (600, 600))  # enough for vidsift.json alone
 
     call = "select", videos / "sub", *QUICK, "-o", tmp_path / "out"
     run = subprocess.run([*COMMAND, *map(str, call)], preexec_fn=no_room, capture_output=True)

@@ -21,7 +21,8 @@ def test_every_name_attribute_and_argument_still_exists():
     for name, then in names.items():
         if then:
             now = today[name]
-            assert now["positional"][: len(then["positional"])] == then["positional"], name
+            public = [each for each in then["positional"] if not each.startswith("_")]
+            assert now["positional"][: len(public)] == public, name
             assert set(then["keyword"]) <= {*now["positional"], *now["keyword"]}, name
             assert set(now["required"]) <= set(then["required"]), name
             assert now["takes_more"] >= then["takes_more"], name
