@@ -52,7 +52,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("index", "video", "subtitles"):
         parser.add_argument(name)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--misses", action="store_true", help="print each wrong first hit")
     asked = parser.parse_args()
     index = vidsift.Index(asked.index, create=False)

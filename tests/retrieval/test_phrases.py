@@ -64,6 +64,12 @@ def test_other_words_do_not_match(query, text):
     assert not marked(query, text)
 
 
+def test_a_name_from_code_counts_for_more_than_a_common_word():
+    text = "A butterfly raised ActiveRecord::NoDatabaseError"
+    common, rare = (Phrase(word).match(text).score for word in ("butterfly", "NoDatabaseError"))
+    assert (0.5 < common < 0.6, rare > 0.85) == (True, True)
+
+
 def test_a_closer_match_scores_higher():
     texts = "Neural networks", "now on to neural networks", "neural netwerks", "networks are neural"
     scores = [Phrase("neural networks").match(text).score for text in texts]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -112,6 +112,7 @@ def toward(embedder: Embedder, sentences: tuple[str, ...]) -> NDArray[np.float32
     return _mean_of(embedder, sentences) - _mean_of(embedder, _VAGUE_SENTENCES)
 
 
+@lru_cache(maxsize=8)  # A server asks for these with every query.
 def _mean_of(embedder: Embedder, sentences: tuple[str, ...]) -> NDArray[np.float32]:
     key = embedder.key(sentences)
     if not (known := recall([key])):

@@ -35,6 +35,7 @@ _INFLECTED, _MISSPELT = 0.93, 0.9  # what such a word counts, at most, against t
 _LEAST_RATIO = 0.8  # of the letters that a misspelt word shares with the query's
 _LEAST_FIT, _GOOD_FIT = 0.42, 0.68  # below the first is no match, and below the second a weak one
 _SHORT_QUERY_WORDS = 3
+_LONG_WORD = 11  # letters
 _ONE_WORD_SCORE = 0.56  # just above weak, so that a picture of the thing comes first
 
 
@@ -88,6 +89,8 @@ class Phrase:
     def _score(self, fit: float, share_of_lines: float) -> float:
         """The more words match, the less likely it is chance. A title beats a passing mention."""
         count = sum(min(1.0, weight / _ORDINARY_WEIGHT) for weight in self._weights)
+        # A very long word, such as a name in code, is as rare as a phrase.
+        count += sum(min(2.0, max(0, len(word) - _LONG_WORD) / 3) for word in self._words)
         # A long query is seldom repeated word for word, and most of it does not match by chance.
         fit **= max(0.5, min(1.0, _SHORT_QUERY_WORDS / count))
         if fit < _GOOD_FIT:
