@@ -50,3 +50,9 @@ def test_subtitles_whose_latin_code_page_is_known(latin, sentence):
 def test_bytes_that_fit_no_encoding_are_refused():
     with pytest.raises(DatasetError, match="save the file as UTF-8"):
         decode_text(b"a\x81\x8d")
+
+
+@pytest.mark.parametrize(("encoding", "label"), [("cp1251", "стрельба"), ("gb18030", "射箭比赛")])
+def test_a_list_in_another_scripts_code_page_is_not_misread(encoding, label):
+    with pytest.raises(DatasetError, match="save the file as UTF-8"):
+        decode_text(f"video,label\na.mp4,{label}\n".encode(encoding))

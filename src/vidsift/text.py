@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import math
+import re
 from itertools import chain
 from typing import Any
 
@@ -33,7 +34,12 @@ def decode_text(data: bytes, *, prose: bool = False, latin: str = "cp1252") -> s
     matches = from_bytes(data, threshold=math.inf, cp_isolation=encodings, **sample)
     # Accented text is valid UTF-8 only by design, but the library ranks mixed scripts as garbled.
     utf8 = (m for m in matches if "utf_8" in m.could_be_from_charset and not data.isascii())
-    plausible = (m for m in matches if not prose or m.bom or m.chaos < _MAX_CHAOS)
+    plausible = (m for m in matches if m.bom or (m.chaos < _MAX_CHAOS if prose else _is_latin(m)))
     if (match := next(chain(utf8, plausible), None)) is None:
         raise DatasetError("its text is in an unknown encoding: save the file as UTF-8")
     return io.StringIO(str(match), newline=None).read()
+
+
+def _is_latin(match: object) -> bool:
+    """Another script's code page reads as runs of accented letters, which no Latin word has."""
+    return not re.search("[\xa0-\xff]{4}", str(match))
