@@ -46,7 +46,10 @@ class Looks:
         self.is_in_transition: dict[tuple[float, ...], bool] = {}  # by the times around a frame
 
     def close(self) -> None:
+        """The pool outlives the walk and refers to this, so give the memory back now."""
         self._pixels.close()
+        for cache in self._edges, self._changes, self._older_changes, self.is_in_transition:
+            cache.clear()
 
     def forget_unused(self) -> None:
         """Let go of the comparisons that nobody has asked for since the last call."""
