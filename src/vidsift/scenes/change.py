@@ -60,7 +60,8 @@ def compare(first: Edges, second: Edges, *, may_align: bool = True) -> Change:
         return change
     sideways, down = abs(warp.shift)
     has_bars = cells.in_lines(unmoved & aligned.lost, 2 * THRESHOLDS.mark_cells)
-    if sideways < THRESHOLDS.scroll_drift and (has_bars or down > THRESHOLDS.scroll_pixels):
+    is_straight = sideways < THRESHOLDS.scroll_drift + THRESHOLDS.scroll_slant * down
+    if is_straight and (has_bars or down > THRESHOLDS.scroll_pixels):
         return change  # a page has scrolled, so lines have left it
     return replace(aligned, has_camera_moved=True)
 

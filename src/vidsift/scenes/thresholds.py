@@ -31,6 +31,7 @@ class Thresholds:
     shift_peak: float = 0.12  # of a phase correlation; unrelated pictures stay below it
     aligned_match: float = 0.55  # correlation of the edges, from which an alignment is believed
     scroll_drift: float = 0.3  # pixels sideways; a page scrolls straighter than any hand pans
+    scroll_slant: float = 0.03  # pixels sideways more for each one down, as the fit errs
     scroll_pixels: float = (
         16.0  # straight up or down; a shorter move needs fixed bars to be a scroll
     )
