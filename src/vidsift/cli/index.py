@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 @command(
     "index videos/ -o library",
-    "index s3://bucket/videos -o library --prune",
     "index --remove /mnt/old-drive -o library",
     epilog=INPUT_HELP,
 )

@@ -70,7 +70,6 @@ word_options = options.together(
 
 @command(
     'search "a white cockatoo" talk.mp4',
-    'search "adjusted R squared" library --in said,written',
     "search --image photo.jpg library -o hits --clips",
     epilog="""An INPUT is a video, a folder, a glob, a data set file, a URL, or - for standard
 input. An INDEX is a folder that `vidsift index` wrote. With --image, leave out the TEXT. A part of
