@@ -122,7 +122,8 @@ def score_captions(
         scores = {metric: bootstrap.estimate(values) for metric, values in ours.items()}
         gains = {metric: bootstrap.estimate(ours[metric] - uniform[metric]) for metric in ours}
         share = selecting / captioning if selecting and captioning else None
-        cider, whole = ours.get("cider"), drawn[model, RowSettings(name, k)].get("cider")
+        cider: Any = ours.get("cider")
+        whole = drawn[model, RowSettings(name, k)].get("cider")
         aim = drawn[model, RowSettings(UNIFORM, reference)]["cider"] if reference else None
         has_share = pruning.drops and whole is not None and whole.all()
         rows.append(
