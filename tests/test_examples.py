@@ -1,3 +1,4 @@
+import gc
 import re
 import runpy
 import shutil
@@ -50,6 +51,7 @@ def test_folder_to_captions(example, plain, tmp_path):
 
 @pytest.mark.slow
 def test_data_loader(example, plain):
+    gc.collect()  # A forked worker that frees other tests' codecs waits for threads that it lacks.
     assert example(plain, plain, plain) == ["(2, 8, 224, 224, 3)", "(1, 8, 224, 224, 3)"]
 
 

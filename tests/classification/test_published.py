@@ -123,15 +123,15 @@ def test_a_pickle_cannot_run_code(folders, tmp_path):
 )
 def test_one_kind_of_weights_is_downloaded_and_only_once(tmp_path, monkeypatch, offered, taken):
     def snapshot_download(repo, allow_patterns, local_files_only, **_):
-        for name in [] if local_files_only else ["config.json", *offered]:
+        for name in [] if local_files_only else [*settings, *offered]:
             if any(fnmatch.fnmatch(name, pattern) for pattern in allow_patterns):
                 (tmp_path / name).touch()
         downloads.append(not local_files_only)
         return tmp_path
 
-    downloads = []
+    downloads, settings = [], ["config.json", "preprocessor_config.json"]
     monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
-    assert {file.name for file in fetch_classifier("a/b").iterdir()} == {"config.json", taken}
+    assert {file.name for file in fetch_classifier("a/b").iterdir()} == {*settings, taken}
     downloads.clear()
     assert (fetch_classifier("a/b"), any(downloads)) == (tmp_path, False)
 

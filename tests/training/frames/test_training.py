@@ -128,7 +128,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, tmp_path, monkeyp
 def test_the_paper_preset_over_a_timm_encoder(train, plain, tmp_path):
     encoder = timm.create_model("test_resnet", num_classes=3)
     timm.models._hub.save_for_hf(encoder, tmp_path, safe_serialization=True)
-    result = train(tmp_path / "out", "--preset", "paper", "--encoder", tmp_path, "--json")
+    result = train(tmp_path / "out", "--recipe", "paper", "--encoder", tmp_path, "--json")
     recipe = result.records[0]["training"]["recipe"]
     assert (recipe["candidates"], recipe["batch_size"], recipe["lower_case"]) == (
         "all",

@@ -54,7 +54,7 @@ def test_every_backbone_learns_and_its_selector_refuses_another(train, folder, p
 def test_each_network_and_each_kind_of_answer(
     train, folders, dataset, plain, tmp_path, scorer, source, task
 ):
-    options = "--scorer", scorer, "--epochs", 1, "--clean", "edges,peaks,sharpen"
+    options = "--network", scorer, "--epochs", 1, "--clean", "edges,peaks,sharpen"
     training = train(folders / "siglip", *options, data=dataset.parent / source).records[0][
         "training"
     ]
@@ -81,7 +81,7 @@ def test_an_oracle_that_loses_is_named(train, folders, monkeypatch):
 
 
 def test_the_paper_preset_resumes_to_the_same_weights(train, folders, monkeypatch):
-    call = folders / "videomae", "--preset", "paper"
+    call = folders / "videomae", "--recipe", "paper"
     (whole,) = train(*call, output="whole").records
     recipe = whole["training"]["recipe"]
     assert [recipe[n] for n in ("oracle", "epochs", "batch_size", "learning_rate")] == [
