@@ -92,7 +92,7 @@ class Phrase:
         # A very long word, such as a name in code, is as rare as a phrase.
         count += sum(min(2.0, max(0, len(word) - _LONG_WORD) / 3) for word in self._words)
         # A long query is seldom repeated word for word, and most of it does not match by chance.
-        fit **= max(0.5, min(1.0, _SHORT_QUERY_WORDS / count))
+        fit = math.pow(fit, max(0.5, min(1.0, _SHORT_QUERY_WORDS / count)))
         if fit < _GOOD_FIT:
             return WEAK * fit / _GOOD_FIT
         ceiling = 1 - (1 - _ONE_WORD_SCORE) * math.exp(-1.1 * max(0.0, count - 1))
