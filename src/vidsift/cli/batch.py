@@ -54,18 +54,15 @@ runner_options = options.together(
 )
 
 
+def format_option(own_formats: Sequence[str], text: str) -> Decorator:
+    """`--format`, with a command's own choices beside the tables that every command can save."""
+    choice = click.Choice([*own_formats, *EXPORTS], case_sensitive=False)
+    return under(OUTPUT, click.option("--format", "formats", multiple=True, type=choice, help=text))
+
+
 def run_options(own_formats: Sequence[str] = (), own_help: str = "") -> Decorator:
     return options.together(
-        under(
-            OUTPUT,
-            click.option(
-                "--format",
-                "formats",
-                multiple=True,
-                type=click.Choice([*own_formats, *EXPORTS], case_sensitive=False),
-                help=f"{own_help}csv and parquet also save the results as a table.",
-            ),
-        ),
+        format_option(own_formats, f"{own_help}csv and parquet also save the results as a table."),
         runner_options,
         options.seed,
         options.device,

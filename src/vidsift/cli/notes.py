@@ -10,11 +10,10 @@ from typing import Any
 import click
 
 from vidsift.cli import options
-from vidsift.cli.batch import INPUT_HELP, Batch, runner_options
+from vidsift.cli.batch import INPUT_HELP, Batch, format_option, runner_options
 from vidsift.cli.help import OUTPUT, PICK, command, under
 from vidsift.cli.terminal import printable
 from vidsift.cli.transcribe import speech_options, take_transcriber
-from vidsift.corpus.export import FORMATS as EXPORTS
 from vidsift.documents.saving import SUFFIXES, check_destination
 from vidsift.errors import UsageError
 from vidsift.frames.candidate_count import parse_count
@@ -33,12 +32,8 @@ from vidsift.storage import is_stored_remotely
         help="Save one video's notes as FILE.pdf or FILE.md, or any number in a folder.",
     ),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON line a video."),
-    click.option(
-        "--format",
-        "formats",
-        multiple=True,
-        type=click.Choice(["pdf", *EXPORTS], case_sensitive=False),
-        help="In a folder, also save a PDF of each video, or all results as a table.",
+    format_option(
+        ["pdf"], "In a folder, also save a PDF of each video, or all results as a table."
     ),
     click.option("--max-side", type=int, metavar="PIXELS", help="Shrink pictures to this size."),
 )

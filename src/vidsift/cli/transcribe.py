@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from vidsift.cli import options
-from vidsift.cli.batch import INPUT_HELP, Batch, input_options, runner_options
-from vidsift.cli.help import MODEL, OUTPUT, PICK, command, under
+from vidsift.cli.batch import INPUT_HELP, Batch, format_option, input_options, runner_options
+from vidsift.cli.help import MODEL, PICK, command, under
 from vidsift.cli.terminal import printable, tell
-from vidsift.corpus.export import FORMATS as EXPORTS
 from vidsift.errors import UsageError
 from vidsift.times import parse_stretch
 from vidsift.words import WHISPER_BASE
@@ -74,15 +73,8 @@ def take_transcriber(
 @input_options
 @speech_options
 @options.stretch
-@under(
-    OUTPUT,
-    click.option(
-        "--format",
-        "formats",
-        multiple=True,
-        type=click.Choice([*FORMATS, *EXPORTS], case_sensitive=False),
-        help="What is printed, by default vtt; csv and parquet also save the results as a table.",
-    ),
+@format_option(
+    FORMATS, "What is printed, by default vtt; csv and parquet also save the results as a table."
 )
 @runner_options
 def transcribe(start: str | None, end: str | None, **asked: Any) -> int:

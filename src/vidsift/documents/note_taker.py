@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import TypeAlias
 
 from PIL import Image
 
@@ -21,6 +19,7 @@ from vidsift.errors import install_hint
 from vidsift.frames.request import AUTO, Request, make_request
 from vidsift.frames.selection import encode, shrunk
 from vidsift.frames.selector import MAX_RETURNED_PIXELS, Selector
+from vidsift.scenes.pool import Progress
 from vidsift.system import core_count
 from vidsift.video.reader import Video
 from vidsift.video.source import VideoInput
@@ -29,8 +28,6 @@ from vidsift.words.printed.box import TextBox
 from vidsift.words.printed.reader import READER_VERSION, TextReader, can_read_text, page_texts
 from vidsift.words.transcriber import Transcriber
 from vidsift.words.transcript import Transcript
-
-Progress: TypeAlias = Callable[[int, int], None]
 
 MAX_PAGES = 500  # the default cap of `k="auto"`, which a whole day's slides stay under
 
@@ -83,7 +80,7 @@ class NoteTaker:
             return draft
         if on_draft:
             on_draft(draft)
-        texts = _read([page.jpeg for page in whole_size.pages], progress)
+        texts = _read(whole_size.pages, progress)
         pages = [replace(page, text=text) for page, text in zip(pages, texts, strict=True)]
         return replace(draft, pages=tuple(pages))
 
@@ -153,22 +150,22 @@ def _warnings(transcript: Transcript, lacks_text: bool) -> list[str]:
     return warnings
 
 
-def _read(pictures: Sequence[bytes], progress: Progress | None) -> list[str]:
-    def read(jpeg: bytes) -> list[TextBox]:
-        key = key_of("printed text", READER_VERSION, hashlib.sha256(jpeg).hexdigest())
-        stored = cached_json(key, lambda: _text_reader().read(_opened(jpeg)))
+def _read(pages: Sequence[Page], progress: Progress | None) -> list[str]:
+    def read(page: Page) -> list[TextBox]:
+        key = key_of("printed text", READER_VERSION, hashlib.sha256(page.jpeg).hexdigest())
+        stored = cached_json(key, lambda: _text_reader().read(page.image))
         return [TextBox(*box) for box in stored]
 
-    pages = []
+    found = []
     pool = ThreadPoolExecutor(min(core_count(), 4))
     try:
-        for boxes in pool.map(read, pictures):
-            pages.append(boxes)
+        for boxes in pool.map(read, pages):
+            found.append(boxes)
             if progress:
-                progress(len(pages), len(pictures))
+                progress(len(found), len(pages))
     finally:
         pool.shutdown(cancel_futures=True)
-    return page_texts(pages)
+    return page_texts(found)
 
 
 @cache
@@ -178,7 +175,3 @@ def _text_reader() -> TextReader:
 
 def _shrunk(page: Page, max_side: int | None) -> Page:
     return replace(page, jpeg=encode(shrunk(page.image, max_side), "jpeg")) if max_side else page
-
-
-def _opened(jpeg: bytes) -> Image.Image:
-    return Image.open(io.BytesIO(jpeg))
