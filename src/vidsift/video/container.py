@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -24,6 +25,10 @@ _OPTIONS = {
     "protocol_whitelist": "none",
     "format_whitelist": ",".join(sorted(av.formats_available - _REFUSED_FORMATS)),
 }
+# PyAV 18 refuses a file whose tags are not UTF-8, unless it is told otherwise. 19 needs no telling.
+_LENIENT_METADATA: dict[str, Any] = (
+    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+)
 
 
 def open_container(source: Source) -> tuple[InputContainer, VideoStream]:
@@ -47,8 +52,8 @@ def _open(source: Source, probing: dict[str, str], end: int | None = None) -> In
             "r",
             container_options=_OPTIONS,
             options=probing,
-            metadata_errors="replace",
             buffer_size=1 << 16,
+            **_LENIENT_METADATA,
         )
     except av.FFmpegError as error:
         source.check()
