@@ -34,7 +34,7 @@ def as_if_large(monkeypatch):
     """Give tiny files the treatment of large ones: seeks, threads and no reading through."""
     monkeypatch.setattr("vidsift.video.reader.CHEAP_PIXELS", 0)
     monkeypatch.setattr("vidsift.video.reader._AUDITED_BYTES", 0)
-    monkeypatch.setattr("vidsift.video.timeline._SCAN_BELOW_BYTES", 0)
+    monkeypatch.setattr("vidsift.video.decoding.timeline._SCAN_BELOW_BYTES", 0)
     monkeypatch.setattr("vidsift.scenes.pool._KEPT_BYTES", 0)
 
 

@@ -56,7 +56,7 @@ def test_secrets_reach_the_server_and_nothing_else(cli, host, tmp_path, caplog):
 
 
 def test_a_password_follows_a_redirect_only_on_its_own_host(cli, host, plain, monkeypatch):
-    monkeypatch.setattr("vidsift.video.http.BLOCK_BYTES", 4096)
+    monkeypatch.setattr("vidsift.video.sources.http.BLOCK_BYTES", 4096)
     with file_server(plain.read_bytes()) as other:
         moves = {"/a": "/b", "/b": f"{other.url}/c"}
         host.fault = lambda request: (302, {"Location": moves[request.path]})

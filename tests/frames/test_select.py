@@ -16,7 +16,7 @@ from vidsift.frames.pickers.max_volume import pick_largest_volume
 from vidsift.frames.scorers import BUILT_IN
 from vidsift.models.onnx_model import choose_providers
 from vidsift.times import format_time, parse_time
-from vidsift.video.decoder import Run
+from vidsift.video.decoding.decoder import Run
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import stamped
 
-from vidsift.video.clips import PIECE_SECONDS, write_clip, write_piece
-from vidsift.video.playback import playback_of
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
+from vidsift.video.writing.clips import PIECE_SECONDS, write_clip, write_piece
+from vidsift.video.writing.playback import playback_of
 
 RATE = 48_000
 

@@ -11,10 +11,10 @@ from file_server import Handler, file_server
 
 from vidsift import VideoError
 from vidsift.errors import PassingDownloadError
-from vidsift.video import download
-from vidsift.video.digest import content_id
-from vidsift.video.source import Source
-from vidsift.video.web_pages import is_on_video_site
+from vidsift.video.sources import download
+from vidsift.video.sources.digest import content_id
+from vidsift.video.sources.source import Source
+from vidsift.video.sources.web_pages import is_on_video_site
 
 DATA = random.Random(0).randbytes(600_000)
 

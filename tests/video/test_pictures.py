@@ -10,8 +10,8 @@ import stamped
 from PIL import Image
 
 import vidsift
-from vidsift.video.decoder import decoder_options
-from vidsift.video.images import encode
+from vidsift.video.decoding.decoder import decoder_options
+from vidsift.video.pictures.images import encode
 from vidsift.video.reader import Video
 
 Turn = Image.Transpose

@@ -251,7 +251,7 @@ def test_an_animated_webp_has_its_own_times_and_a_limit(monkeypatch):
     data = animation(list(map(stamped.draw, range(3))), "WEBP", duration=[40, 1500, 700])
     with Video(data) as video:
         assert (video.frame_times(0, 9), video.duration) == ([0, 0.04, 1.54], 2.24)
-    monkeypatch.setattr("vidsift.video.webp.MAX_TOTAL_PIXELS", 2 * 320 * 240)
+    monkeypatch.setattr("vidsift.video.decoding.webp.MAX_TOTAL_PIXELS", 2 * 320 * 240)
     with pytest.raises(vidsift.VideoError, match="limited to"):
         Video(data)
 

@@ -7,8 +7,8 @@ import pytest
 import stamped
 from stamped import MPEG2, VP9, X264, X264_B, X264_OPEN, X265
 
-from vidsift.video.decoder import Run
-from vidsift.video.packets import PacketReader
+from vidsift.video.decoding.decoder import Run
+from vidsift.video.demuxing.packets import PacketReader
 from vidsift.video.reader import Video
 
 pytestmark = pytest.mark.usefixtures("as_if_large")

@@ -45,7 +45,7 @@ from vidsift.system import check_device
 from vidsift.times import format_time
 from vidsift.tokens.names import DEFAULT
 from vidsift.video.reader import Video
-from vidsift.video.source import VideoInput
+from vidsift.video.sources.source import VideoInput
 from vidsift.video.span import span_of
 
 

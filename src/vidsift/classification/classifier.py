@@ -17,7 +17,7 @@ from vidsift.system import whole_number
 from vidsift.times import parse_stretch
 from vidsift.tokens.names import DEFAULT, runtime_for
 from vidsift.video.reader import Video
-from vidsift.video.source import VideoInput
+from vidsift.video.sources.source import VideoInput
 from vidsift.video.span import span_of
 
 Name: TypeAlias = str | os.PathLike[str]

@@ -17,7 +17,7 @@ from vidsift.errors import UsageError, VideoError
 from vidsift.system import whole_number
 from vidsift.tokens.arrays import Array, Floats, as_numpy
 from vidsift.tokens.backbones.pretrained import Pretrained
-from vidsift.video.picture import Picture
+from vidsift.video.pictures.picture import Picture
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 

@@ -8,8 +8,9 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from vidsift.corpus.engine_settings import EngineSettings
-from vidsift.corpus.task import Input, Output, Progress, Task
+from vidsift.corpus.task import Input, Output, Task
 from vidsift.errors import VidsiftError, needs_extra
+from vidsift.progress import Progress
 from vidsift.system import allowed_cores
 
 if TYPE_CHECKING:

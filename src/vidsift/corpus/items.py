@@ -16,7 +16,7 @@ from vidsift.datasets.files import is_pattern, is_video_name, matching_videos, v
 from vidsift.errors import DatasetError, VideoError, first_line
 from vidsift.storage import Folder, is_stored_remotely, remote_errors, remote_path, remote_url
 from vidsift.urls import identity, is_url, public_name, without_secrets
-from vidsift.video.source import VideoInput
+from vidsift.video.sources.source import VideoInput
 
 _LIST_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt")
 

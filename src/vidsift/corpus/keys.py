@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from vidsift.storage import Folder
 from vidsift.urls import identity
-from vidsift.video.source import is_remote
+from vidsift.video.sources.source import is_remote
 
 _STREAM = re.compile(r"-|/dev/stdin|/(dev|proc/self)/fd/\d+")
 

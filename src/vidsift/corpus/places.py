@@ -15,7 +15,7 @@ from vidsift.corpus.migrations import look_alikes
 from vidsift.corpus.stored_urls import with_stored_url_keys
 from vidsift.storage import Folder, is_stored_remotely, remote_errors, remote_path
 from vidsift.urls import is_url
-from vidsift.video.source import is_remote
+from vidsift.video.sources.source import is_remote
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ from vidsift.corpus.engine import Engine, run_here
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import MISSING_WINDOWS, map_paths, stem_of
 from vidsift.corpus.store import TOP_FILES, Store
-from vidsift.corpus.task import Progress, Task, VideoTask
+from vidsift.corpus.task import Task, VideoTask
 from vidsift.errors import (
     AnswerError,
     DiskFullError,
@@ -25,6 +25,7 @@ from vidsift.errors import (
     VideoError,
     VidsiftError,
 )
+from vidsift.progress import Progress
 from vidsift.urls import without_secrets
 
 _TEMPORARY_KINDS = ("server_error", "timeout", "unreachable", "content_filter", "dropped_frames")

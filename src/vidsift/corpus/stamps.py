@@ -40,7 +40,7 @@ def url_stamps(urls: Collection[str]) -> dict[str, str]:
     """Ask the servers, with one small request a URL."""
     if not urls:
         return {}
-    from vidsift.video.http import version_of
+    from vidsift.video.sources.http import version_of
 
     versions = _ask_all(version_of, urls)
     return {url: hashed(version) if version else UNKNOWN_URL for url, version in versions.items()}
@@ -50,7 +50,7 @@ def url_samples(urls: Collection[str]) -> dict[str, str | None]:
     """Return a hash of some of each file's bytes, or None where the server shows too little."""
     if not urls:
         return {}
-    from vidsift.video.http import sample_of
+    from vidsift.video.sources.http import sample_of
 
     return _ask_all(sample_of, urls)
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from vidsift.errors import VideoError, VidsiftError, first_line
 from vidsift.logs import log_cause
+from vidsift.progress import Progress
 
 if TYPE_CHECKING:
     from vidsift.corpus.done import Done  # noqa: F401
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 
 Input = TypeVar("Input")
 Output = TypeVar("Output")
-Progress: TypeAlias = Callable[[int, int], None]
 
 
 class Task(ABC, Generic[Input, Output]):

@@ -13,7 +13,7 @@ from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
 from vidsift.datasets.records import BadRow, Clip, ListedClip
-from vidsift.video.source import is_remote
+from vidsift.video.sources.source import is_remote
 
 VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),

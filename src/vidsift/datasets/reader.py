@@ -20,7 +20,7 @@ from vidsift.storage import is_stored_remotely, remote_errors, remote_path
 from vidsift.text import decode_text
 from vidsift.urls import is_url, public_name
 from vidsift.video.reader import Video
-from vidsift.video.source import is_remote
+from vidsift.video.sources.source import is_remote
 
 MAX_LIST_BYTES = 512 << 20
 _CUT_SLACK = 1.0  # seconds

@@ -19,10 +19,10 @@ from vidsift.errors import install_hint
 from vidsift.frames.request import AUTO, Request, make_request
 from vidsift.frames.selection import encode, shrunk
 from vidsift.frames.selector import MAX_RETURNED_PIXELS, Selector
-from vidsift.scenes.pool import Progress
+from vidsift.progress import Progress
 from vidsift.system import core_count
 from vidsift.video.reader import Video
-from vidsift.video.source import VideoInput
+from vidsift.video.sources.source import VideoInput
 from vidsift.words import WHISPER_BASE
 from vidsift.words.printed.box import TextBox
 from vidsift.words.printed.reader import READER_VERSION, TextReader, can_read_text, page_texts

@@ -13,8 +13,8 @@ from vidsift.cache import Cache, key_of
 from vidsift.datasets.records import Clip
 from vidsift.errors import VideoError
 from vidsift.frames.candidate_times import centres, dense_candidates
-from vidsift.video.digest import digest
 from vidsift.video.reader import Video
+from vidsift.video.sources.digest import digest
 from vidsift.video.span import span_of
 
 Grid: TypeAlias = int | Literal["all"]  # that many evenly spaced frames, or PEEK's 2 a second

@@ -9,11 +9,12 @@ from typing import Any, Literal, TypeAlias, TypeVar, overload
 
 from vidsift.cache import Cache
 from vidsift.corpus.engine import Engine, run_here
-from vidsift.corpus.task import Progress, Task
+from vidsift.corpus.task import Task
 from vidsift.datasets.check import video_problem
 from vidsift.datasets.records import Clip, Dataset, Problem
 from vidsift.errors import AnswerError, DatasetError, VideoError, VidsiftError
 from vidsift.evaluation.footage import Footage
+from vidsift.progress import Progress
 
 T = TypeVar("T")
 Kept = TypeVar("Kept")

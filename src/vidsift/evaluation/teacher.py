@@ -14,7 +14,7 @@ from vidsift.evaluation.footage import Footage
 from vidsift.models.hub import fetch_transformers_model
 from vidsift.models.runtimes import ONNX, TORCH, choose_runtime
 from vidsift.spacing import spread
-from vidsift.video.digest import digest_all
+from vidsift.video.sources.digest import digest_all
 
 if TYPE_CHECKING:
     from vidsift.models.onnx.siglip import OnnxSiglip

@@ -13,10 +13,11 @@ from vidsift.frames.choice import Choice, curve_of, spans_of, stacked
 from vidsift.frames.pickers import PICKERS, STRATIFIED, load_picker
 from vidsift.frames.request import Request
 from vidsift.frames.scorers.base import Scorer
+from vidsift.progress import Progress
 from vidsift.scenes.blank import usable_frames
-from vidsift.scenes.pool import Pool, Progress, bin_numbers
+from vidsift.scenes.pool import Pool, bin_numbers
 from vidsift.scenes.thumbnail import Thumbnail, thumbnail_of
-from vidsift.video.picture import Picture
+from vidsift.video.pictures.picture import Picture
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 

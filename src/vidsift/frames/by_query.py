@@ -24,8 +24,9 @@ from vidsift.frames.pickers.cover import best_matches, relevant_and_unlike
 from vidsift.frames.request import AUTO, Request
 from vidsift.frames.scorers.base import Scorer
 from vidsift.frames.scorers.query import QueryScorer
+from vidsift.progress import Progress
 from vidsift.scenes.blank import is_blank
-from vidsift.scenes.pool import Pool, Progress
+from vidsift.scenes.pool import Pool
 from vidsift.scenes.thumbnail import thumbnail_of
 from vidsift.video.reader import Video
 from vidsift.video.span import Span

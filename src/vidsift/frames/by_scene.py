@@ -15,9 +15,9 @@ from vidsift.frames.pickers.cover import best_matches, cover_of
 from vidsift.frames.request import AUTO, Request
 from vidsift.frames.scorers.base import Scorer
 from vidsift.models.encoder import OnnxEncoder
+from vidsift.progress import Progress
 from vidsift.scenes.effort import MAX_CANDIDATES, Effort
 from vidsift.scenes.outline import Outline
-from vidsift.scenes.pool import Progress
 from vidsift.scenes.walk import walk
 from vidsift.spacing import spread
 from vidsift.video.reader import Video

@@ -18,12 +18,12 @@ from PIL import Image
 from vidsift.errors import VideoError
 from vidsift.frames.choice import Spans, spans_of
 from vidsift.frames.representatives import representatives
+from vidsift.progress import Progress
 from vidsift.scenes.blank import is_blank
 from vidsift.scenes.effort import Effort
 from vidsift.scenes.outline import Outline
-from vidsift.scenes.pool import Progress
 from vidsift.scenes.walk import walk
-from vidsift.video.picture import Picture
+from vidsift.video.pictures.picture import Picture
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 

@@ -16,7 +16,7 @@ from vidsift.errors import UsageError, first_line
 from vidsift.frames.embedder import Embedder, recall, remember
 from vidsift.frames.moments import MODEL_SIDE
 from vidsift.frames.selection import shrunk
-from vidsift.video.picture import on_white
+from vidsift.video.pictures.picture import on_white
 
 Example: TypeAlias = Image.Image | str | os.PathLike[str]
 

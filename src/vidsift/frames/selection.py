@@ -17,9 +17,9 @@ from vidsift.frames.grid import GRID_SIDE, draw_grid
 from vidsift.models.selector_folder import shipped_folder
 from vidsift.system import whole_number
 from vidsift.times import format_time
-from vidsift.video.images import encode as encode
 from vidsift.video.in_memory import VideoInMemory
-from vidsift.video.picture import fit
+from vidsift.video.pictures.images import encode as encode
+from vidsift.video.pictures.picture import fit
 from vidsift.video.span import Span
 
 _LONGEST_SIDE = 8192

@@ -20,11 +20,11 @@ from vidsift.frames.request import AUTO, Request, make_request
 from vidsift.frames.scorers import BUILT_IN, load_scorer
 from vidsift.frames.scorers.base import Options
 from vidsift.frames.selection import Selection
-from vidsift.scenes.pool import Progress
+from vidsift.progress import Progress
 from vidsift.video.in_memory import Frames, VideoInMemory, holds_frames
-from vidsift.video.picture import Picture, fit
+from vidsift.video.pictures.picture import Picture, fit
 from vidsift.video.reader import Video
-from vidsift.video.source import VideoInput
+from vidsift.video.sources.source import VideoInput
 from vidsift.video.span import span_of
 
 # Gets each chosen frame's time and picture, and returns the picture to hold on to.

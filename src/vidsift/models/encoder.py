@@ -12,7 +12,7 @@ from PIL import Image
 from vidsift.models.onnx_model import OnnxModel
 
 if TYPE_CHECKING:
-    from vidsift.video.picture import Picture
+    from vidsift.video.pictures.picture import Picture
 
 _FILTERS = {"bilinear": Image.Resampling.BILINEAR, "bicubic": Image.Resampling.BICUBIC}
 

@@ -18,7 +18,7 @@ from PIL import Image
 from vidsift.errors import ModelError
 from vidsift.models.pretrained import load_pretrained, load_processor, model_type
 from vidsift.models.torch_runtime import torch_device
-from vidsift.video.picture import Picture
+from vidsift.video.pictures.picture import Picture
 
 _TEXT_TOKENS = 64
 _BATCH = {"cpu": 4, "cuda": 64, "mps": 16}  # on a CPU, small batches stay in its cache

@@ -19,7 +19,7 @@ from vidsift.models.hub import fetch, is_hub_id
 from vidsift.models.torch_runtime import loading, numpy_call
 
 if TYPE_CHECKING:
-    from vidsift.video.picture import Picture
+    from vidsift.video.pictures.picture import Picture
 
 _FILES = "config.json", "model.safetensors"
 _MOBILECLIP_INPUT = Preprocessing(256, 256, short_side=256)  # bilinear, whatever timm's config says

@@ -24,10 +24,10 @@ from vidsift.report.template import around_results, script_json
 from vidsift.retrieval.hits import WEAK_WARNING, Hit
 from vidsift.storage import Folder
 from vidsift.urls import is_url
-from vidsift.video.clips import write_clip
-from vidsift.video.playback import playback_of
-from vidsift.video.source import is_remote
+from vidsift.video.sources.source import is_remote
 from vidsift.video.span import Span
+from vidsift.video.writing.clips import write_clip
+from vidsift.video.writing.playback import playback_of
 
 RECORDS, SHEET, PAGE = "hits.jsonl", "sheet.png", "search.html"
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from vidsift.corpus.task import Progress
 from vidsift.frames.frame import Frame
 from vidsift.frames.query import Query
 from vidsift.frames.request import Request
 from vidsift.frames.selection import Selection
 from vidsift.frames.selector import Selector
+from vidsift.progress import Progress
 from vidsift.retrieval.contents import Contents
 from vidsift.retrieval.hits import Hit, Kind
 from vidsift.retrieval.passages import Passage, cues_in
@@ -20,7 +20,7 @@ from vidsift.retrieval.phrases import Phrase
 from vidsift.retrieval.ranking import Criteria, ranked_hits
 from vidsift.retrieval.searching import Searcher
 from vidsift.video.reader import Video
-from vidsift.video.source import VideoInput
+from vidsift.video.sources.source import VideoInput
 
 _LEAST_FIT = 0.3  # Much of a question is not its subject, so fewer of its words need to match.
 _LEAST_LEAD = 0.03  # in fit, of a frame that stands out over the video's usual one

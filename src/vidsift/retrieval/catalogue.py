@@ -18,8 +18,8 @@ from vidsift.retrieval.moment_table import MomentTable
 from vidsift.retrieval.tables import Database, Table, among
 from vidsift.storage import Folder
 from vidsift.urls import is_url, public_name
-from vidsift.video.digest import content_id
-from vidsift.video.source import is_remote
+from vidsift.video.sources.digest import content_id
+from vidsift.video.sources.source import is_remote
 
 UNHEARD = "unheard: "  # begins the `speech` of a video whose sound is yet to be recognised
 _VERSION_1_COLUMNS = [*(each.name for each in fields(Place)), "is_first"]

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from vidsift.cache import cached_json, key_of
-from vidsift.corpus.task import Progress
 from vidsift.errors import ModelError, UsageError, VideoError, install_hint
 from vidsift.frames.embedder import Embedder
 from vidsift.frames.moments import Embed, Moment, find_moments, joined_spans
@@ -24,9 +23,10 @@ from vidsift.frames.query import toward
 from vidsift.frames.selection import shrunk
 from vidsift.models import SIGLIP_BASE
 from vidsift.models.runtimes import ONNX
+from vidsift.progress import Progress
 from vidsift.retrieval.hits import Kind
 from vidsift.retrieval.passages import Passage, spoken_passages, written_passage
-from vidsift.video.picture import Picture
+from vidsift.video.pictures.picture import Picture
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 from vidsift.words.printed.box import TextBox

@@ -13,7 +13,7 @@ from vidsift.corpus.places import Place
 from vidsift.corpus.stamps import UNKNOWN_URL
 from vidsift.retrieval.catalogue import CatalogueEntry, content_of
 from vidsift.storage import Folder
-from vidsift.video.source import is_remote
+from vidsift.video.sources.source import is_remote
 
 
 class Follower:

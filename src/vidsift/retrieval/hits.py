@@ -13,7 +13,7 @@ from vidsift.errors import UsageError, VideoError
 from vidsift.frames.choice import Spans
 from vidsift.frames.query import WEAK
 from vidsift.video.reader import Video
-from vidsift.video.source import VideoInput
+from vidsift.video.sources.source import VideoInput
 
 Kind: TypeAlias = Literal["seen", "said", "written"]
 KINDS: tuple[Kind, ...] = get_args(Kind)

@@ -18,11 +18,11 @@ from vidsift.corpus.engine import Engine
 from vidsift.corpus.items import list_items
 from vidsift.corpus.places import Place
 from vidsift.corpus.runner import run_items
-from vidsift.corpus.task import Progress
 from vidsift.datasets.files import is_video_name
 from vidsift.errors import UsageError, VideoError
 from vidsift.frames.query import Example, Query, read_query
 from vidsift.logs import log
+from vidsift.progress import Progress
 from vidsift.retrieval.catalogue import Catalogue, CatalogueEntry, IndexedVideo
 from vidsift.retrieval.contents import NEEDS_WORDS_EXTRA, lacks_extra
 from vidsift.retrieval.hits import MAX_TOP, Hit, best_of, read_kinds
@@ -36,7 +36,7 @@ from vidsift.retrieval.tables import Database, check_location
 from vidsift.storage import is_stored_remotely, open_folder
 from vidsift.system import whole_number
 from vidsift.urls import public_name
-from vidsift.video.source import is_remote
+from vidsift.video.sources.source import is_remote
 from vidsift.words.transcriber import Transcriber
 
 _Name = str | os.PathLike[str]

@@ -11,15 +11,16 @@ from vidsift.cache import key_of
 from vidsift.corpus.claim import stored_settings
 from vidsift.corpus.done import Done
 from vidsift.corpus.items import Item
-from vidsift.corpus.task import Progress, VideoTask
+from vidsift.corpus.task import VideoTask
 from vidsift.errors import OutputError, UsageError, VideoError, require_extra
 from vidsift.models.runtimes import AUTO
+from vidsift.progress import Progress
 from vidsift.retrieval.contents import Contents, Steps, worker_memory
 from vidsift.retrieval.hits import KINDS, Kind
 from vidsift.retrieval.pruned import PrunedEmbedder
 from vidsift.storage import Folder, check_version
-from vidsift.video.digest import content_id
 from vidsift.video.reader import Video
+from vidsift.video.sources.digest import content_id
 from vidsift.video.span import span_of
 from vidsift.words.printed.reader import can_read_text
 from vidsift.words.transcriber import Transcriber

@@ -26,7 +26,7 @@ from vidsift.retrieval.passage_table import PassageTable
 from vidsift.retrieval.tables import Database, check_location
 from vidsift.storage import Folder
 from vidsift.urls import public_name
-from vidsift.video.source import is_remote
+from vidsift.video.sources.source import is_remote
 from vidsift.words.printed.reader import can_read_text
 
 _SMALL_FILES, _SMALL_FILES_AT_REST = 64, 16

@@ -19,12 +19,13 @@ from vidsift.corpus.items import Item
 from vidsift.corpus.keys import absolute_key
 from vidsift.corpus.runner import run_items
 from vidsift.corpus.stamps import UNKNOWN_URL, stamp_of, url_stamps
-from vidsift.corpus.task import Progress, VideoTask
+from vidsift.corpus.task import VideoTask
 from vidsift.errors import VideoError
 from vidsift.frames.embedder import recall, remember
 from vidsift.frames.moments import VERSION, Moment
 from vidsift.frames.query import Example, read_query
 from vidsift.logs import log
+from vidsift.progress import Progress
 from vidsift.retrieval.contents import (
     NEEDS_WORDS_EXTRA,
     Contents,
@@ -39,9 +40,9 @@ from vidsift.retrieval.pruned import PrunedEmbedder
 from vidsift.retrieval.ranking import Criteria, ranked_hits
 from vidsift.system import whole_number
 from vidsift.times import parse_stretch
-from vidsift.video.digest import content_id
 from vidsift.video.reader import Video
-from vidsift.video.source import Source, VideoInput, is_remote, source_name
+from vidsift.video.sources.digest import content_id
+from vidsift.video.sources.source import Source, VideoInput, is_remote, source_name
 from vidsift.video.span import span_of
 from vidsift.words.printed.reader import READER_VERSION, can_read_text
 from vidsift.words.transcriber import Transcriber

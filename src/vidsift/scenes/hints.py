@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from vidsift.scenes.quantile import quantile
-from vidsift.video.sizes import PacketSizes
+from vidsift.video.decoding.sizes import PacketSizes
 
 _Floats = NDArray[np.float64]
 

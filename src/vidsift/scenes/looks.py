@@ -23,8 +23,8 @@ from vidsift.scenes.thumbnail import (
     grey_of,
     thumbnail_from,
 )
-from vidsift.video.picture import Picture
-from vidsift.video.threads import map_on_threads
+from vidsift.video.decoding.threads import map_on_threads
+from vidsift.video.pictures.picture import Picture
 
 _BYTES_IN_MEMORY = 12_000_000  # about 100 candidates; more go to a temporary file
 _CACHED_EDGES = 24  # at 0.3 MB each

@@ -13,18 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.errors import VideoError
+from vidsift.progress import Progress
 from vidsift.scenes.blank import is_blank
 from vidsift.scenes.effort import JUST, Costs
 from vidsift.scenes.thresholds import THRESHOLDS
 from vidsift.scenes.thumbnail import Thumbnail, thumbnail_of
 from vidsift.spacing import spread
-from vidsift.video.picture import Picture
+from vidsift.video.decoding.threads import map_on_threads
+from vidsift.video.pictures.picture import Picture
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
-from vidsift.video.threads import map_on_threads
 
 T = TypeVar("T")
-Progress: TypeAlias = Callable[[int, int], None]  # candidates done, candidates planned
 Examine: TypeAlias = Callable[[Picture], Thumbnail]  # it may note more of the picture
 
 _KEPT_BYTES = 48_000_000  # of decoded frames, so that few winners are decoded twice

@@ -11,7 +11,7 @@ from PIL import Image
 
 from vidsift.scenes.cells import COLUMNS, ROWS, Cells, cells_of
 from vidsift.scenes.thresholds import THRESHOLDS
-from vidsift.video.picture import Picture
+from vidsift.video.pictures.picture import Picture
 
 WIDTH, HEIGHT = 320, 192  # a line of small text in full HD is still two pixels high
 

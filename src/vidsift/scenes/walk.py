@@ -9,14 +9,15 @@ from dataclasses import replace
 import numpy as np
 
 from vidsift.models.encoder import OnnxEncoder
+from vidsift.progress import Progress
 from vidsift.scenes.appearance import shipped_encoder
 from vidsift.scenes.blank import is_blank
 from vidsift.scenes.effort import Effort
 from vidsift.scenes.looks import Looks
 from vidsift.scenes.outline import Outline, outline_of
 from vidsift.scenes.planning import Planner
-from vidsift.scenes.pool import Pool, Progress
-from vidsift.video.picture import Picture
+from vidsift.scenes.pool import Pool
+from vidsift.video.pictures.picture import Picture
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 

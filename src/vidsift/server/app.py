@@ -20,7 +20,7 @@ from vidsift.server.finding import MAX_HITS, MAX_UPLOAD_BYTES, Finding
 from vidsift.server.guard import Guard, refusal
 from vidsift.server.media import Media
 from vidsift.urls import without_secrets
-from vidsift.video.clips import PIECE_SECONDS
+from vidsift.video.writing.clips import PIECE_SECONDS
 
 
 def make_app(index: Index, name: str, token: str | None = None) -> ASGIApp:

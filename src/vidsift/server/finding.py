@@ -19,8 +19,8 @@ from vidsift.retrieval.hits import Hit
 from vidsift.retrieval.index import Index
 from vidsift.server.fields import json_answer, number_in, video_of
 from vidsift.server.lane import Lane
-from vidsift.video.playback import playback_of
-from vidsift.video.source import is_remote
+from vidsift.video.sources.source import is_remote
+from vidsift.video.writing.playback import playback_of
 
 MAX_HITS, MAX_UPLOAD_BYTES, MAX_UPLOAD_PIXELS = 240, 20_000_000, 50_000_000
 

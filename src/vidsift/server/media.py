@@ -22,10 +22,10 @@ from vidsift.retrieval.index import Index
 from vidsift.server.fields import number_in, video_of
 from vidsift.server.lane import Lane
 from vidsift.times import time_in_name
-from vidsift.video.clips import PIECE_SECONDS, write_clip, write_piece
 from vidsift.video.reader import Video
-from vidsift.video.source import is_remote
+from vidsift.video.sources.source import is_remote
 from vidsift.video.span import Span
+from vidsift.video.writing.clips import PIECE_SECONDS, write_clip, write_piece
 
 MAX_CLIP_SECONDS = 600
 

@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from vidsift.errors import UsageError, VideoError
-from vidsift.video.container import check_size
-from vidsift.video.picture import Picture, on_white
+from vidsift.video.decoding.threads import map_on_threads
+from vidsift.video.demuxing.container import check_size
+from vidsift.video.pictures.picture import Picture, on_white
 from vidsift.video.reader import Video
-from vidsift.video.threads import map_on_threads
 
 T = TypeVar("T")
 # A tensor counts too, but naming its type would need PyTorch.

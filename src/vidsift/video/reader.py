@@ -17,19 +17,19 @@ from numpy.typing import NDArray
 
 from vidsift.errors import VideoError
 from vidsift.times import format_time
-from vidsift.video.colours import StreamColours, check_palette
-from vidsift.video.container import check_size
-from vidsift.video.decoder import Decoded, Run, prepare_decoder
-from vidsift.video.listing import IS_BROKEN, IS_KEY, IS_SHOWN, SIZE, STAMP, Listing
-from vidsift.video.numbering import frames_before_key
-from vidsift.video.packets import MAX_REORDER, PacketReader
-from vidsift.video.picture import Picture
-from vidsift.video.readers import Loan, Readers
-from vidsift.video.sizes import PacketSizes, indexed_rows, lists_every_frame
-from vidsift.video.source import Source, VideoInput
-from vidsift.video.threads import limits_for, map_on_threads, workers_for
-from vidsift.video.timeline import read_timeline
-from vidsift.video.webp import copy_to_mov, is_animated_webp
+from vidsift.video.decoding.decoder import Decoded, Run, prepare_decoder
+from vidsift.video.decoding.readers import Loan, Readers
+from vidsift.video.decoding.sizes import PacketSizes, indexed_rows, lists_every_frame
+from vidsift.video.decoding.threads import limits_for, map_on_threads, workers_for
+from vidsift.video.decoding.timeline import read_timeline
+from vidsift.video.decoding.webp import copy_to_mov, is_animated_webp
+from vidsift.video.demuxing.container import check_size
+from vidsift.video.demuxing.listing import IS_BROKEN, IS_KEY, IS_SHOWN, SIZE, STAMP, Listing
+from vidsift.video.demuxing.numbering import frames_before_key
+from vidsift.video.demuxing.packets import MAX_REORDER, PacketReader
+from vidsift.video.pictures.colours import StreamColours, check_palette
+from vidsift.video.pictures.picture import Picture
+from vidsift.video.sources.source import Source, VideoInput
 
 T = TypeVar("T")
 

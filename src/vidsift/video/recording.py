@@ -14,11 +14,11 @@ from av.container import InputContainer
 from av.stream import Discard, Disposition, Stream
 
 from vidsift.errors import VideoError
-from vidsift.video.container import _open
-from vidsift.video.digest import content_id
-from vidsift.video.packets import PacketReader
+from vidsift.video.demuxing.container import _open
+from vidsift.video.demuxing.packets import PacketReader
 from vidsift.video.reader import Video
-from vidsift.video.source import Source, SourceView, VideoInput
+from vidsift.video.sources.digest import content_id
+from vidsift.video.sources.source import Source, SourceView, VideoInput
 
 TimedPacket: TypeAlias = "tuple[float | None, av.Packet[Any]]"
 

@@ -10,10 +10,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import cached_property
 from itertools import chain
-from typing import TypeAlias
 
 from vidsift.cache import key_of, recall_json, store_json
 from vidsift.errors import ModelError
+from vidsift.progress import Progress
 from vidsift.video.recording import Recording, Track
 from vidsift.video.sound import read_sound
 from vidsift.words.cue import Cue
@@ -22,8 +22,6 @@ from vidsift.words.transcript import Transcript
 from vidsift.words.voice import RATE, Window, speech_windows
 from vidsift.words.whisper import Whisper, load_whisper
 from vidsift.words.whisper_files import state_of
-
-Progress: TypeAlias = Callable[[int, int], None]
 
 METHOD = 2  # raise it whenever the cues change, so that cached ones are not used
 _CONTEXT_SECONDS = 5  # heard on both sides of a stretch, so that no word is cut

@@ -14,7 +14,7 @@ from vidsift.errors import VideoError, VidsiftError
 from vidsift.text import decode_text
 from vidsift.urls import public_name
 from vidsift.video.recording import Recording, Track
-from vidsift.video.source import Source
+from vidsift.video.sources.source import Source
 from vidsift.words.cue import Cue
 from vidsift.words.languages import language_code, latin_code_page
 from vidsift.words.not_speech import (

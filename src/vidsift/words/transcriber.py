@@ -8,16 +8,17 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal
 
 from vidsift.errors import UsageError, VideoError, require_extra
+from vidsift.progress import Progress
 from vidsift.system import core_count, whole_number
 from vidsift.times import format_time, parse_stretch
 from vidsift.urls import public_name
 from vidsift.video.reader import Video
 from vidsift.video.recording import Recording, Track
-from vidsift.video.source import VideoInput, is_remote
+from vidsift.video.sources.source import VideoInput, is_remote
 from vidsift.words import WHISPER_BASE
 from vidsift.words.cue import Cue
 from vidsift.words.languages import check_language, language_code
-from vidsift.words.recognition import Progress, Recognition
+from vidsift.words.recognition import Recognition
 from vidsift.words.sidecars import find_sidecars
 from vidsift.words.subtitles import read_best, read_named
 from vidsift.words.transcript import Transcript

@@ -14,7 +14,7 @@ from PIL import Image
 from processes import results_in
 
 import vidsift
-from vidsift.video.decoder import Run
+from vidsift.video.decoding.decoder import Run
 
 EVERY = "--every", "2s", "-k", 1, "--selector", "uniform"
 REFUSAL = 400, {"error": {"message": "flagged by a filter"}}

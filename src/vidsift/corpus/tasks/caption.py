@@ -11,11 +11,12 @@ from vidsift.captions.local.model import LocalModel
 from vidsift.captions.windows import Every
 from vidsift.corpus.done import Done
 from vidsift.corpus.items import Item
-from vidsift.corpus.task import Progress, VideoTask
+from vidsift.corpus.task import VideoTask
 from vidsift.corpus.tasks.descriptions import caption_windows
 from vidsift.corpus.tasks.select import SelectTask
 from vidsift.frames.selection import encode
 from vidsift.models.runtimes import ONNX, may_use_gpu
+from vidsift.progress import Progress
 from vidsift.video.reader import Video
 
 _PICTURE = "tokens.png"

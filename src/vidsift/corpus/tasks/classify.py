@@ -9,10 +9,11 @@ from vidsift.classification.classifier import Classifier
 from vidsift.corpus.done import Done
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import save_video
-from vidsift.corpus.task import Progress, VideoTask
+from vidsift.corpus.task import VideoTask
 from vidsift.frames.selection import encode
 from vidsift.models import SIGLIP_BASE
 from vidsift.models.runtimes import ONNX
+from vidsift.progress import Progress
 from vidsift.storage import Folder
 
 _DEFAULT_ON_ONNX = 600 << 20  # the bytes of one worker, with room for decoding

@@ -17,11 +17,11 @@ from vidsift.captions.windows import Every, windows_of
 from vidsift.corpus.done import Done, Record
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import map_paths, save_video
-from vidsift.corpus.task import Progress
 from vidsift.corpus.tasks.select import SHEET, SHEET_SIDE, SelectTask
 from vidsift.errors import AnswerError, VideoError
 from vidsift.frames.frame import Frame
 from vidsift.frames.selection import encode, shrunk
+from vidsift.progress import Progress
 from vidsift.storage import Folder
 from vidsift.video.reader import Video
 from vidsift.video.span import span_of

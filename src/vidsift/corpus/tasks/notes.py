@@ -9,9 +9,10 @@ from typing import Any
 from vidsift.corpus.done import Done
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import save_video, stem_of
-from vidsift.corpus.task import Progress, VideoTask
+from vidsift.corpus.task import VideoTask
 from vidsift.documents.note_taker import NoteTaker
 from vidsift.documents.results import Notes
+from vidsift.progress import Progress
 from vidsift.storage import Folder
 from vidsift.times import time_in_name
 from vidsift.words.printed.reader import can_read_text

@@ -10,14 +10,15 @@ from PIL import Image
 from vidsift.corpus.done import Done
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import save_video, stem_of
-from vidsift.corpus.task import Progress, VideoTask
+from vidsift.corpus.task import VideoTask
 from vidsift.frames.request import AUTO, Request
 from vidsift.frames.scorers import BUILT_IN
 from vidsift.frames.selection import Selection, shrunk
 from vidsift.frames.selector import Selector
+from vidsift.progress import Progress
 from vidsift.storage import Folder
 from vidsift.times import time_in_name
-from vidsift.video.images import encode
+from vidsift.video.pictures.images import encode
 from vidsift.video.reader import Video
 
 _SUFFIXES = {"jpeg": "jpg", "png": "png"}

@@ -8,8 +8,9 @@ from typing import Any
 from vidsift.corpus.done import Done
 from vidsift.corpus.items import Item
 from vidsift.corpus.output import save_video, stem_of
-from vidsift.corpus.task import Progress, VideoTask
+from vidsift.corpus.task import VideoTask
 from vidsift.errors import UsageError, VideoError
+from vidsift.progress import Progress
 from vidsift.storage import Folder
 from vidsift.words import WHISPER_BASE
 from vidsift.words.transcriber import Transcriber

@@ -28,8 +28,8 @@ from vidsift.frames.picking import stratified
 from vidsift.frames.selector import Selector
 from vidsift.models.encoder import Encoder, OnnxEncoder
 from vidsift.scenes.thumbnail import thumbnail_of
-from vidsift.video.digest import digest
-from vidsift.video.picture import Picture
+from vidsift.video.pictures.picture import Picture
+from vidsift.video.sources.digest import digest
 
 FORMAT, FORMAT_VERSION = "vidsift-frame-evaluation", 1
 ORACLE, UNIFORM = "oracle", "uniform"

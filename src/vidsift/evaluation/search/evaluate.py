@@ -20,9 +20,9 @@ from vidsift.frames.candidate_times import centres
 from vidsift.frames.embedder import Embedder
 from vidsift.frames.moments import MODEL_SIDE, Embed, Moment, find_moments
 from vidsift.frames.query import Query
+from vidsift.progress import Progress
 from vidsift.retrieval.hits import Hit
 from vidsift.retrieval.ranking import seen_hits
-from vidsift.scenes.pool import Progress
 from vidsift.spacing import spread
 from vidsift.video.reader import Video
 from vidsift.video.span import Span

@@ -11,10 +11,10 @@ import numpy as np
 
 from vidsift.datasets.records import Clip
 from vidsift.errors import DatasetError, VideoError
-from vidsift.video.picture import fit
+from vidsift.video.pictures.picture import fit
 from vidsift.video.reader import Video
 from vidsift.video.span import span_of
-from vidsift.video.writer import VideoWriter
+from vidsift.video.writing.writer import VideoWriter
 
 _MAX_SIDE = 640
 _FRAMES_AT_ONCE = 64

@@ -9,7 +9,7 @@ from vidsift.frames.candidates import Candidates, Scores
 from vidsift.frames.embedder import Embedder
 from vidsift.frames.query import Query
 from vidsift.frames.scorers.base import Options, Scorer
-from vidsift.video.picture import Picture
+from vidsift.video.pictures.picture import Picture
 
 
 class QueryScorer(Scorer):

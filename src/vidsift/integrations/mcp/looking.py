@@ -12,7 +12,7 @@ from vidsift.frames.selection import Selection
 from vidsift.integrations.mcp.jobs import Job
 from vidsift.integrations.mcp.reply import Reply, about, shown, size_of
 from vidsift.times import format_spans, format_time
-from vidsift.video.picture import Picture
+from vidsift.video.pictures.picture import Picture
 from vidsift.video.reader import Video
 from vidsift.words.cue import Cue
 from vidsift.words.transcriber import Transcriber

@@ -24,7 +24,7 @@ from vidsift.retrieval.index import Index, is_index
 from vidsift.retrieval.searching import Found, Searcher
 from vidsift.times import format_spans
 from vidsift.urls import is_url
-from vidsift.video.digest import content_id
+from vidsift.video.sources.digest import content_id
 from vidsift.words.transcriber import Transcriber
 
 

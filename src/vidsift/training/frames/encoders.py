@@ -22,7 +22,7 @@ from vidsift.models.torch_runtime import numpy_call, torch_device
 from vidsift.system import core_count
 from vidsift.training.export import to_onnx
 from vidsift.training.frames.recipe import REBUILT_ENCODER, SHIPPED_ENCODER, Recipe
-from vidsift.video.digest import digest as file_digest
+from vidsift.video.sources.digest import digest as file_digest
 
 _MOBILENET, _MOBILENET_SIDE = "mobilenetv4_conv_small.e2400_r224_in1k", 128
 _BATCH = 32

@@ -14,7 +14,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
 
-from vidsift.video.picture import Picture
+from vidsift.video.pictures.picture import Picture
 
 if TYPE_CHECKING:
     from av.container import OutputContainer

@@ -6,8 +6,8 @@ from contextlib import closing
 from typing import NamedTuple
 
 from vidsift.errors import VideoError
-from vidsift.video.container import open_container
-from vidsift.video.source import Source, VideoInput
+from vidsift.video.demuxing.container import open_container
+from vidsift.video.sources.source import Source, VideoInput
 
 # As `canPlayType` names them. The profile is a usual one: a file that needs more fails to play.
 _CODECS = {

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import av
 from av.codec.context import ThreadType
 
-from vidsift.video.container import MAX_PIXELS
-from vidsift.video.damage import packet_check
-from vidsift.video.packets import MAX_REORDER, Packet, PacketReader
+from vidsift.video.demuxing.container import MAX_PIXELS
+from vidsift.video.demuxing.damage import packet_check
+from vidsift.video.demuxing.packets import MAX_REORDER, Packet, PacketReader
 
 _PROGRESSIVE_FIELD_ORDERS = (0, 1)  # unknown, progressive
 # Decoders that can be told packet by packet to skip a frame that no other refers to.

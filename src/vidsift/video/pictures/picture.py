@@ -87,7 +87,7 @@ class Picture:
         mode = "RGBA" if _has_alpha(frame.format.name) else "RGB"
         image = _converted(frame, size[::-1] if turn in _SIDEWAYS else size, mode, method)
         if frame.color_trc in _HDR_CURVES:
-            from vidsift.video.hdr import tone_map
+            from vidsift.video.pictures.hdr import tone_map
 
             is_hlg = frame.color_trc == ColorTrc.ARIB_STD_B67
             image = image.filter(tone_map(is_hlg, frame.color_primaries != ColorPrimaries.BT709))

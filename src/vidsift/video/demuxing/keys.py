@@ -12,8 +12,8 @@ from typing import Literal, TypeAlias
 import av
 from av.video.stream import VideoStream
 
-from vidsift.video.container import MAX_PIXELS, open_container
-from vidsift.video.source import Source
+from vidsift.video.demuxing.container import MAX_PIXELS, open_container
+from vidsift.video.sources.source import Source
 
 _Data: TypeAlias = "av.Packet[VideoStream]"
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice
 from operator import attrgetter
 
-from vidsift.video.packets import MAX_REORDER, PacketReader
+from vidsift.video.demuxing.packets import MAX_REORDER, PacketReader
 
 _MOST_OPENING_FRAMES = 2048  # that a plain cut hides: those since the keyframe before it
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from vidsift.cache import Cache, key_of
-from vidsift.video.source import Source, VideoInput
+from vidsift.video.sources.source import Source, VideoInput
 
 _BLOCK = 1 << 20
 _READ_WHOLE_BYTES = 4 << 20

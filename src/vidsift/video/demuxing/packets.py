@@ -18,11 +18,11 @@ from av.packet import PacketSideData
 from av.stream import Discard
 from av.video.stream import VideoStream
 
-from vidsift.video import gaps, joins
-from vidsift.video.codecs import decoder_of, raw_decoder_of
-from vidsift.video.container import open_container
-from vidsift.video.keys import KeyProbe, KeySource
-from vidsift.video.source import Source
+from vidsift.video.demuxing import gaps, joins
+from vidsift.video.demuxing.codecs import decoder_of, raw_decoder_of
+from vidsift.video.demuxing.container import open_container
+from vidsift.video.demuxing.keys import KeyProbe, KeySource
+from vidsift.video.sources.source import Source
 
 MAX_REORDER = 16  # H.264 and HEVC allow no frame to wait for more than this many others
 

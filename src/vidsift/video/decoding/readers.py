@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from vidsift.video.decoder import Run
-from vidsift.video.packets import PacketReader
-from vidsift.video.timeline import Timeline
+from vidsift.video.decoding.decoder import Run
+from vidsift.video.decoding.timeline import Timeline
+from vidsift.video.demuxing.packets import PacketReader
 
 
 @dataclass(eq=False)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.video.damage import packet_check
-from vidsift.video.packets import PacketReader
+from vidsift.video.demuxing.damage import packet_check
+from vidsift.video.demuxing.packets import PacketReader
 
 STAMP, SIZE, IS_KEY, IS_SHOWN, IS_BROKEN = range(5)  # the columns of a listing
 

@@ -149,7 +149,7 @@ def _open(video: VideoInput, owned: ExitStack) -> RandomAccess:
             raise UsageError('a video that is a mapping needs "bytes" or "path"')
         return _open(held, owned)
     if is_url(video):
-        from vidsift.video.http import RangedDownload, open_url
+        from vidsift.video.sources.http import RangedDownload, open_url
 
         download = open_url(str(video), owned)
         return download if isinstance(download, RangedDownload) else _spooled(download, owned)

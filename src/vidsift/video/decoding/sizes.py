@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.video.packets import MAX_REORDER, PacketReader
-from vidsift.video.timeline import Timeline
+from vidsift.video.decoding.timeline import Timeline
+from vidsift.video.demuxing.packets import MAX_REORDER, PacketReader
 
 _FULLY_INDEXED_FORMATS = ("mov", "avi")  # their index lists every frame, not only the keyframes
 _COMPLETE_SHARE = 0.9  # of the frames that the duration and the rate promise

@@ -11,8 +11,8 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from vidsift.errors import VideoError, first_line
-from vidsift.video.boxes import end_of_whole_fragments, is_image_file
-from vidsift.video.source import Source, SourceView
+from vidsift.video.demuxing.boxes import end_of_whole_fragments, is_image_file
+from vidsift.video.sources.source import Source, SourceView
 
 MAX_PIXELS = 8192 * 8192
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from vidsift.video.source import Source
+from vidsift.video.sources.source import Source
 
 _IMAGE_BRANDS = {b"mif1", b"mif2", b"avif", b"heic", b"heix"}
 _FRAGMENT_PREFIXES = {b"styp", b"sidx", b"emsg", b"prft"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from vidsift.video.packets import Packet, PacketReader
+from vidsift.video.demuxing.packets import Packet, PacketReader
 
 # Each of their frames begins with a header or a start code, never with a run of zeros.
 _HEADED_CODECS = {

@@ -13,13 +13,13 @@ from av.format import Flags
 
 from vidsift.errors import UsageError, VideoError
 from vidsift.times import parse_time
-from vidsift.video.boxes import end_of_whole_fragments
-from vidsift.video.damage import packet_check
-from vidsift.video.decoder import decoder_options
-from vidsift.video.joins import is_leap, shortest_leap
-from vidsift.video.keys import key_source
-from vidsift.video.packets import INDEXED_FORMATS, Clock, Packet, PacketReader
-from vidsift.video.stills import is_still
+from vidsift.video.decoding.decoder import decoder_options
+from vidsift.video.demuxing.boxes import end_of_whole_fragments
+from vidsift.video.demuxing.damage import packet_check
+from vidsift.video.demuxing.joins import is_leap, shortest_leap
+from vidsift.video.demuxing.keys import key_source
+from vidsift.video.demuxing.packets import INDEXED_FORMATS, Clock, Packet, PacketReader
+from vidsift.video.demuxing.stills import is_still
 
 _NO_TIMESTAMPS = cast(int, Flags.no_timestamps.value)
 _HEAD_PACKETS = 48

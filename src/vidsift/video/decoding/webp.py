@@ -10,9 +10,9 @@ import av
 from PIL import Image, ImageSequence
 
 from vidsift.errors import VideoError, first_line
-from vidsift.video.container import check_size
-from vidsift.video.picture import on_white
-from vidsift.video.source import Source
+from vidsift.video.demuxing.container import check_size
+from vidsift.video.pictures.picture import on_white
+from vidsift.video.sources.source import Source
 
 MAX_BYTES = 256 << 20  # Pillow holds the whole file
 MAX_TOTAL_PIXELS = 1 << 31

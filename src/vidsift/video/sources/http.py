@@ -10,8 +10,8 @@ from contextlib import ExitStack, closing
 from itertools import chain
 
 from vidsift.errors import VideoError
-from vidsift.video.download import RemoteFile
-from vidsift.video.web_pages import is_html, is_on_video_site, page_error
+from vidsift.video.sources.download import RemoteFile
+from vidsift.video.sources.web_pages import is_html, is_on_video_site, page_error
 
 TIMEOUT_SECONDS = 15.0
 BLOCK_BYTES = 256 << 10

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import av
 
-from vidsift.video.boxes import is_image_file
-from vidsift.video.container import MAX_PIXELS
-from vidsift.video.packets import Packet, PacketReader
+from vidsift.video.demuxing.boxes import is_image_file
+from vidsift.video.demuxing.container import MAX_PIXELS
+from vidsift.video.demuxing.packets import Packet, PacketReader
 
 _JPEG_FORMATS = ("jpeg_pipe", "mjpeg")
 _IMAGE_FORMATS = ("gif", "apng", "fits", "alias_pix", "brender_pix", "iff", "msp")

@@ -9,13 +9,19 @@ import av
 
 from vidsift.errors import VideoError, first_line
 from vidsift.logs import log
-from vidsift.video.picture import fit
+from vidsift.video.pictures.picture import fit
 from vidsift.video.reader import Video
 from vidsift.video.recording import Recording
 from vidsift.video.sound import read_sound
-from vidsift.video.source import VideoInput
+from vidsift.video.sources.source import VideoInput
 from vidsift.video.span import Span
-from vidsift.video.writer import PACKET_SAMPLES, SAMPLE_RATE, SOUND_MARGIN, SoundWriter, VideoWriter
+from vidsift.video.writing.writer import (
+    PACKET_SAMPLES,
+    SAMPLE_RATE,
+    SOUND_MARGIN,
+    SoundWriter,
+    VideoWriter,
+)
 
 if TYPE_CHECKING:
     from av.container import OutputContainer

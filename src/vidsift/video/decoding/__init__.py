@@ -1,0 +1,1 @@
+"""From compressed frames to the frame that is shown at a time."""

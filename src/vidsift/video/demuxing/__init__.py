@@ -1,0 +1,1 @@
+"""From a file to its compressed frames, each with a true time stamp."""

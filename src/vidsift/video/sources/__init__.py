@@ -1,0 +1,1 @@
+"""Getting the bytes of a video, from a path, a URL or memory."""

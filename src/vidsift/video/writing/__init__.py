@@ -1,0 +1,1 @@
+"""Video for a browser to play."""
