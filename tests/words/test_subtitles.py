@@ -175,7 +175,9 @@ def test_the_command_prints_each_format(talk, cli):
     assert cli("transcribe", talk, "--format", "srt").out.startswith("1\n00:00:01,000 --> ")
     assert cli("transcribe", talk, "--format", "text").out == "a < b\n"
     [record] = cli("transcribe", talk, "--json").records
-    assert record["cues"] == [{"start": 1, "end": 2.5, "text": "a < b"}]
+    assert record["cues"] == [
+        {"start": 1, "end": 2.5, "text": "a < b", "speaker": None, "language": None}
+    ]
     assert (record["language"], record["origin"]) == ("en", "subtitle_file")
     for option in ("--start", "3"), ("--subtitles", "none"):
         assert cli("transcribe", talk, "--json", *option).records[0]["cues"] == []

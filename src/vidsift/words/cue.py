@@ -4,19 +4,29 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import total_ordering
 
 _SENTENCE_END = re.compile(r"""[.!?。！？।॥؟۔։።]["'”’»」』)\]]*$""")  # noqa: RUF001
 _ABBREVIATION = re.compile(r"(?:^|\s)(?:Mrs?|Ms|Dr|Prof|St|vs|e\.g|i\.e|z\.B)\.$")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-@dataclass(frozen=True, order=True)
+@total_ordering
+@dataclass(frozen=True)
 class Cue:
-    """Times are seconds from the video's first frame, and `text` is one line of plain text."""
+    """Times are seconds from the video's first frame, and `text` is one line of plain text.
+
+    `speaker` is a name and `language` a code such as `en`. Each is None where it is not known.
+    """
 
     start: float
     end: float
     text: str
+    speaker: str | None = None
+    language: str | None = None
+
+    def __lt__(self, other: Cue) -> bool:
+        return (self.start, self.end, self.text) < (other.start, other.end, other.text)
 
     def overlaps(self, start: float, end: float | None) -> bool:
         return (self.end > start or self.start >= start) and (end is None or self.start < end)
