@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from vidsift.cli import options
+from vidsift.cli import speech_options as new_options
 from vidsift.cli.batch import INPUT_HELP, Batch, format_option, input_options, runner_options
 from vidsift.cli.help import MODEL, PICK, command, under
 from vidsift.cli.terminal import printable, tell
 from vidsift.errors import UsageError
 from vidsift.times import parse_stretch
-from vidsift.words import WHISPER_BASE
 from vidsift.words.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -43,7 +43,6 @@ speech_options = options.together(
         MODEL,
         click.option(
             "--model",
-            default=WHISPER_BASE,
             metavar="NAME",
             help="The Whisper model for speech without subtitles: a size, a hub id or a folder.",
         ),
@@ -71,7 +70,7 @@ def take_transcriber(
     epilog=INPUT_HELP,
 )
 @input_options
-@speech_options
+@new_options.speech_options("--model")
 @options.stretch
 @format_option(
     FORMATS, "What is printed, by default vtt; csv and parquet also save the results as a table."
@@ -86,7 +85,7 @@ def transcribe(start: str | None, end: str | None, **asked: Any) -> int:
 
     from vidsift.corpus.tasks.transcribe import TranscribeTask
 
-    task = TranscribeTask(take_transcriber(asked), batch.folder, *stretch)
+    task = TranscribeTask(new_options.take_transcriber(asked), batch.folder, *stretch)
     return batch.run(task, partial(_print, batch))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from vidsift.errors import UsageError, VideoError, require_extra
 from vidsift.progress import Progress
@@ -23,6 +23,8 @@ from vidsift.words.sidecars import find_sidecars
 from vidsift.words.subtitles import read_best, read_named
 from vidsift.words.transcript import Transcript
 from vidsift.words.whisper_files import full_name, published_folder
+
+Recognise: TypeAlias = bool | Literal["if_installed"]
 
 _MOST_THREADS = 8  # the matrices of the small models are too small for more
 _NO_WAY_TO_HEAR = "missing_extra", "unsupported_codec", "damaged"
@@ -42,17 +44,22 @@ class Transcriber:
         threads: For recognition; by default, one a core.
     """
 
-    model: str | os.PathLike[str] = WHISPER_BASE
+    model: str | os.PathLike[str] | None = None
     _: KW_ONLY
     language: str | None = None
     subtitles: str | os.PathLike[str] = "auto"
-    recognise: bool | Literal["if_installed"] = True
+    track: int | None = None
+    endpoint: str | None = None
+    recognise: Recognise = True
     may_read: Callable[[str], bool] | None = None
     threads: int | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "language", check_language(self.language))
-        object.__setattr__(self, "model", full_name(self.model))
+        if self.model is not None:
+            object.__setattr__(self, "model", full_name(self.model))
+        if self.track is not None:
+            whole_number("track", self.track, 1024)
         if self.threads is not None:
             whole_number("threads", self.threads, 1024)
         if not isinstance(self.subtitles, str | os.PathLike):
@@ -67,11 +74,17 @@ class Transcriber:
     def settings(self) -> dict[str, Any]:
         """What decides a result, besides the video and its `subtitle_files`."""
         subtitles = public_name(os.fspath(self.subtitles))
-        return {"model": os.fspath(self.model), "language": self.language, "subtitles": subtitles}
+        settings = {"model": self.model, "language": self.language, "subtitles": subtitles}
+        return settings | ({"track": self.track} if self.track else {})
+
+    @property
+    def worker_memory(self) -> int | None:
+        """The most bytes that listening takes, where that is known."""
+        return None if self.model else 2 << 30
 
     def check_model(self) -> None:
         """Fetch a model that was asked for by name, so that a mistake shows before any video."""
-        if self.model != WHISPER_BASE:
+        if self.model:
             published_folder(os.fspath(self.model))
 
     def subtitle_files(self, video: object) -> list[str]:
@@ -128,7 +141,7 @@ class Transcriber:
     ) -> Transcript:
         require_extra("words", "recognising speech", "faster_whisper")
         threads = self.threads or min(core_count(), _MOST_THREADS)
-        recognition = Recognition(recording, track, os.fspath(self.model), threads)
+        recognition = Recognition(recording, track, os.fspath(self.model or WHISPER_BASE), threads)
         return recognition.transcript(self.language, start, end, progress, on_cue)
 
     @property
@@ -138,7 +151,7 @@ class Transcriber:
     def _subtitles(self, recording: Recording, start: float, end: float | None) -> Transcript:
         if self._named_file:
             found = read_named(recording, self._named_file, self.language)
-        elif self.subtitles == "auto":
+        elif self.subtitles == "auto" and not (self.model or self.track):
             may_read = self.may_read or (lambda path: True)
             found = read_best(recording, self.language, start, end, may_read)
         else:
@@ -147,6 +160,8 @@ class Transcriber:
 
     def _sound_track(self, recording: Recording) -> Track | None:
         tracks = recording.sound_tracks
+        if self.track:
+            return sorted(tracks)[self.track - 1]
         wanted = [t for t in tracks if self.language and language_code(t.language) == self.language]
         return next(iter(wanted or tracks), None)
 
@@ -160,11 +175,15 @@ def transcribe(
     *,
     language: str | None = None,
     subtitles: str | os.PathLike[str] = "auto",
-    model: str | os.PathLike[str] = WHISPER_BASE,
+    model: str | os.PathLike[str] | None = None,
+    track: int | None = None,
+    endpoint: str | None = None,
     start: float | str | None = None,
     end: float | str | None = None,
     progress: Progress | None = None,
 ) -> Transcript:
     """Return what is said in one video. `Transcriber` explains the arguments."""
-    transcriber = Transcriber(model, language=language, subtitles=subtitles)
+    transcriber = Transcriber(
+        model, language=language, subtitles=subtitles, track=track, endpoint=endpoint
+    )
     return transcriber.transcribe(video, start=start, end=end, progress=progress)

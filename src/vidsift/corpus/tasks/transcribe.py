@@ -12,10 +12,8 @@ from vidsift.corpus.task import VideoTask
 from vidsift.errors import UsageError, VideoError
 from vidsift.progress import Progress
 from vidsift.storage import Folder
-from vidsift.words import WHISPER_BASE
 from vidsift.words.transcriber import Transcriber
 
-_DEFAULT_MODEL_BYTES = 600 << 20
 _SUFFIXES = {"vtt": "vtt", "srt": "srt", "text": "txt"}
 
 
@@ -32,7 +30,7 @@ class TranscribeTask(VideoTask):
 
     @property
     def worker_memory(self) -> int | None:
-        return _DEFAULT_MODEL_BYTES if self.transcriber.model == WHISPER_BASE else None
+        return self.transcriber.worker_memory
 
     @property
     def grows_with_length(self) -> bool:
