@@ -17,9 +17,10 @@ from vidsift.video.sources.source import VideoInput
 
 Kind: TypeAlias = Literal["seen", "said", "written"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+Reason: TypeAlias = Literal["words", "meaning", "picture", "name", "title", "chapter"]
 
 MAX_TOP = 1000
-WEAK_WARNING = "nothing matches well: these are only the nearest frames"
+WEAK_WARNING = "nothing matches well: these are only the nearest moments"
 _STALE = "the file has changed since it was indexed: index it again"
 
 
@@ -36,12 +37,13 @@ class Hit:
     match: Kind = "seen"
     words: str = ""  # the cues or lines that matched
     highlights: tuple[tuple[int, int], ...] = ()  # the matching stretches of `words`
-    is_weak: bool = False  # it is probably not what the text describes
+    is_weak: bool = False  # it is probably not what was asked for
     video_id: str = ""
     places: tuple[str, ...] = ()  # the names of all files that hold the video
     is_stale: bool = False  # its file has changed since it was indexed
     is_away: bool = False  # its file cannot be found
     thumbnail: bytes | None = field(default=None, repr=False, compare=False)  # an index's JPEG
+    why: tuple[Reason, ...] = ("picture",)  # what matched, the strongest first
     _remote_stamp: str = field(default="", repr=False, compare=False)
 
     def image(self, max_side: int | None = None) -> Image.Image:
@@ -60,6 +62,7 @@ class Hit:
         names = "source", "time", "start", "end", "score", "probability", "match", "words"
         return {name: getattr(self, name) for name in names} | {
             "highlights": [list(each) for each in self.highlights],
+            "why": list(self.why),
             "weak": self.is_weak,
             "spans": [list(span) for span in self.spans],
             "places": list(self.places),
@@ -89,6 +92,10 @@ def best_of(hits: Iterable[Hit], top: int) -> list[Hit]:
         if first is not hit:
             distinct[key] = replace(first, places=tuple(dict.fromkeys(first.places + hit.places)))
     return sorted(distinct.values(), key=lambda hit: (-hit.score, hit.source, hit.time))[:top]
+
+
+def nothing_matches_well(hits: Iterable[Hit]) -> bool:
+    return all(hit.is_weak for hit in hits)
 
 
 def read_kinds(kinds: str | Collection[str] | None) -> frozenset[Kind]:

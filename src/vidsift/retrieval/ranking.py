@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -123,7 +123,7 @@ def word_hits(passages: Iterable[Passage], phrase: Phrase) -> list[Hit]:
             start, spans = time, ((time, end),)
         words, highlights = _excerpt(passage, lines, offset, match)
         hit = Hit("", time, start, end, 0, None, spans, "", passage.kind, words, highlights)
-        hits.append(hit.scored(match.score))
+        hits.append(replace(hit, why=("words",)).scored(match.score))
     return hits
 
 
