@@ -124,7 +124,9 @@ class Batch:
         from vidsift.corpus.runner import run_items
         from vidsift.corpus.store import RESULTS, open_store
 
-        items = list_items(self.inputs, self.videos, self.split, self.folder)
+        items = list_items(
+            self.inputs, self.videos, self.split, self.folder, sound=task.takes_sound_files
+        )
         exports = [name for name in self.formats if name in EXPORTS]
         opening = self.folder and (opener or open_store)(
             self.folder,

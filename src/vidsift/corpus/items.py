@@ -58,9 +58,11 @@ def list_items(
     videos: Path | None = None,
     split: str | None = None,
     output: Folder | None = None,
+    *,
+    sound: bool = False,
 ) -> list[Item]:
-    """A collection adds only videos that are not listed yet."""
-    lister = _Lister(videos, split, output)
+    """A collection adds only videos that are not listed yet, and with `sound` its sound files."""
+    lister = _Lister(videos, split, output, sound)
     found = [item for name in inputs for item in lister.expand(name)]
     items: list[Item] = []
     seen: set[str] = set()
@@ -101,6 +103,7 @@ class _Lister:
     videos: Path | None
     split: str | None
     output: Folder | None
+    sound: bool
 
     def expand(self, name: str) -> Iterator[Item]:
         try:
@@ -113,8 +116,9 @@ class _Lister:
         if found is None:
             yield self._video(name)
         elif not found:
-            is_glob = is_pattern(name)
-            cause = "no such file, and no video matches" if is_glob else "it holds no videos"
+            cause = "it holds no videos" + " or sound files" * self.sound
+            if is_pattern(name):
+                cause = "no such file, and no video matches"
             yield replace(self._located(name), error=VideoError(cause, "not_found"))
         else:
             whole = self._located(name, self.split)
@@ -129,9 +133,9 @@ class _Lister:
         if is_stored_remotely(name):
             return self._rows(name) if is_list else self._remote_videos(name)
         if os.path.isdir(name):
-            return [self._video(str(path)) for path in video_files(Path(name))]
+            return [self._video(str(path)) for path in video_files(Path(name), sound=self.sound)]
         if is_pattern(name):
-            return [self._video(path) for path in matching_videos(name)]
+            return [self._video(path) for path in matching_videos(name, sound=self.sound)]
         return self._rows(name) if is_list and os.path.isfile(name) else None
 
     def _rows(self, name: str) -> list[Item]:
@@ -160,7 +164,7 @@ class _Lister:
         return [
             replace(self._located(remote_url(url, name)), stamp=remote_stamp(info))
             for name, info in sorted(files.items())
-            if info["type"] == "file" and is_video_name(name.rpartition("/")[2])
+            if info["type"] == "file" and is_video_name(name.rpartition("/")[2], sound=self.sound)
         ]
 
     def _video(self, source: str, start: float | None = None, end: float | None = None) -> Item:

@@ -76,6 +76,11 @@ class VideoTask(Task["Item", "Done"]):
         """The options that add to a result without changing it."""
         return []
 
+    @property
+    def takes_sound_files(self) -> bool:
+        """Then a folder's sound files are inputs, like its videos."""
+        return False
+
     def side_files(self, item: Item) -> Sequence[str]:
         """Return the other files that a video's result is made from, such as its subtitles."""
         return ()

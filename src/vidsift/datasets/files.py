@@ -19,15 +19,23 @@ VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),
     *(".flv", ".wmv", ".ogv", ".gif", ".3gp", ".mxf", ".h264", ".hevc", ".y4m"),
 }
+SOUND_SUFFIXES = {
+    *(".mp3", ".m4a", ".m4b", ".aac", ".wav", ".flac", ".ogg", ".oga", ".opus", ".mka", ".weba"),
+    *(".wma", ".aif", ".aiff", ".caf", ".amr", ".ac3", ".mp2"),
+}
 _SEPARATOR = r"[\\/]" if os.altsep else "/"
 _ANY_DEPTH = re.compile(rf"(?:^|(?<={_SEPARATOR}))\*\*(?:{_SEPARATOR}+|$)")
 
 
-def video_files(folder: Path) -> Iterator[Path]:
-    """Folders that cannot be listed come last, so they fail as videos do instead of vanishing."""
+def video_files(folder: Path, *, sound: bool = False) -> Iterator[Path]:
+    """With `sound`, each folder's sound files follow its videos.
+
+    Folders that cannot be listed come last, so they fail as videos do instead of vanishing.
+    """
     errors: list[OSError] = []
     for parent, files in _walk(str(folder), errors.append):
-        yield from (Path(parent, name) for name in sorted(files) if is_video_name(name))
+        names = [name for name in sorted(files) if is_video_name(name, sound=sound)]
+        yield from (Path(parent, name) for name in sorted(names, key=is_sound_name))
     yield from (Path(error.filename) for error in errors if os.path.isdir(error.filename))
 
 
@@ -46,8 +54,17 @@ def _walk(
         yield parent, files
 
 
-def is_video_name(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in VIDEO_SUFFIXES and not name.startswith(".")
+def is_video_name(name: str, *, sound: bool = False) -> bool:
+    """With `sound`, a sound file counts too."""
+    return _has_suffix(name, VIDEO_SUFFIXES) or (sound and is_sound_name(name))
+
+
+def is_sound_name(name: str) -> bool:
+    return _has_suffix(name, SOUND_SUFFIXES)
+
+
+def _has_suffix(name: str, suffixes: set[str]) -> bool:
+    return os.path.splitext(name)[1].lower() in suffixes and not name.startswith(".")
 
 
 def is_pattern(name: str) -> bool:
@@ -55,13 +72,13 @@ def is_pattern(name: str) -> bool:
     return any(mark in name for mark in "*?[") and not os.path.lexists(name)
 
 
-def matching_videos(pattern: str) -> list[str]:
+def matching_videos(pattern: str, *, sound: bool = False) -> list[str]:
     """Return the videos that a glob matches, and those in the folders that it matches."""
     found: list[str] = []
     for match in sorted(set(_matches(os.path.expanduser(pattern)))):
         if os.path.isdir(match):
-            found += map(str, video_files(Path(match)))
-        elif is_video_name(os.path.basename(match)) or not pattern.endswith("*"):
+            found += map(str, video_files(Path(match), sound=sound))
+        elif is_video_name(os.path.basename(match), sound=sound) or not pattern.endswith("*"):
             found.append(match)
     found = list(dict.fromkeys(map(os.path.normpath, found)))
     return _by_shortest_path(found) if _ANY_DEPTH.search(pattern) else found

@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass
 from functools import total_ordering
 
+WHOLE = (0.0, None)  # the stretch from a video's start to its end
+
 _SENTENCE_END = re.compile(r"""[.!?。！？।॥؟۔։።]["'”’»」』)\]]*$""")  # noqa: RUF001
 _ABBREVIATION = re.compile(r"(?:^|\s)(?:Mrs?|Ms|Dr|Prof|St|vs|e\.g|i\.e|z\.B)\.$")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")

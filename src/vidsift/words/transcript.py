@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 from vidsift.words import subtitle_writer
-from vidsift.words.cue import Cue
+from vidsift.words.cue import WHOLE, Cue
 
 Origin: TypeAlias = Literal["subtitle_file", "subtitle_track", "recognised", "none"]
 
@@ -25,6 +25,7 @@ class Transcript:
     origin_name: str | None = None
     warnings: tuple[str, ...] = ()
     needs_extra: bool = False  # there is sound, but no subtitles and no recogniser
+    stretch: tuple[float, float | None] = WHOLE  # the part of the video that the cues cover
 
     @property
     def text(self) -> str:
@@ -44,7 +45,10 @@ class Transcript:
 
     def between(self, start: float, end: float | None) -> Transcript:
         """Keep the cues that overlap the stretch, each of them whole."""
-        return replace(self, cues=tuple(cue for cue in self.cues if cue.overlaps(start, end)))
+        cues = tuple(cue for cue in self.cues if cue.overlaps(start, end))
+        ends = [each for each in (end, self.stretch[1]) if each is not None]
+        stretch = max(start, self.stretch[0]), min(ends, default=None)
+        return replace(self, cues=cues, stretch=stretch)
 
     def to_vtt(self) -> str:
         return subtitle_writer.to_vtt(self.cues)
@@ -67,7 +71,7 @@ class Transcript:
             "origin_name": self.origin_name,
             "cues": [asdict(cue) for cue in self.cues],
             "warnings": list(self.warnings),
-        }
+        } | ({} if self.stretch == WHOLE else {"stretch": list(self.stretch)})
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Transcript:
@@ -78,4 +82,5 @@ class Transcript:
             record["origin"],
             record["origin_name"],
             tuple(record["warnings"]),
+            stretch=tuple(record.get("stretch", WHOLE)),
         )
