@@ -19,6 +19,7 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VIDSIFT_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("SVT_LOG", "0")
+        patch.setenv("VIDSIFT_SPEECH_MODEL", "base")  # The defaults take gigabytes and minutes.
         patch.setenv("no_proxy", "127.0.0.1")
         yield
 

@@ -1,3 +1,4 @@
+import io
 import sqlite3
 import time
 from contextlib import closing
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 
 from vidsift import UsageError
-from vidsift.cache import Cache, cached_json
+from vidsift.cache import Cache, Parts
 
 LIMIT = 1_000_000
 TENTH = np.zeros(LIMIT // 10, np.uint8)
@@ -64,10 +65,38 @@ def test_a_cache_that_grew_without_a_limit_shrinks(tmp_path):
         assert ("new" in cache, cache.path.stat().st_size <= LIMIT) == (True, True)
 
 
-def test_json_is_computed_once_and_survives_a_broken_cache(tmp_path):
-    assert cached_json("key", lambda: ["café"]) == cached_json("key", pytest.fail) == ["café"]
-    (tmp_path / "arrays-v1.sqlite").write_text("not a database" * 100)
-    assert cached_json("key", lambda: [2]) == [2]
+@pytest.mark.parametrize("seed", range(12))
+def test_what_a_power_cut_left_as_zeros_is_computed_again(tmp_path, caplog, seed):
+    values = {number: ["café", *range(40 * number**3)] for number in range(6)}
+    parts, file = Parts("video"), tmp_path / "arrays-v1.sqlite"
+    for number, value in values.items():
+        parts.put(value, number)
+    pages = np.fromfile(file, np.uint8).reshape(-1, 4096)
+    pages[np.random.default_rng(seed).random(len(pages)) < (1 if seed == 0 else 0.15)] = 0
+    pages.tofile(file)
+    for _ in ("finds the ruin", "computes what went with the ruined file"):
+        assert {n: parts.remember(lambda n=n: values[n], n) for n in values} == values
+    assert {number: parts.remember(pytest.fail, number) for number in values} == values
+    assert caplog.text == ""
+
+
+def test_a_forgotten_video_leaves_no_word_in_the_file(tmp_path):
+    Parts("a").put(["the secret word"], "speech")
+    Parts("ab").put(["another video"], "speech")
+    Parts("a").forget()
+    assert (Parts("a").get("speech"), Parts("ab").get("speech")) == (None, ["another video"])
+    assert b"secret" not in (tmp_path / "arrays-v1.sqlite").read_bytes()
+
+
+def test_a_released_cache_keeps_its_arrays_and_loses_its_words(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "arrays-v1.sqlite")) as database, database:
+        database.execute("CREATE TABLE arrays (key TEXT PRIMARY KEY, npy BLOB)")
+        for key, array in {"scores": np.arange(3), "words": np.array(b'["secret"]')}.items():
+            np.save(file := io.BytesIO(), array)
+            database.execute("INSERT INTO arrays VALUES (?, ?)", (key, file.getvalue()))
+    with Cache() as cache:
+        assert (cache["scores"].tolist(), "words" in cache) == ([0, 1, 2], False)
+        assert b"secret" not in cache.path.read_bytes()
 
 
 @pytest.mark.parametrize("setting", ["lots", "-1", "nan"])

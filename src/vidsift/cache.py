@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import io
 import json
@@ -9,7 +10,8 @@ import math
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -27,12 +29,19 @@ FORMAT_VERSION = 1
 DEFAULT_GB = 5.0
 _SHARE_AFTER_EVICTING = 0.9  # of the limit, so that the next write need not evict again
 _SAME_USE_SECONDS = 60  # A read so soon after the last one is not worth a write.
-_SCHEMA = """
+_SCHEMA_VERSION = 1
+# Before this version, speech and text were stored as strings of bytes that no video's id leads to.
+# They could never be forgotten with their video, so they go now.
+_SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 CREATE TABLE IF NOT EXISTS arrays (key TEXT PRIMARY KEY, npy BLOB);
 CREATE TABLE IF NOT EXISTS uses (key TEXT PRIMARY KEY, time REAL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS pins (pid INTEGER, time REAL);
+DELETE FROM arrays WHERE instr(substr(npy, 1, 32), CAST('|S' AS BLOB));
+PRAGMA user_version = {_SCHEMA_VERSION};
 """
+# The file is ruined, or another process found it so and has replaced it.
+_RUINED = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_READONLY_DBMOVED
 
 
 def key_of(*parts: object) -> str:
@@ -52,7 +61,7 @@ class Cache:
     """One SQLite file. Each `put` is a transaction, so a killed run loses only the work in hand.
 
     Above its size limit it evicts what was used longest ago, so any key may be gone at the next
-    look, unless the cache is `pinned`.
+    look, unless the cache is `pinned`. What a power cut has ruined counts as gone.
     """
 
     def __init__(self, folder: Path | None = None) -> None:
@@ -61,10 +70,8 @@ class Cache:
         self._used: set[str] = set()  # since the last write
         with self._errors():
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._database = sqlite3.connect(self.path, timeout=120)
-            if not self._value("SELECT count(*) FROM sqlite_master WHERE name = 'pins'"):
-                with suppress(sqlite3.OperationalError):  # A read-only cache can still be read.
-                    self._database.executescript(_SCHEMA)
+            self._connect()
+        self._mending(self._prepare)
 
     def __reduce__(self) -> tuple[Callable[[Path], Cache], tuple[Path]]:
         return Cache, (self.path.parent,)
@@ -78,8 +85,7 @@ class Cache:
             self._note_uses()
 
     def __contains__(self, key: str) -> bool:
-        with self._errors():
-            return bool(self._value("SELECT count(*) FROM arrays WHERE key = ?", key))
+        return self.get(key) is not None
 
     def __getitem__(self, key: str) -> NDArray[Any]:
         if (array := self.get(key)) is None:
@@ -87,25 +93,35 @@ class Cache:
         return array
 
     def get(self, key: str) -> NDArray[Any] | None:
-        with self._errors():
-            row = self._database.execute("SELECT npy FROM arrays WHERE key = ?", (key,)).fetchone()
-        if row is None:
+        query = "SELECT CAST(npy AS BLOB) FROM arrays WHERE key = ?"
+        row = self._mending(lambda: self._database.execute(query, (key,)).fetchone())
+        if row is None or (array := _unpacked(row[0])) is None:
             return None
         self._used.add(key)
-        array: NDArray[Any] = np.load(io.BytesIO(row[0]), allow_pickle=False)
         return array
 
     def put(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        rows = []
-        for key, array in arrays.items():
-            np.save(file := io.BytesIO(), array, allow_pickle=False)
-            rows.append((key, file.getvalue()))
+        rows = [(key, _packed(array)) for key, array in arrays.items()]
         self._used |= arrays.keys()
-        with self._errors():
+
+        def write() -> None:
             with self._database:
                 self._database.executemany("INSERT OR REPLACE INTO arrays VALUES (?, ?)", rows)
                 self._note_uses()
             self._evict()
+
+        self._mending(write)
+
+    def remove(self, prefix: str) -> None:
+        """Remove the keys that begin so, and leave no trace of their values in the file."""
+
+        def delete() -> None:
+            with self._database:
+                for table in ("arrays", "uses"):
+                    query = f"DELETE FROM {table} WHERE key >= ? AND key < ?"
+                    self._database.execute(query, (prefix, f"{prefix}~"))
+
+        self._mending(delete)
 
     def remember(self, key: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
         if (array := self.get(key)) is None:
@@ -129,6 +145,33 @@ class Cache:
                     self._database.execute("DELETE FROM pins WHERE pid = ? AND time = ?", pin)
                     self._note_uses()
                 self._evict()
+
+    def _connect(self) -> None:
+        self._database = sqlite3.connect(self.path, timeout=120)
+        self._file = self.path.stat()
+
+    def _prepare(self) -> None:
+        self._database.execute("PRAGMA secure_delete = ON")
+        if self._value("PRAGMA user_version") < _SCHEMA_VERSION:
+            with suppress(sqlite3.OperationalError):  # A read-only cache can still be read.
+                self._database.executescript(_SCHEMA)
+
+    def _mending(self, work: Callable[[], T]) -> T:
+        """Do the work, and if the file turns out to be ruined, do it on an empty one."""
+        with self._errors():
+            try:
+                return work()
+            except sqlite3.DatabaseError as error:
+                code = getattr(error, "sqlite_errorcode", 0)
+                if code not in _RUINED and code & 0xFF not in _RUINED:
+                    raise
+            self._database.close()
+            with suppress(FileNotFoundError):
+                if os.path.samestat(self._file, self.path.stat()):
+                    self.path.unlink()
+            self._connect()
+            self._prepare()
+            return work()
 
     def _note_uses(self) -> None:
         now, keys, self._used = time.time(), self._used, set()
@@ -174,6 +217,86 @@ class Cache:
             yield
         except (sqlite3.Error, OSError) as error:
             raise OutputError(f"cannot use the cache {self.path}: {first_line(error)}") from None
+
+
+def _packed(array: NDArray[Any]) -> bytes:
+    np.save(file := io.BytesIO(), array, allow_pickle=False)
+    return file.getvalue() + _checksum(file.getvalue())
+
+
+def _unpacked(blob: bytes | None) -> NDArray[Any] | None:
+    """SQLite does not notice zeros inside a value. One from 0.3.0 or earlier has no checksum."""
+    with suppress(ValueError, EOFError):
+        array: NDArray[Any] = np.load(file := io.BytesIO(blob or b""), allow_pickle=False)
+        end = file.tell()
+        if file.read() in (b"", _checksum(file.getbuffer()[:end])):
+            return array
+    return None
+
+
+def _checksum(data: bytes | memoryview) -> bytes:
+    return zlib.crc32(data).to_bytes(4)
+
+
+def recall(keys: Iterable[str]) -> dict[str, NDArray[Any]]:
+    """Return what the cache has. Any thread may call this and `remember`."""
+    with suppress(OutputError), Cache() as cache:
+        return {key: found for key in keys if (found := cache.get(key)) is not None}
+    return {}
+
+
+def remember(arrays: Mapping[str, NDArray[Any]]) -> None:
+    """A cache that cannot be written only costs time, so it is a warning."""
+    try:
+        with Cache() as cache:
+            cache.put(arrays)
+    except OutputError as error:
+        _warn_once(error.message)
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    log.warning("%s", message)
+
+
+class Parts:
+    """What is stored of one video, under its content. A key names a method and its settings."""
+
+    def __init__(self, content_id: str) -> None:
+        self._prefix = f"{content_id}/"
+
+    def get(self, *key: object) -> Any:
+        """Return what `put` stored, as JSON gives it back, or None."""
+        found = self.get_arrays({0: key})
+        return json.loads(found[0].tobytes()) if found else None
+
+    def put(self, value: object, *key: object) -> None:
+        self.put_arrays([(key, as_array(json.dumps(value).encode()))])
+
+    def remember(self, compute: Callable[[], object], *key: object) -> Any:
+        """The value passes through JSON the first time too, so that it is the same each time."""
+        if (value := self.get(*key)) is None:
+            self.put(value := json.loads(json.dumps(compute())), *key)
+        return value
+
+    def get_arrays(self, keys: Mapping[T, object]) -> dict[T, NDArray[Any]]:
+        """Return the arrays that are stored, by the caller's names for their keys."""
+        names = {self._prefix + key_of(key): name for name, key in keys.items()}
+        return {names[key]: array for key, array in recall(names).items()}
+
+    def put_arrays(self, entries: Iterable[tuple[object, NDArray[Any]]]) -> None:
+        remember({self._prefix + key_of(key): array for key, array in entries})
+
+    def forget(self) -> None:
+        try:
+            with Cache() as cache:
+                cache.remove(self._prefix)
+        except OutputError as error:
+            _warn_once(error.message)
+
+
+def as_array(data: bytes) -> NDArray[np.uint8]:
+    return np.frombuffer(data, np.uint8)
 
 
 def recall_json(key: str) -> Any:

@@ -1,7 +1,7 @@
 """Write the fixtures of a release. Run it once, with that release's source first on the path:
 
-    git worktree add ../release 4047ddc
-    PYTHONPATH=../release/src:tests python -m released.write ../release tests/released/0.2.0
+    git worktree add ../release 212016f
+    PYTHONPATH=../release/src:tests python -m released.write ../release tests/released/0.3.0
 
 Never write a release's fixtures again with later code, as they would then prove nothing.
 """
@@ -17,6 +17,7 @@ from contextlib import chdir, redirect_stdout
 from pathlib import Path
 
 from chat import chat_server
+from spoken import write_talk
 
 from released.record import flags, json_fields, public_names, set_file_times
 from vidsift.cli.main import run
@@ -35,19 +36,19 @@ COMMANDS = {  # Each is run with `--json`, and with its name as the output folde
     "train-adaptive": f"train adaptive clips.jsonl {SIGLIP} --scorer train-tokens",
     "select": "select in segments.csv -k 2 --format csv",
     "select-scenes": "select in/0.mp4 -k auto",
-    "select-query": "select in/0.mp4 -k 1 --query red --query-model siglip",
     "caption": f"caption in/0.mp4 in/1.mp4 {SERVED}",
     "caption-windows": f"caption in/0.mp4 --every 2s -k 1 {SERVED}",
-    "caption-default": "caption in/0.mp4",
     "classify": f"classify in/0.mp4 {SIGLIP} --labels red,blue {TRAINED}",
-    "classify-default": "classify in/0.mp4 --labels red,blue",
-    "index": "index in/0.mp4 in/1.mp4 in/sub --model siglip",
+    "index": "index in/0.mp4 in/1.mp4 in/sub talks --model siglip",
+    "notes": "notes talks",
+    "transcribe": "transcribe talks --format vtt --format srt",
 }
 WITHOUT_FOLDER = {
     "search": "search red index --model siglip",
     "data-check": "data check segments.csv",
     "models": "models",
 }
+SUBTITLES = "1\n00:00:00,100 --> 00:00:00,900\nThe harbour opens at dawn.\n"
 NOT_FOR_USERS = "architecture.md", "formats.md", "papers.md"
 
 
@@ -65,6 +66,10 @@ def run_command(arguments):
 def write_project():
     for name in INPUTS:
         (shutil.copy if Path(name).suffix else shutil.copytree)(FIRST_PROJECT / name, name)
+    Path("talks").mkdir()
+    write_talk("talks/heard.mp4")
+    shutil.copy("in/2.mp4", "talks/subtitled.mp4")
+    Path("talks/subtitled.srt").write_text(SUBTITLES)
     commands = {}
     with chat_server() as chat:
         os.environ["http_proxy"] = chat.url

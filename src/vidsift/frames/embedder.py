@@ -5,18 +5,16 @@ from __future__ import annotations
 import hashlib
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from vidsift.cache import Cache, key_of
-from vidsift.errors import ModelError, OutputError, first_line
-from vidsift.logs import log
+from vidsift.cache import key_of, recall, remember
+from vidsift.errors import ModelError, first_line
 from vidsift.models import SIGLIP_BASE
 from vidsift.models.hub import fetch_transformers_model
 from vidsift.models.runtimes import choose_runtime
@@ -77,23 +75,6 @@ class Embedder:
     def probability(self, score: float) -> float:
         """Return the model's own belief that a text fits a picture, from their cosine."""
         return (1 + math.tanh((self.model.logit_scale * score + self.model.logit_bias) / 2)) / 2
-
-
-def recall(keys: Sequence[str]) -> dict[str, NDArray[Any]]:
-    """Return what the cache has. A cache that cannot be used only makes a search slower."""
-    try:
-        with Cache() as cache:
-            return {key: found for key in keys if (found := cache.get(key)) is not None}
-    except OutputError:
-        return {}
-
-
-def remember(arrays: Mapping[str, NDArray[Any]]) -> None:
-    try:
-        with Cache() as cache:
-            cache.put(arrays)
-    except OutputError as error:
-        log.warning("%s", error.message)
 
 
 def _sampled_digest(folder: Path) -> str:

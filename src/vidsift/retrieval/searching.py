@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image
 
-from vidsift.cache import key_of, recall_json, store_json
+from vidsift.cache import key_of, recall, recall_json, remember, store_json
 from vidsift.corpus.done import Done
 from vidsift.corpus.engine import Engine
 from vidsift.corpus.items import Item
@@ -21,7 +21,6 @@ from vidsift.corpus.runner import run_items
 from vidsift.corpus.stamps import UNKNOWN_URL, stamp_of, url_stamps
 from vidsift.corpus.task import VideoTask
 from vidsift.errors import VideoError
-from vidsift.frames.embedder import recall, remember
 from vidsift.frames.moments import VERSION, Moment
 from vidsift.frames.query import Example, read_query
 from vidsift.logs import log
