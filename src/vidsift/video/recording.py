@@ -7,6 +7,7 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
+from functools import cached_property
 from typing import IO, Any, NamedTuple, Self, TypeAlias, cast
 
 import av
@@ -23,6 +24,7 @@ from vidsift.video.sources.source import Source, SourceView, VideoInput
 TimedPacket: TypeAlias = "tuple[float | None, av.Packet[Any]]"
 
 _INTERLEAVING_SECONDS = 2  # how far a track may be stored from the frames of its time
+_UNNOTICED_TAIL = 0.5  # seconds of sound after the last frame, as encoders leave them
 _NEARBY_FRAMES, _MAX_WAITING_PACKETS = 24, 1000
 
 
@@ -42,14 +44,14 @@ class Recording:
 
     def __init__(self, video: VideoInput | Video) -> None:
         with ExitStack() as opened:
-            self._video: Video | None
+            self.video: Video | None
             self.location: str | None  # its path or URL, with any secrets
             if isinstance(video, Video):
-                self._video, self._source, self.location = video, video._source, video.name
+                self.video, self._source, self.location = video, video._source, video.name
                 self.name = video.name
             else:
                 self._source = opened.enter_context(closing(Source(video)))
-                self._video, self.name = _video_in(self._source, opened), self._source.name
+                self.video, self.name = _video_in(self._source, opened), self._source.name
                 self.location = os.fspath(video) if isinstance(video, str | os.PathLike) else None
             with _open(self._source, {}) as container:
                 self._describe(container)
@@ -61,21 +63,39 @@ class Recording:
         self.subtitle_tracks = [_track(stream) for stream in container.streams.subtitles]
         begins = (container.start_time or 0) / av.time_base
         self.stated_duration = (container.duration or 0) / av.time_base
-        self.has_video = self._video is not None
-        if video := self._video:
+        self.has_video = self.video is not None
+        if video := self.video:
             self._origin = float(video._origin * video._timeline.tick)
-            self.duration = video.duration
         elif sounds:
-            self._origin, self.duration = begins, self.stated_duration or math.inf
+            self._origin = begins
         else:
             raise VideoError("the file holds neither video nor sound", "no_video_stream")
         self.lead = max(0.0, self._origin - begins)  # seconds that play before the first frame
 
-    @property
-    def warnings(self) -> list[str]:
-        return self._video.warnings if self._video else []
+    @cached_property
+    def duration(self) -> float:
+        """That of the longest track. It is infinite for a sound file that states none."""
+        if self.video is None:
+            return self.stated_duration or math.inf
+        ends, stated = [self.video.duration], self.stated_duration - self.lead
+        if stated > self.video.duration + _UNNOTICED_TAIL:
+            # A header also states more where the file was cut short, so the packets decide.
+            for track in self.sound_tracks:
+                packets = self.packets(track, self.video.duration, stated)
+                last = max((time + _length(p) for time, p in packets if time), default=0.0)
+                ends.append(min(last, stated))
+        return max(ends)
 
     @property
+    def can_seek(self) -> bool:
+        """Whether `packets` can begin in the middle. If not, it reads from the file's start."""
+        return self.video is not None and self.video._timeline.clock.can_seek
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.video.warnings if self.video else []
+
+    @cached_property
     def content_id(self) -> str:
         return content_id(cast(IO[bytes], SourceView(self._source)))
 
@@ -89,11 +109,11 @@ class Recording:
         """Yield the track's packets with their times, from `start` or earlier up to `end`."""
         with _open(self._source, {}) as container:
             stream = container.streams[track.index]
-            clock = self._video._timeline.clock if self._video else None
+            clock = self.video._timeline.clock if self.video else None
             if clock and not clock.can_seek and clock.stamps != "count":
                 stated = self._across_joins(container, stream)
             else:
-                if clock and clock.can_seek and start > _INTERLEAVING_SECONDS:
+                if self.can_seek and start > _INTERLEAVING_SECONDS:
                     with suppress(av.FFmpegError):
                         target = self._origin + start - _INTERLEAVING_SECONDS
                         container.seek(int(target * av.time_base))
@@ -111,7 +131,7 @@ class Recording:
         At a join, packets of both recordings are mixed. Each takes the shift that brings it
         nearest to the frame before it, so it waits until the next few frames' shifts are known.
         """
-        assert self._video
+        assert self.video
         shifts: deque[float] = deque(maxlen=2 * _NEARBY_FRAMES)
         waiting: deque[tuple[int, float, av.Packet[Any]]] = deque()
 
@@ -123,7 +143,7 @@ class Recording:
             return min(options, key=lambda option: abs(option - frame_time)), packet
 
         with closing(PacketReader(self._source)) as reader:
-            reader.use(self._video._timeline.clock)
+            reader.use(self.video._timeline.clock)
             frames, count, frame_time = iter(reader), 0, self._origin
             for packet in _demux(container, [stream, container.streams[reader.stream.index]]):
                 if packet.stream_index == stream.index:
@@ -171,3 +191,7 @@ def _stated_time(packet: av.Packet[Any]) -> float | None:
     if packet.pts is None or not packet.time_base:
         return None
     return packet.pts * packet.time_base.numerator / packet.time_base.denominator
+
+
+def _length(packet: av.Packet[Any]) -> float:
+    return float((packet.duration or 0) * (packet.time_base or 0))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, TypeAlias
 
@@ -95,7 +96,7 @@ class Transcriber:
 
     def transcribe(
         self,
-        video: VideoInput | Video,
+        video: VideoInput | Video | Recording,
         *,
         start: float | str | None = None,
         end: float | str | None = None,
@@ -108,7 +109,7 @@ class Transcriber:
         `on_cue` gets every cue, in order, as soon as it is known. Either may raise to stop.
         """
         first, last = parse_stretch(start, end)
-        with Recording(video) as recording:
+        with nullcontext(video) if isinstance(video, Recording) else Recording(video) as recording:
             if first >= recording.duration:
                 late, length = format_time(first), format_time(recording.duration)
                 cause = f"the start, {late}, is past the video's end, {length}"
@@ -129,6 +130,17 @@ class Transcriber:
                 needs_extra = error.kind == "missing_extra"
                 return replace(found, needs_extra=needs_extra, warnings=(*found.warnings, warning))
             return replace(heard, warnings=(*found.warnings, *recording.warnings, *heard.warnings))
+
+    def stored(
+        self,
+        video: VideoInput | Video | Recording,
+        *,
+        start: float | str | None = None,
+        end: float | str | None = None,
+    ) -> tuple[Transcript, float | None]:
+        """Return what is known without listening, and the time up to which that is complete."""
+        found = replace(self, recognise=False).transcribe(video, start=start, end=end)
+        return found, parse_stretch(start, end)[0] if found.origin == "none" else None
 
     def _recognise(
         self,
