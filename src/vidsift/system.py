@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from numbers import Integral
 from pathlib import Path
@@ -118,6 +119,12 @@ def sync(path: str | Path) -> None:
 
 
 def _sync_descriptor(descriptor: int) -> None:
+    if sys.platform == "darwin":  # Its fsync leaves the data in the drive's own cache.
+        import fcntl
+
+        with suppress(OSError):  # Not every file system has this call.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
     try:
         os.fsync(descriptor)
     except OSError as error:
