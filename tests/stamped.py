@@ -66,8 +66,9 @@ def write(
     """Show picture n at n / rate seconds. `configure` changes the stream before it is opened."""
     with av.open(f"file:{path}", "w", container_options=muxer) as container:
         stream = container.add_stream(codec[0], rate, dict(codec[1]))
-        stream.width, stream.height = picture(numbers[0]).size
-        stream.pix_fmt, stream.thread_count = pixels, 1
+        encoder = stream.codec_context
+        encoder.width, encoder.height = picture(numbers[0]).size
+        encoder.pix_fmt, encoder.thread_count = pixels, 1
         if configure:
             configure(stream)
         sound = container.add_stream("mp2", 32000) if sound_seconds else None

@@ -13,7 +13,7 @@ from vidsift import VideoError
 from vidsift.errors import PassingDownloadError
 from vidsift.video.sources import download
 from vidsift.video.sources.digest import content_id
-from vidsift.video.sources.source import Source
+from vidsift.video.sources.source import Source, SourceView
 from vidsift.video.sources.web_pages import is_on_video_site
 
 DATA = random.Random(0).randbytes(600_000)
@@ -168,3 +168,31 @@ def test_a_content_id_follows_the_bytes_wherever_they_are(host, tmp_path, size):
     (tmp_path / "a").write_bytes(data)
     assert content_id(tmp_path / "a") == content_id(f"{host.url}/b") == content_id(data)
     assert len({*map(content_id, (data, b"x" + data[1:], data[:-1] + b"x", data + b"x"))}) == 4
+
+
+def state_of(video):
+    with closing(Source(video)) as source:
+        assert Source(SourceView(source)).state == source.state
+        return source.state
+
+
+@pytest.mark.parametrize("takes_ranges", [True, False])
+def test_a_urls_state_follows_its_validators_and_holds_no_secret(host, takes_ranges):
+    if not takes_ranges:
+        without_ranges(host)
+    first = state_of(f"{host.url}/SECRET.mp4?Signature=1")
+    assert "SECRET" not in str(first)
+    assert first == state_of(f"{host.url}/SECRET.mp4?Signature=2") != state_of(f"{host.url}/b.mp4")
+    host.headers["ETag"] = '"2"'
+    assert state_of(f"{host.url}/SECRET.mp4") not in (first, None)
+    host.headers.clear()
+    assert state_of(f"{host.url}/SECRET.mp4") is None
+
+
+def test_a_files_state_changes_when_it_is_replaced_and_bytes_have_none(tmp_path):
+    (path := tmp_path / "a").write_bytes(b"one")
+    (other := tmp_path / "b").write_bytes(b"two")
+    before = state_of(path)
+    assert state_of(path) == before
+    assert state_of(other.replace(path)) not in (before, None)
+    assert state_of(b"one") is None

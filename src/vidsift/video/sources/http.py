@@ -49,8 +49,11 @@ class RangedDownload:
             self._blocks.popitem(last=False)
 
 
-def open_url(url: str, owned: ExitStack) -> RangedDownload | Iterator[bytes]:
-    """Return random access where the server takes ranges, else the whole file in pieces."""
+def open_url(url: str, owned: ExitStack) -> tuple[RangedDownload | Iterator[bytes], dict[str, str]]:
+    (
+        """Return the file and its validators. From a server without ranges, it comes in pieces."""
+        ""
+    )
     if is_on_video_site(url):
         raise page_error(url)
     file = RemoteFile(url, TIMEOUT_SECONDS)
@@ -58,7 +61,7 @@ def open_url(url: str, owned: ExitStack) -> RangedDownload | Iterator[bytes]:
     if is_html(first := next(rest, b"")):
         raise page_error(url)
     pieces = chain([first], rest)
-    return RangedDownload(file, b"".join(pieces)) if file.takes_ranges else pieces
+    return RangedDownload(file, b"".join(pieces)) if file.takes_ranges else pieces, file.validators
 
 
 def version_of(url: str) -> str | None:

@@ -5,21 +5,26 @@ FFmpeg never sees a name, so it cannot take one for a protocol or a pattern.
 
 from __future__ import annotations
 
+import hashlib
 import io
 import os
+import stat
 import threading
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
-from typing import IO, Any, Protocol, TypeAlias
+from typing import IO, Any, Protocol, TypeAlias, cast
 
 from vidsift.errors import PassingDownloadError, UsageError, VideoError, first_line
 from vidsift.storage import is_stored_remotely, remote_errors, remote_path
-from vidsift.urls import is_url, public_name, without_secrets
+from vidsift.urls import identity, is_url, public_name, without_secrets
 
 # A mapping is the value of a video column of Hugging Face's `datasets`: `{"bytes", "path"}`.
 VideoInput: TypeAlias = (
     str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Mapping[str, Any]
 )
+
+# What changes with the content of a file, a URL or a stored object. It can be stored as JSON.
+State: TypeAlias = tuple[str | int, ...]
 
 MAX_SPOOLED_BYTES = 16 << 30
 _REMOTE_BLOCK = 1 << 20
@@ -48,12 +53,17 @@ def source_name(video: VideoInput) -> str:
 
 
 class Source:
+    """`state` is None for what nothing but its bytes can tell from another, such as a pipe."""
+
+    state: State | None
+    is_remote: bool
+
     def __init__(self, video: VideoInput) -> None:
         self.name = source_name(video)
         self._failure: VideoError | None = None
         with ExitStack() as owned:
             try:
-                self._bytes = _open(video, owned)
+                self._bytes, self.state = _open(video, owned)
             except FileNotFoundError:
                 raise VideoError("no such file", "not_found") from None
             except IsADirectoryError:
@@ -65,6 +75,9 @@ class Source:
             self._owned = owned.pop_all()
         self.size = self._bytes.size
         self.is_remote = type(self._bytes) is not _SharedFile
+        if isinstance(view := cast(object, video), SourceView):
+            seen = view.source
+            self.name, self.state, self.is_remote = seen.name, seen.state, seen.is_remote
 
     def read_at(self, offset: int, count: int) -> bytes:
         """Never raises, as FFmpeg calls it. A failure looks like the end, until `check`."""
@@ -95,16 +108,16 @@ class SourceView:
     """A file object with a position of its own."""
 
     def __init__(self, source: Source) -> None:
-        self._source = source
+        self.source = source
         self._position = 0
 
     def read(self, count: int) -> bytes:
-        data = self._source.read_at(self._position, count)
+        data = self.source.read_at(self._position, count)
         self._position += len(data)
         return data
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._source.size)[whence]
+        position = offset + (0, self._position, self.source.size)[whence]
         if position < 0:
             return -1
         self._position = position
@@ -133,6 +146,9 @@ class _RemoteFile(_SharedFile):
             system, path = remote_path(url)
             file = system.open(path, "rb", block_size=_REMOTE_BLOCK, cache_type="blockcache")
             super().__init__(file)
+            details = {name.lower(): value for name, value in getattr(file, "details", {}).items()}
+        version = details.get("etag") or details.get("mtime")
+        self.state = ("stored", _hashed(url), self.size, str(version)) if version else None
 
     def read_at(self, offset: int, count: int) -> bytes:
         with remote_errors():
@@ -142,21 +158,21 @@ class _RemoteFile(_SharedFile):
         self._file.close()
 
 
-def _open(video: VideoInput, owned: ExitStack) -> RandomAccess:
+def _open(video: VideoInput, owned: ExitStack) -> tuple[RandomAccess, State | None]:
     file: IO[bytes]
     if isinstance(video, Mapping):
         if (held := video.get("bytes") or video.get("path")) is None:
             raise UsageError('a video that is a mapping needs "bytes" or "path"')
         return _open(held, owned)
     if is_url(video):
-        from vidsift.video.sources.http import RangedDownload, open_url
-
-        download = open_url(str(video), owned)
-        return download if isinstance(download, RangedDownload) else _spooled(download, owned)
+        return _open_url(str(video), owned)
     if is_stored_remotely(video):
-        return owned.enter_context(closing(_RemoteFile(str(video))))
+        stored = owned.enter_context(closing(_RemoteFile(str(video))))
+        return stored, stored.state
+    state = None
     if isinstance(video, str | os.PathLike):
         file = owned.enter_context(open(video, "rb", buffering=0, opener=_open_without_waiting))  # noqa: SIM115
+        state = _file_state(os.fstat(file.fileno()))
     elif isinstance(video, bytes | bytearray | memoryview):
         file = io.BytesIO(video)
     elif hasattr(video, "read") and not isinstance(video, io.TextIOBase):
@@ -167,8 +183,26 @@ def _open(video: VideoInput, owned: ExitStack) -> RandomAccess:
         raise UsageError(f"a video is a path, a URL, bytes or a binary file, not {kind}{advice}")
     seekable = file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")
     if seekable:
-        return _SharedFile(file)
-    return _spooled(iter(lambda: file.read(1 << 20) or b"", b""), owned)
+        return _SharedFile(file), state
+    return _spooled(iter(lambda: file.read(1 << 20) or b"", b""), owned), None
+
+
+def _open_url(url: str, owned: ExitStack) -> tuple[RandomAccess, State | None]:
+    from vidsift.video.sources.http import RangedDownload, open_url
+
+    download, validators = open_url(url, owned)
+    opened = download if isinstance(download, RangedDownload) else _spooled(download, owned)
+    return opened, ("url", _hashed(url), opened.size, *validators.values()) if validators else None
+
+
+def _file_state(found: os.stat_result) -> State | None:
+    if not stat.S_ISREG(found.st_mode):
+        return None
+    return "file", found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+def _hashed(url: str) -> str:
+    return hashlib.sha256(os.fsencode(identity(url))).hexdigest()
 
 
 def _open_without_waiting(path: str, flags: int) -> int:
