@@ -14,11 +14,12 @@ from PIL import Image
 from processes import kinds
 
 import vidsift
-from vidsift.captions.endpoint.api_key import ApiKey
-from vidsift.captions.endpoint.complaint import Complaint
+from vidsift.captions.endpoint.chat import mended
 from vidsift.captions.endpoint.model import THINKING_TOKENS
 from vidsift.errors import AnswerError
 from vidsift.logs import publishable
+from vidsift.models.served.api_key import ApiKey
+from vidsift.models.served.complaint import Complaint
 
 KEY = "sk-made-up-for-this-test"
 FRAME = Image.new("RGB", (32, 32))
@@ -86,7 +87,7 @@ def clock(server, monkeypatch):
         clock.after_sleep()
 
     fake = SimpleNamespace(sleep=sleep, monotonic=lambda: clock.now)
-    monkeypatch.setattr("vidsift.captions.endpoint.connection.time", fake)
+    monkeypatch.setattr("vidsift.models.served.connection.time", fake)
     monkeypatch.setattr("vidsift.web.FIRST_WAIT", 0.5)
     return clock
 
@@ -177,10 +178,11 @@ def test_only_what_fails_every_request_stops_a_run(server, reply, kind, advice):
 )
 def test_any_json_is_understood_and_mending_comes_to_an_end(status, content):
     complaint = Complaint.read(status, json.dumps(content))
-    assert complaint.verdict.stops_the_run or complaint.verdict.kind in ("rejected", "server_error")
+    verdict = complaint.verdict()
+    assert verdict.stops_the_run or verdict.kind in ("rejected", "server_error")
     settings = {"max_tokens": 1, "temperature": 0}
     for _ in range(3):
-        settings = settings and complaint.mended(settings)
+        settings = settings and mended(settings, complaint)
     assert not settings
 
 

@@ -10,9 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 from vidsift.captions.answer import Answer, Frames, Question, Remember, or_error
-from vidsift.captions.endpoint.complaint import Complaint
+from vidsift.captions.endpoint.chat import Chat
 from vidsift.captions.endpoint.completion import Completion
-from vidsift.captions.endpoint.connection import Connection
 from vidsift.captions.endpoint.settings import Endpoint
 from vidsift.captions.presets import Preset
 from vidsift.captions.pruning import UNPRUNED, Pruning
@@ -33,7 +32,7 @@ class ServedModel:
         self.identity = hashlib.sha256(f"{endpoint.identity} {model}".encode()).hexdigest()[:16]
         self.concurrency = endpoint.concurrency
         self._room = threading.Semaphore(endpoint.concurrency)
-        self._connection = Connection(endpoint)
+        self._chat = Chat(endpoint)
         self._thinks = self._told_of_thinking = self._has_answered = False
         self._token_counts: dict[object, tuple[int, int]] = {}
 
@@ -85,11 +84,7 @@ class ServedModel:
     def _complete(self, parts: list[dict[str, Any]], max_tokens: int) -> Completion:
         request = {"model": self._model, "messages": [{"role": "user", "content": parts}]}
         with self._room:
-            body = self._connection.complete(request, max_tokens)
-        if completion := Completion.read(body):
-            return completion
-        said = self._connection.one_line(Complaint.read(200, body).message)
-        raise AnswerError(f"{self._endpoint.name} sent no chat completion: {said}")
+            return self._chat.complete(request, max_tokens)
 
     def _check_for_dropped_frames(
         self, images: Frames, parts: list[dict[str, Any]], tokens: int

@@ -1,4 +1,4 @@
-"""Get one reply out of a chat server: with its key, its fields, retries and patience."""
+"""Get one reply out of a server: with its key, retries and patience."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ import logging
 import time
 import weakref
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
-from vidsift.captions.endpoint.api_key import ApiKey
-from vidsift.captions.endpoint.complaint import Complaint
-from vidsift.captions.endpoint.request import NoReplyError, Reply, post
-from vidsift.captions.endpoint.settings import Endpoint
 from vidsift.errors import AnswerError, ModelError
+from vidsift.models.served.api_key import ApiKey
+from vidsift.models.served.complaint import Complaint
+from vidsift.models.served.request import NoReplyError, Reply, post
+from vidsift.models.served.server import Server
 from vidsift.web import back_off, new_client
 
 _POLLING_STEP = 4  # a server that is away is asked at this step of the back-off: every 4 to 6 s
@@ -21,21 +22,32 @@ _POLLING_STEP = 4  # a server that is away is asked at this step of the back-off
 class Connection:
     """Threads may share it, and what one learns about the server serves them all."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint, self._key = endpoint, ApiKey(endpoint.url)
-        self._client = new_client(endpoint.timeout)
+    def __init__(self, server: Server, too_large: str) -> None:
+        """`too_large` is the advice for a request that the server finds too large."""
+        self._server, self._key, self._too_large = server, ApiKey(server.url), too_large
+        self._client = new_client(server.timeout)
         weakref.finalize(self, self._client.close)
-        self._field_names = ["max_tokens", "temperature"]  # until the server refuses one
+        if self._key.to_send:
+            self._client.headers["Authorization"] = f"Bearer {self._key.to_send}"
         self._was_reached = self._has_worked = self._told_of_waiting = False
         self._away_since: float | None = None
 
-    def complete(self, request: dict[str, Any], max_tokens: int) -> str:
-        """Return the body of a successful reply."""
-        retries, away_since = self._endpoint.retries, None
+    def post(self, **content: Any) -> str:
+        """Return the body of a successful reply. `content` is as httpx takes it."""
+        return self.persist(lambda: self.post_once(**content))
+
+    def post_once(self, **content: Any) -> Reply:
+        reply = post(self._client, self._server.route_url, self._server.timeout, content)
+        self._was_reached = True
+        return reply
+
+    def persist(self, attempt: Callable[[], Reply]) -> str:
+        """Repeat an attempt through failures that may pass, and return the body of its success."""
+        retries, away_since = self._server.retries, None
         failures = Counter[bool]()  # by whether the server was away, which uses up no other retry
         while True:
             try:
-                reply = self._negotiate(request, max_tokens)
+                reply = attempt()
             except NoReplyError as error:
                 failure, asked = self._silence(error), None
                 is_away = error.kind == "unreachable"
@@ -63,25 +75,9 @@ class Connection:
     def one_line(self, said: str) -> str:
         return " ".join(self._key.blanked_in(said).split())[:300]
 
-    def _negotiate(self, request: dict[str, Any], max_tokens: int) -> Reply:
-        """Post, and post again at once while the server asks for other fields."""
-        endpoint, names = self._endpoint, self._field_names
-        first = settings = {name: 0 if name == "temperature" else max_tokens for name in names}
-        while True:
-            key, body = self._key.to_send, request | settings | endpoint.fields
-            reply = post(self._client, endpoint.chat_url, body, key, endpoint.timeout)
-            self._was_reached = True
-            if reply.status == 200:
-                if settings is not first:  # only a change that helped is kept for other requests
-                    self._field_names = list(settings)
-                return reply
-            if not (mended := Complaint.read(reply.status, reply.text).mended(settings)):
-                return reply
-            settings = mended
-
     def _silence(self, error: NoReplyError) -> ModelError:
         """Return the failure, or raise it if nothing has ever listened at the address."""
-        name, cause = self._endpoint.name, self.one_line(str(error))
+        name, cause = self._server.name, self.one_line(str(error))
         if error.kind != "unreachable":
             self._was_reached = True
             return AnswerError(f"{name} gave no answer: {cause}", error.kind)
@@ -93,8 +89,8 @@ class Connection:
     def _passing_failure(self, reply: Reply) -> AnswerError:
         """Return a failure that asking again may mend, and raise any other."""
         complaint = Complaint.read(reply.status, reply.text)
-        said, verdict = self.one_line(complaint.message), complaint.verdict
-        cause = f"{self._endpoint.name} answered HTTP {reply.status}"
+        said, verdict = self.one_line(complaint.message), complaint.verdict(self._too_large)
+        cause = f"{self._server.name} answered HTTP {reply.status}"
         cause += (f": {said}" if said else "") + (f" ({verdict.advice})" if verdict.advice else "")
         if verdict.kind == "server_error":
             return AnswerError(cause, verdict.kind)
@@ -104,7 +100,7 @@ class Connection:
         self, away_since: float, asked: float | None, failure: ModelError
     ) -> float | None:
         """Return the seconds until the next try, or None once the server's time is up."""
-        patience = self._endpoint.server_wait
+        patience = self._server.server_wait
         left = away_since + patience - time.monotonic()
         if left <= (asked or 0):
             return None

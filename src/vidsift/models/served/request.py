@@ -1,8 +1,7 @@
-"""One JSON request to the URL that the user named, and to no other."""
+"""One request to the URL that the user named, and to no other."""
 
 from __future__ import annotations
 
-import json
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -33,14 +32,10 @@ class Reply:
     retry_after: float | None
 
 
-def post(client: httpx2.Client, url: str, body: dict[str, Any], key: str, timeout: float) -> Reply:
-    headers = {"Content-Type": "application/json"}
-    headers |= {"Authorization": f"Bearer {key}"} if key else {}
+def post(client: httpx2.Client, url: str, timeout: float, content: dict[str, Any]) -> Reply:
     deadline, data = time.monotonic() + timeout, bytearray()
     try:
-        with client.stream(
-            "POST", url, content=json.dumps(body), headers=headers, follow_redirects=False
-        ) as response:
+        with client.stream("POST", url, follow_redirects=False, **content) as response:
             for chunk in response.iter_raw():
                 data += chunk
                 if time.monotonic() > deadline:

@@ -7,11 +7,10 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from vidsift.captions.endpoint.settings import OWN_KEY
+from vidsift.models.served.server import OWN_KEY
 
 _READ_LETTERS = 10_000
 _TOO_LARGE_CODES = {"context_length_exceeded", "exceed_context_size_error"}  # OpenAI, llama.cpp
-_UNSUPPORTED_CODES = {"unsupported_parameter", "extra_forbidden"}  # OpenAI, pydantic
 _NO_CREDIT_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_error"}
 _BAD_KEY_CODES = {"invalid_api_key", "authentication_error"}
 
@@ -37,7 +36,6 @@ _NO_VISION = re.compile(
 )
 _TOO_MANY_IMAGES = re.compile(r"at most \d+ image|only supports one image|too many images", re.I)
 _TOO_LARGE = re.compile(r"context (length|size|window)|model.len|too (long|large)", re.I)
-_UNSUPPORTED = re.compile(r"unsupported|not supported|unrecognized|unknown|instead", re.I)
 
 
 class Verdict(NamedTuple):
@@ -79,27 +77,12 @@ class Complaint:
         message = content if isinstance(content, str) else text
         return cls(status, message[:_READ_LETTERS], frozenset(codes), field)
 
-    @property
-    def verdict(self) -> Verdict:
-        return self._by_status_and_code() or self._by_words()
+    def verdict(self, too_large: str = "send less") -> Verdict:
+        """`too_large` is the advice for a request that does not fit."""
+        return self._by_status_and_code(too_large) or self._by_words(too_large)
 
-    def mended(self, settings: dict[str, int]) -> dict[str, int] | None:
-        """Return the settings without a field that the server does not take, if there is one."""
-        if self.status not in (400, 422) or self.verdict != Verdict("rejected"):
-            return None
-        blamed = [name for name in settings if name in (self.field or self.message)]
-        is_unsupported = self.codes & _UNSUPPORTED_CODES or _UNSUPPORTED.search(self.message)
-        settings = dict(settings)
-        if "max_tokens" in blamed and is_unsupported:
-            settings["max_completion_tokens"] = settings.pop("max_tokens")
-        elif "temperature" in blamed:
-            del settings["temperature"]
-        else:
-            return None
-        return settings
-
-    def _by_status_and_code(self) -> Verdict | None:
-        if self.status < 400:  # following it would send the frames and the key to another place
+    def _by_status_and_code(self, too_large: str) -> Verdict | None:
+        if self.status < 400:  # following it would send the request and the key to another place
             return Verdict("refused", "redirects are not followed: name the final URL")
         if self.status == 402 or self.codes & _NO_CREDIT_CODES:
             return Verdict("quota")
@@ -110,12 +93,12 @@ class Complaint:
         if self.status in (404, 405, 501) or "model_not_found" in self.codes:
             return Verdict("unknown_model", "check --model and the URL")
         if self.status == 413 or self.codes & _TOO_LARGE_CODES:
-            return Verdict("rejected", "lower -k or --max-side")
+            return Verdict("rejected", too_large)
         if self.status in (408, 429) or self.status > 500:
             return Verdict("server_error")
         return None
 
-    def _by_words(self) -> Verdict:
+    def _by_words(self, too_large: str) -> Verdict:
         if _NO_CREDIT.search(self.message):
             return Verdict("quota")
         if _BAD_KEY.search(self.message):
@@ -128,8 +111,8 @@ class Complaint:
             return Verdict("server_error")
         if not _TOO_LARGE.search(self.message):
             return Verdict("rejected")
-        also = "--max-tokens, " if "max_tokens" in self.message else ""
-        return Verdict("rejected", f"lower {also}-k or --max-side")
+        also = "lower --max-tokens, or " if "max_tokens" in self.message else ""
+        return Verdict("rejected", also + too_large)
 
 
 def _blamed_field(error: dict[str, Any]) -> str | None:

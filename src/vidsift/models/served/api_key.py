@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from urllib.parse import parse_qsl, urlsplit
 
-from vidsift.captions.endpoint.settings import OWN_KEY
 from vidsift.errors import UsageError
+from vidsift.models.served.server import OWN_KEY
 
 _OPENAI_KEY = "OPENAI_API_KEY"
 _SHORTEST_SECRET = 6  # a shorter key is a stand-in, and may be an ordinary word
