@@ -12,7 +12,7 @@ import click
 import vidsift
 from vidsift.cli.main import vidsift as root_command
 
-HERE, LATEST = Path(__file__).parent, "0.2.0"
+HERE, LATEST = Path(__file__).parent, "0.3.0"
 # Results and models are known by their files' times, which git does not keep.
 FILE_TIME = 1_700_000_000
 

@@ -17,6 +17,7 @@ SECRET = "made-up-secret"
 FOLDERS = [
     *(("0.1.0", name) for name in ("select", "select-trained", "caption", "caption-windows")),
     *(("0.2.0", name) for name in ("select", "select-scenes", "caption", "caption-windows")),
+    *(("0.3.0", name) for name in ("select", "select-scenes", "caption", "notes", "transcribe")),
     pytest.param("0.1.0", "classify", marks=pytest.mark.slow),
     *(
         pytest.param("0.2.0", name, marks=pytest.mark.slow)
@@ -24,7 +25,13 @@ FOLDERS = [
     ),
 ]
 first_release = pytest.mark.parametrize("release", ["0.1.0"])
-each_release = pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+each_release = pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0"])
+
+
+@pytest.fixture
+def release():
+    """The last one whose folders did not name their version, unless a test names another."""
+    return "0.2.0"
 
 
 @pytest.fixture
