@@ -12,8 +12,8 @@ import click
 from vidsift.cli import options
 from vidsift.cli.batch import INPUT_HELP, Batch, format_option, runner_options
 from vidsift.cli.help import OUTPUT, PICK, command, under
+from vidsift.cli.speech_options import speech_options, take_transcriber
 from vidsift.cli.terminal import printable
-from vidsift.cli.transcribe import speech_options, take_transcriber
 from vidsift.documents.saving import SUFFIXES, check_destination
 from vidsift.errors import UsageError
 from vidsift.frames.candidate_count import parse_count
@@ -46,7 +46,7 @@ from vidsift.storage import is_stored_remotely
     options.stretch,
     click.option("--no-text", is_flag=True, help="Do not read the text in the frames."),
 )
-@speech_options
+@speech_options("--model")
 @runner_options
 def notes(no_text: bool, **asked: Any) -> int:
     """Turn a video into pages of pictures, printed text and speech."""
@@ -71,7 +71,7 @@ def notes(no_text: bool, **asked: Any) -> int:
         _check_one_video(batch, file)
         check_destination(file, batch.overwrite)
     save = partial(Notes.save, path=file, overwrite=batch.overwrite) if file else None
-    taker = NoteTaker(take_transcriber(asked, "if_installed"), text=not no_text)
+    taker = NoteTaker(take_transcriber(asked, recognise="if_installed"), text=not no_text)
     task = NotesTask(taker, wanted, batch.folder, with_pdf, save)
     return batch.run(task, partial(_print, file))
 

@@ -23,7 +23,6 @@ from vidsift.progress import Progress
 from vidsift.system import core_count
 from vidsift.video.reader import Video
 from vidsift.video.sources.source import VideoInput
-from vidsift.words import WHISPER_BASE
 from vidsift.words.printed.box import TextBox
 from vidsift.words.printed.reader import READER_VERSION, TextReader, can_read_text, page_texts
 from vidsift.words.transcriber import Transcriber
@@ -126,7 +125,8 @@ def notes(
     end: float | str | None = None,
     language: str | None = None,
     subtitles: str | os.PathLike[str] = "auto",
-    model: str | os.PathLike[str] = WHISPER_BASE,
+    model: str | os.PathLike[str] | None = None,
+    track: int | None = None,
     text: bool = True,
     max_frames: int | None = None,
     max_side: int | None = None,
@@ -134,7 +134,7 @@ def notes(
 ) -> Notes:
     """Make the notes of one video. `NoteTaker` and `Transcriber` explain the arguments."""
     transcriber = Transcriber(
-        model, language=language, subtitles=subtitles, recognise="if_installed"
+        model, language=language, subtitles=subtitles, track=track, recognise="if_installed"
     )
     return NoteTaker(transcriber, text=text).notes(
         video, k, start=start, end=end, max_frames=max_frames, max_side=max_side, progress=progress
@@ -174,4 +174,4 @@ def _text_reader() -> TextReader:
 
 
 def _shrunk(page: Page, max_side: int | None) -> Page:
-    return replace(page, jpeg=encode(shrunk(page.image, max_side), "jpeg")) if max_side else page
+    return replace(page, picture=encode(shrunk(page.image, max_side), "jpeg")) if max_side else page

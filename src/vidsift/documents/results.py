@@ -9,12 +9,15 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from vidsift.documents import markdown, pdf, saving
-from vidsift.documents.page import Page, visits
-from vidsift.frames.selection import image_part, shrunk
-from vidsift.times import format_time, time_in_name
+from vidsift.documents.excerpt import excerpt
+from vidsift.documents.page import Page
+from vidsift.frames.selection import image_part
+from vidsift.times import parse_time, time_in_name
 from vidsift.urls import is_url
 from vidsift.words.cue import one_line
 from vidsift.words.transcript import Origin
+
+_STATUS_TOKENS = 20  # kept for the line that says what was left out
 
 
 @dataclass(frozen=True)
@@ -38,21 +41,27 @@ class Notes:
     def to_pdf(self) -> bytes:
         return pdf.to_pdf(self.title, self.pages, self.language)
 
-    def to_openai(self, max_side: int | None = 768) -> list[dict[str, Any]]:
-        """Return content parts for an OpenAI-style chat message: pictures and words, in time."""
-        parts: list[dict[str, Any]] = []
-        for visit in visits(self.pages):
-            page, start = visit.page, format_time(visit.page.start, 0)
-            lines = [f"Said at {format_time(p.start, 0)}: {p.text}" for p in visit.paragraphs]
-            if visit.is_return:
-                lines.insert(0, f"The scene of {start} is on show again.")
-            else:
-                parts.append({"type": "text", "text": f"The scene of {start}:"})
-                parts.append(image_part(shrunk(page.image, max_side)))
-                lines[:0] = [f"Text in the picture:\n{page.text}\n"] if page.text else []
-            if lines:
-                parts.append({"type": "text", "text": "\n".join(lines)})
-        return parts
+    def to_openai(
+        self, max_side: int | None = 768, *, max_tokens: int | None = None, start: float | str = 0
+    ) -> list[dict[str, Any]]:
+        """Return content parts for an OpenAI-style chat message: pictures and words, in time.
+
+        Args:
+            max_tokens: A budget, which goes to the words first and then to the pictures that add
+                the most. If the words alone do not fit, the last part says from where to go on.
+            start: Leave out what comes before this time.
+        """
+        room = None if max_tokens is None else max_tokens - _STATUS_TOKENS
+        fitted = excerpt(self.pages, room, start=parse_time(start), max_side=max_side)
+        parts = list(fitted.parts)
+        if fitted.next_start is not None:
+            parts.append(f"The notes stop here. The rest is from start={fitted.next_start:.10g}.")
+        elif fitted.left_out:
+            parts.append(f"Pictures left out to fit the budget: {len(fitted.left_out)}.")
+        return [
+            {"type": "text", "text": part} if isinstance(part, str) else image_part(part)
+            for part in parts
+        ]
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a `.pdf`, or a `.md` with a folder of pictures beside it.

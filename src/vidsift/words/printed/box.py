@@ -13,6 +13,7 @@ class TextBox(NamedTuple):
     top: float
     right: float
     bottom: float
+    confidence: float = 1.0  # the recogniser's, from 0 to 1
 
     @property
     def height(self) -> float:

@@ -20,7 +20,7 @@ from vidsift.words.printed.layout import lay_out
 from vidsift.words.printed.lines import whole_lines
 from vidsift.words.printed.recurring import without_recurring
 
-READER_VERSION = 1  # Raise it when a frame would be read differently, to pass over cached text.
+READER_VERSION = 2  # Raise it when a frame would be read differently, to pass over cached text.
 
 # Finding text costs by the pixel. A first look at two thirds of the frame's size, within these
 # sides, finds a slide's text and clears a frame that has none. Small text gets a second look.
@@ -38,19 +38,28 @@ _NARROW_FORMS = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 class TextReader:
     """Loads its models on first use. Threads may share it, and each call uses one core."""
 
-    def __init__(self, min_confidence: float = MIN_CONFIDENCE) -> None:
+    def __init__(self, min_confidence: float = 0.0) -> None:
         require_extra("words", "reading printed text", "rapidocr")
         self.min_confidence = min_confidence
 
     def __reduce__(self) -> tuple[type[TextReader], tuple[float]]:
         return TextReader, (self.min_confidence,)
 
+    @property
+    def method(self) -> list[Any]:
+        """All that decides what is read, for the key of stored text. It loads no model."""
+        return [READER_VERSION]
+
     def read(self, image: Image.Image) -> list[TextBox]:
-        """Return the readable text of one frame. `page_texts` turns it into strings."""
+        """Return all the text that was found in a frame, however doubtful. Views hide some."""
         image = image.convert("RGB")
         with _reporting():
             read = [(self._recognise(image, corners), corners) for corners in self._find(image)]
-        return [TextBox(text, *_bounds(corners / image.height)) for text, corners in read if text]
+        return [
+            TextBox(text, *_bounds(corners / image.height), confidence)
+            for (text, confidence), corners in read
+            if text
+        ]
 
     def _find(self, image: Image.Image) -> NDArray[np.float64]:
         """Return each line's corners, clockwise from the top left, in the image's pixels."""
@@ -72,7 +81,7 @@ class TextReader:
         lines = np.asarray([] if found is None else found, np.float64).reshape(-1, 4, 2)
         return lines * (image.width / width, image.height / height)
 
-    def _recognise(self, image: Image.Image, corners: NDArray[np.float64]) -> str:
+    def _recognise(self, image: Image.Image, corners: NDArray[np.float64]) -> tuple[str, float]:
         size = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1).round().clip(min=1)
         width, height = int(size[0]), int(size[1])
         quad = corners[[0, 3, 2, 1]].ravel().tolist()
@@ -85,8 +94,7 @@ class TextReader:
         text = " ".join(result.txts[0].lstrip("•·").split()) if result.txts else ""
         if not _EAST_ASIAN_LETTER.search(text):  # then a full-width comma is a misread plain one
             text = text.translate(_NARROW_FORMS)
-        is_icon = len(text) == 1 and not text.isascii()  # read as a symbol or an ideograph
-        return text if text and result.scores[0] >= self.min_confidence and not is_icon else ""
+        return text, round(float(result.scores[0]), 3) if text else 0.0
 
     @cached_property
     def _detector(self) -> Any:
@@ -101,7 +109,8 @@ class TextReader:
 
 def page_texts(pages: Sequence[Sequence[TextBox]]) -> list[str]:
     """Return each frame's text in reading order, without the logos and menus that they share."""
-    return [lay_out(boxes) for boxes in without_recurring(pages)]
+    sure = [[box for box in page if box.confidence >= MIN_CONFIDENCE] for page in pages]
+    return [lay_out(boxes) for boxes in without_recurring(sure)]
 
 
 def can_read_text() -> bool:
