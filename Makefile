@@ -45,5 +45,5 @@ demo/bikes.mp4: | .venv/base
 	touch $@
 
 .venv/dev: .venv/base
-	$(BIN)/pip install -q --no-compile -e ".[torch,eval,ray,search,words,mcp,qwen,dev]"
+	$(BIN)/pip install -q --no-compile -e ".[torch,eval,ray,search,words,links,mcp,qwen,dev]"
 	touch $@

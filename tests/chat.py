@@ -15,7 +15,8 @@ def says(content, finish="stop"):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        body = json.loads(body) if self.headers["Content-Type"] == "application/json" else body
         server.requests.append((body, self.headers, self.path, time.monotonic()))
         reply = server.replies.pop(0) if server.replies else server.then
         server.clients.add(self.client_address)

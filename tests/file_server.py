@@ -10,6 +10,10 @@ from types import SimpleNamespace
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
+    def handle(self):
+        with suppress(ConnectionError):  # A client may leave in the middle of an answer.
+            super().handle()
+
     def do_GET(self):
         server = self.server
         request = SimpleNamespace(path=self.path, headers=self.headers, port=self.client_address[1])

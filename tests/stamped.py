@@ -84,9 +84,10 @@ def write(
 
 
 def write_silence(container, stream, seconds):
-    samples = np.zeros((1, 2 * 32000 * seconds), np.int16)
+    rate = stream.codec_context.sample_rate
+    samples = np.zeros((1, 2 * rate * seconds), np.int16)
     frame = av.AudioFrame.from_ndarray(samples, "s16", "stereo")
-    frame.sample_rate, frame.pts = 32000, 0
+    frame.sample_rate, frame.pts = rate, 0
     container.mux([*stream.encode(frame), *stream.encode()])
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 FIRST_WAIT = 0.5  # seconds
 LONGEST_WAIT = 120.0
+PASSING_STATUSES = {408, 425, 429, *range(500, 600)} - {501, 505}
 
 
 def new_client(timeout: float) -> httpx2.Client:

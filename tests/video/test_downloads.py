@@ -146,7 +146,8 @@ def test_a_url_that_expires_while_it_is_read_is_no_lasting_failure(host, start):
     assert len(host.requests) == 2 + 2 * len(start)
 
 
-def test_a_page_gets_the_command_that_fetches_its_video(host):
+def test_a_page_gets_the_command_that_fetches_its_video(host, monkeypatch):
+    monkeypatch.setattr("vidsift.video.sources.web_pages.find_spec", lambda _: None)
     host.data = lambda _: b"\n<!-- a comment --><!DOCTYPE html><title>A talk</title>"
     page = f"{host.url}/watch?v=it's;$(true)`x`&t=1"
     with pytest.raises(VideoError, match="web page") as caught:

@@ -126,7 +126,7 @@ def test_only_the_needed_part_is_downloaded(server, heavy):
     [("missing", "404"), ("cut", "closed early"), ("silent", "timed out"), ("failing", "404")],
 )
 def test_a_failed_download_is_not_taken_for_damage(server, heavy, monkeypatch, manner, cause):
-    monkeypatch.setattr("vidsift.video.sources.http.TIMEOUT_SECONDS", 1.0)
+    monkeypatch.setattr("vidsift.video.sources.download.TIMEOUT_SECONDS", 1.0)
     monkeypatch.setattr("vidsift.web.FIRST_WAIT", 0.001)
     server.data = heavy
     with pytest.raises(vidsift.VideoError, match=cause) as refusal:

@@ -8,6 +8,8 @@ import av
 from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
+from vidsift.video.sources.ffmpeg import tags_of
+
 # FFmpeg's own decoders drop the transparency that WebM keeps beside these codecs' frames.
 _DECODERS_WITH_ALPHA = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 _PALETTE_BYTES = 1024
@@ -16,8 +18,7 @@ _PALETTE_AFTER_PIXELS = "PAL\x08"  # the codec tag that makes the raw decoder lo
 
 def decoder_of(stream: VideoStream) -> VideoCodecContext:
     name = _DECODERS_WITH_ALPHA.get(stream.codec_context.name)
-    tags = {key.lower(): value for key, value in stream.metadata.items()} if name else {}
-    if name and name in av.codecs_available and tags.get("alpha_mode") == "1":
+    if name and name in av.codecs_available and tags_of(stream.metadata).get("alpha_mode") == "1":
         return _create(name)
     return stream.codec_context
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 import av
 from av.container import InputContainer
@@ -12,23 +11,10 @@ from av.video.stream import VideoStream
 
 from vidsift.errors import VideoError, first_line
 from vidsift.video.demuxing.boxes import end_of_whole_fragments, is_image_file
+from vidsift.video.sources.ffmpeg import open_input
 from vidsift.video.sources.source import Source, SourceView
 
 MAX_PIXELS = 8192 * 8192
-
-# These open other files and hosts, or draw a text file as a picture.
-_REFUSED_FORMATS = {
-    *("hls", "dash", "concat", "imf", "sdp", "rtp", "rtsp", "sap", "lavfi", "vobsub"),
-    *("avisynth", "vapoursynth", "image2", "tty", "bin", "xbin", "adf", "idf"),
-}
-_OPTIONS = {
-    "protocol_whitelist": "none",
-    "format_whitelist": ",".join(sorted(av.formats_available - _REFUSED_FORMATS)),
-}
-# PyAV 18 refuses a file whose tags are not UTF-8, unless it is told otherwise. 19 needs no telling.
-_LENIENT_METADATA: dict[str, Any] = (
-    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-)
 
 
 def open_container(source: Source) -> tuple[InputContainer, VideoStream]:
@@ -45,16 +31,14 @@ def open_container(source: Source) -> tuple[InputContainer, VideoStream]:
         raise
 
 
+def open_any(source: Source) -> InputContainer:
+    """Open a file that need not hold a video."""
+    return _open(source, {})
+
+
 def _open(source: Source, probing: dict[str, str], end: int | None = None) -> InputContainer:
     try:
-        return av.open(
-            SourceView(source) if end is None else _ViewUpTo(source, end),
-            "r",
-            container_options=_OPTIONS,
-            options=probing,
-            buffer_size=1 << 16,
-            **_LENIENT_METADATA,
-        )
+        return open_input(SourceView(source) if end is None else _ViewUpTo(source, end), probing)
     except av.FFmpegError as error:
         source.check()
         # FFmpeg refuses the whole of a fragmented MP4 that ends inside a fragment's header.

@@ -10,8 +10,8 @@ from vidsift.video.demuxing.boxes import is_image_file
 from vidsift.video.demuxing.container import MAX_PIXELS
 from vidsift.video.demuxing.packets import Packet, PacketReader
 
-_JPEG_FORMATS = ("jpeg_pipe", "mjpeg")
-_IMAGE_FORMATS = ("gif", "apng", "fits", "alias_pix", "brender_pix", "iff", "msp")
+_JPEG_FORMATS = ("jpeg_pipe", "jpeg_mpf", "mjpeg")
+_IMAGE_FORMATS = ("gif", "apng", "fits", "alias_pix", "brender_pix", "iff", "msp", "astc", "ktx")
 _MAX_PICTURES_IN_PHOTOGRAPH = 8
 
 

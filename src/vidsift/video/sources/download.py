@@ -16,15 +16,15 @@ import httpx2
 
 from vidsift.errors import PassingDownloadError, VideoError, first_line
 from vidsift.urls import without_secrets
-from vidsift.web import back_off, new_client, retry_after
+from vidsift.web import PASSING_STATUSES, back_off, new_client, retry_after
 
+TIMEOUT_SECONDS = 15.0
 MIN_BYTES_A_SECOND = 8_000
 ENDLESS_SECONDS = 300.0  # an answer that states no length may be a live stream
 TRIES = 5  # in a row that bring no data
 _TRIES_IN_SILENCE = 2  # for a server that says nothing, as each try waits long or is hopeless
 _PROGRESS_BYTES = 1_000  # A request that brought so many starts the count of tries again.
 _MAX_REDIRECTS = 10
-_PASSING_STATUSES = {408, 425, 429, *range(500, 600)} - {501, 505}
 
 
 class _Setback(Exception):  # noqa: N818
@@ -38,24 +38,28 @@ class _Setback(Exception):  # noqa: N818
 class RemoteFile:
     """The first answer sets `size`, `takes_ranges` and the file's `ETag` and date."""
 
-    def __init__(self, url: str, timeout: float) -> None:
+    def __init__(self, url: str) -> None:
         # Later requests go straight to where the first was redirected, for as long as that works.
         self._first = self._target = _split_user(url)
-        self._timeout = timeout
         self.size: int | None = None
         self.takes_ranges = False
         self.validators: dict[str, str] = {}
-        self._has_answered = False
+        self.is_labelled_html = self._has_answered = False
 
-    def describe(self) -> None:
-        """Try once to learn of the file. A signed URL allows no HEAD, so ask for one byte."""
+    def version(self) -> str | None:
+        """Return a text that changes with the file: its size, and its ETag or else its date.
+
+        It tries once. A signed URL allows no HEAD, so it asks for one byte.
+        """
         try:
             with self._answer(0, 1) as response:
                 self._locate(response, 0)
                 if self.takes_ranges and response.headers.get("Content-Length") == "1":
                     response.read()  # The connection can then be used again.
-        except _Setback as setback:
-            raise _failed(str(setback), PassingDownloadError) from None
+        except (_Setback, VideoError):
+            return None
+        mark = self.validators.get("ETag") or self.validators.get("Last-Modified")
+        return f"{self.size} {mark}" if mark or self.size is not None else None
 
     def chunks(self, start: int, end: int) -> Generator[bytes]:
         """Yield that range, or all from its start if the server takes no ranges."""
@@ -106,6 +110,7 @@ class RemoteFile:
         if not self._has_answered:
             self._has_answered, self.takes_ranges = True, bool(is_part and span)
             self.size, self.validators = size, validators
+            self.is_labelled_html = "html" in headers.get("Content-Type", "")
             if offset is None:  # This is a part of a file of unknown size.
                 return None
         # Mirrors may disagree on one of the two validators, so the file changed only if all did.
@@ -125,7 +130,7 @@ class RemoteFile:
             headers["Range"] = f"bytes={start}-{end - 1}"
         client = _client(os.getpid())
         with self._errors():
-            request = client.build_request("GET", url, headers=headers, timeout=self._timeout)
+            request = client.build_request("GET", url, headers=headers, timeout=TIMEOUT_SECONDS)
             # The client would read each redirect's body, however long. Its next request has no
             # Authorization header if it goes to another host.
             for _ in range(_MAX_REDIRECTS + 1):
@@ -143,7 +148,7 @@ class RemoteFile:
         if response.is_success:
             return
         cause = f"HTTP {response.status_code} {response.reason_phrase}".strip()
-        if response.status_code in _PASSING_STATUSES:
+        if response.status_code in PASSING_STATUSES:
             raise _Setback(cause, wait=retry_after(response.headers.get("Retry-After")))
         if self._target != self._first:  # Its signature may have expired: the first URL signs anew.
             raise _Setback(cause, wait=0)
@@ -156,7 +161,7 @@ class RemoteFile:
         for chunk in response.iter_raw():
             received += len(chunk)
             spent = time.monotonic() - began
-            if spent > self._timeout + received / MIN_BYTES_A_SECOND:
+            if spent > TIMEOUT_SECONDS + received / MIN_BYTES_A_SECOND:
                 raise _Setback("the server is too slow", tries=1)
             if "Content-Length" not in response.headers and spent > ENDLESS_SECONDS:
                 raise _failed("it does not end; live streams are not supported")

@@ -6,14 +6,13 @@ import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from itertools import chain
 
-from vidsift.errors import VideoError
+from vidsift.errors import VideoError, VidsiftError
 from vidsift.video.sources.download import RemoteFile
-from vidsift.video.sources.web_pages import is_html, is_on_video_site, page_error
+from vidsift.video.sources.web_pages import is_html, is_on_video_site, page_at
 
-TIMEOUT_SECONDS = 15.0
 BLOCK_BYTES = 256 << 10
 CACHED_BLOCKS = 128
 MAX_BLOCKS_A_REQUEST = 16
@@ -49,32 +48,34 @@ class RangedDownload:
             self._blocks.popitem(last=False)
 
 
-def open_url(url: str, owned: ExitStack) -> tuple[RangedDownload | Iterator[bytes], dict[str, str]]:
-    (
-        """Return the file and its validators. From a server without ranges, it comes in pieces."""
-        ""
-    )
+def open_url(
+    url: str, owned: ExitStack
+) -> tuple[RangedDownload | Iterator[bytes], dict[str, str]] | None:
+    """Return the file and its validators, or None for a web page.
+
+    From a server that takes no ranges, the file comes in pieces.
+    """
     if is_on_video_site(url):
-        raise page_error(url)
-    file = RemoteFile(url, TIMEOUT_SECONDS)
+        return None
+    file = RemoteFile(url)
     rest = owned.enter_context(closing(file.chunks(0, BLOCK_BYTES)))
     if is_html(first := next(rest, b"")):
-        raise page_error(url)
+        rest.close()
+        return None
     pieces = chain([first], rest)
     return RangedDownload(file, b"".join(pieces)) if file.takes_ranges else pieces, file.validators
 
 
 def version_of(url: str) -> str | None:
-    """Return a text that changes with the file: its ETag, or else its date and size."""
+    """Return a text that changes with the video. On a video site, a URL names one for good."""
     if is_on_video_site(url):
         return None
-    file = RemoteFile(url, TIMEOUT_SECONDS)
-    try:
-        file.describe()
-    except VideoError:
-        return None
-    mark = file.validators.get("ETag") or file.validators.get("Last-Modified")
-    return f"{file.size} {mark}" if mark or file.size is not None else None
+    version = (file := RemoteFile(url)).version()
+    if file.is_labelled_html:
+        with suppress(VidsiftError), ExitStack() as owned:
+            if open_url(url, owned) is None:
+                return page_at(url).version
+    return version
 
 
 def sample_of(url: str) -> str | None:
@@ -82,7 +83,7 @@ def sample_of(url: str) -> str | None:
 
     Return None if the server shows too little to tell one file from another.
     """
-    file, head, tail = RemoteFile(url, TIMEOUT_SECONDS), b"", b""
+    file, head, tail = RemoteFile(url), b"", b""
     try:
         with closing(file.chunks(0, _SAMPLE_BYTES)) as chunks:
             for chunk in chunks:
@@ -92,6 +93,8 @@ def sample_of(url: str) -> str | None:
         if size > _SAMPLE_BYTES and file.takes_ranges:
             tail = b"".join(file.chunks(size - _SAMPLE_BYTES, size))
     except VideoError:
+        return None
+    if is_html(head):  # One page may show any video, by what its URL holds.
         return None
     is_telling = tail or file.validators or len(head) < _SAMPLE_BYTES
     return hashlib.sha256(head[:_SAMPLE_BYTES] + tail).hexdigest() if is_telling else None

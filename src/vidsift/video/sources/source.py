@@ -12,11 +12,14 @@ import stat
 import threading
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
-from typing import IO, Any, Protocol, TypeAlias, cast
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, cast
 
 from vidsift.errors import PassingDownloadError, UsageError, VideoError, first_line
 from vidsift.storage import is_stored_remotely, remote_errors, remote_path
 from vidsift.urls import identity, is_url, public_name, without_secrets
+
+if TYPE_CHECKING:
+    from vidsift.video.sources.links.page import Page
 
 # A mapping is the value of a video column of Hugging Face's `datasets`: `{"bytes", "path"}`.
 VideoInput: TypeAlias = (
@@ -34,6 +37,12 @@ class RandomAccess(Protocol):
     size: int
 
     def read_at(self, offset: int, count: int) -> bytes: ...
+
+
+class _Opened(NamedTuple):
+    content: RandomAccess
+    state: State | None = None
+    page: Page | None = None
 
 
 def is_remote(video: object) -> bool:
@@ -56,6 +65,7 @@ class Source:
     """`state` is None for what nothing but its bytes can tell from another, such as a pipe."""
 
     state: State | None
+    page: Page | None  # the web page that the video was fetched from
     is_remote: bool
 
     def __init__(self, video: VideoInput) -> None:
@@ -63,7 +73,7 @@ class Source:
         self._failure: VideoError | None = None
         with ExitStack() as owned:
             try:
-                self._bytes, self.state = _open(video, owned)
+                self._bytes, self.state, self.page = _open(video, owned)
             except FileNotFoundError:
                 raise VideoError("no such file", "not_found") from None
             except IsADirectoryError:
@@ -77,7 +87,8 @@ class Source:
         self.is_remote = type(self._bytes) is not _SharedFile
         if isinstance(view := cast(object, video), SourceView):
             seen = view.source
-            self.name, self.state, self.is_remote = seen.name, seen.state, seen.is_remote
+            self.name, self.state, self.page = seen.name, seen.state, seen.page
+            self.is_remote = seen.is_remote
 
     def read_at(self, offset: int, count: int) -> bytes:
         """Never raises, as FFmpeg calls it. A failure looks like the end, until `check`."""
@@ -158,17 +169,17 @@ class _RemoteFile(_SharedFile):
         self._file.close()
 
 
-def _open(video: VideoInput, owned: ExitStack) -> tuple[RandomAccess, State | None]:
+def _open(video: VideoInput, owned: ExitStack) -> _Opened:
     file: IO[bytes]
     if isinstance(video, Mapping):
         if (held := video.get("bytes") or video.get("path")) is None:
             raise UsageError('a video that is a mapping needs "bytes" or "path"')
         return _open(held, owned)
     if is_url(video):
-        return _open_url(str(video), owned)
+        return _open_url(cast(str, video), owned)
     if is_stored_remotely(video):
         stored = owned.enter_context(closing(_RemoteFile(str(video))))
-        return stored, stored.state
+        return _Opened(stored, stored.state)
     state = None
     if isinstance(video, str | os.PathLike):
         file = owned.enter_context(open(video, "rb", buffering=0, opener=_open_without_waiting))  # noqa: SIM115
@@ -183,16 +194,21 @@ def _open(video: VideoInput, owned: ExitStack) -> tuple[RandomAccess, State | No
         raise UsageError(f"a video is a path, a URL, bytes or a binary file, not {kind}{advice}")
     seekable = file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")
     if seekable:
-        return _SharedFile(file), state
-    return _spooled(iter(lambda: file.read(1 << 20) or b"", b""), owned), None
+        return _Opened(_SharedFile(file), state)
+    return _Opened(_spooled(iter(lambda: file.read(1 << 20) or b"", b""), owned))
 
 
-def _open_url(url: str, owned: ExitStack) -> tuple[RandomAccess, State | None]:
+def _open_url(url: str, owned: ExitStack) -> _Opened:
     from vidsift.video.sources.http import RangedDownload, open_url
+    from vidsift.video.sources.web_pages import needs_only_sound, page_at
 
-    download, validators = open_url(url, owned)
-    opened = download if isinstance(download, RangedDownload) else _spooled(download, owned)
-    return opened, ("url", _hashed(url), opened.size, *validators.values()) if validators else None
+    if (found := open_url(url, owned)) is None:
+        page = page_at(url)
+        return _open(page.file(only_sound=needs_only_sound(url)), owned)._replace(page=page)
+    download, validators = found
+    content = download if isinstance(download, RangedDownload) else _spooled(download, owned)
+    state = "url", _hashed(url), content.size, *validators.values()
+    return _Opened(content, state if validators else None)
 
 
 def _file_state(found: os.stat_result) -> State | None:
