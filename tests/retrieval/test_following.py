@@ -3,6 +3,7 @@
 import io
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -139,3 +140,35 @@ def test_an_index_of_the_release_gains_words_and_follows_a_rename(
     assert [(hit.time, hit.score) for hit in index.search("red")] == before
     (hit,) = index.search('"we begin"')
     assert (hit.source, hit.thumbnail[:2]) == ("in/talk.mp4", b"\xff\xd8")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("read_whole", [4 << 20, 0])
+def test_an_index_with_words_keeps_them_and_says_how_to_hear_again(
+    cli, tmp_path, monkeypatch, here, embedded, words_extra, read_whole
+):
+    def found(text):
+        return [(hit.source, hit.match) for hit in vidsift.Index("index").search(f'"{text}"')]
+
+    def refuse(*_, **__):
+        pytest.fail("it was heard again")
+
+    monkeypatch.setattr("vidsift.retrieval.migrations._READ_WHOLE_BYTES", read_whole)
+    set_file_times(project := shutil.copytree(HERE / "0.3.0/project", tmp_path / "project"))
+    monkeypatch.chdir(project)
+    words_extra()
+    rerun = "index", "in/0.mp4", "talks", "-o", "index", "--model", "siglip"
+    monkeypatch.setattr(vidsift, "Index", partial(vidsift.Index, model="siglip"))
+    for _ in ("as the release left it", "after a run of today's"):
+        assert found("rather selfish") == [("talks/heard.mp4", "said")]
+        assert found("prudent marriage") == [("talks/heard.mp4", "written")]
+        assert found("harbour") == [("talks/subtitled.mp4", "said")]
+        assert {video.state for video in vidsift.Index("index").list_videos()} == {"ok"}
+        with monkeypatch.context() as patch:
+            patch.setattr("vidsift.words.transcriber.Transcriber._recognise", refuse)
+            assert "the speech of 1 video, " in cli(*rerun).err
+    result = cli(*rerun, "--hear-again")
+    assert (result.status, "--hear-again" in result.err, embedded) == (0, False, [])
+    assert found("rather selfish") == [("talks/heard.mp4", "said")]
+    shutil.copy("in/3.mp4", "talks/new.mp4")
+    assert "1 done" in cli(*rerun).err

@@ -119,7 +119,7 @@ def test_another_model_or_a_newer_format_is_refused(cli, flags, model, story, tm
         opened.search("red")
 
     marker = json.loads((folder / "vidsift.json").read_text())
-    marker["settings"]["version"] = 3
+    marker["settings"]["version"] = 4
     (folder / "vidsift.json").write_text(json.dumps(marker))
     assert "newer vidsift" in cli("search", "red", folder).err
     (folder / "vidsift.json").unlink()

@@ -41,9 +41,9 @@ def test_a_second_question_decodes_nothing_until_the_file_changes(
     first = vidsift.search("red", video, **model)
     assert len(embedded) == 2
     with monkeypatch.context() as patch:
-        patch.setattr("vidsift.retrieval.searching.Video", None)
+        patch.setattr("vidsift.video.reader.Video.map", None)
         assert vidsift.search("red", video, **model) == first
-        assert vidsift.search("blue", video, **model)[0].time > 4
+        assert vidsift.search("blue", video, **model)[0].time >= 4
     assert vidsift.search("blue", video.read_bytes(), **model)[0].source == "<bytes>"
     assert len(embedded) == 2
     film(video, "blue", 4, "red", 4)
@@ -52,7 +52,7 @@ def test_a_second_question_decodes_nothing_until_the_file_changes(
 
 def test_a_cache_that_cannot_be_used_stops_nothing(story, model, tmp_path, caplog):
     (tmp_path / "cache").write_text("a file")
-    assert vidsift.search("blue", story, **model)[0].time > 10
+    assert vidsift.search("blue", story, **model)[0].time >= 10
     assert "cannot use the cache" in caplog.text
 
 
@@ -68,7 +68,8 @@ def test_an_exception_from_progress_cancels(story, model, embedded):
     assert (steps, steps[-1]) == (sorted(steps), (14, 14))
 
 
-def test_a_frame_that_lasts_across_parts_is_one_moment(tmp_path, model):
+def test_a_frame_that_lasts_across_pieces_is_one_moment(tmp_path, model, monkeypatch):
+    monkeypatch.setattr("vidsift.frames.every_scene._PIECE_SECONDS", 120)
     scenes = "red", 400, "green", 2, "blue", 98
     video = film(tmp_path / "a.mp4", *scenes, rate=1, numbers=[0, 400, 402, 499])
     red, green = (vidsift.search(colour, video, **model)[0] for colour in ("red", "green"))
@@ -77,7 +78,7 @@ def test_a_frame_that_lasts_across_parts_is_one_moment(tmp_path, model):
 
 
 def test_a_video_past_the_limit_is_refused(story, model, monkeypatch):
-    monkeypatch.setattr("vidsift.frames.moments.MAX_SECONDS", 10)
+    monkeypatch.setattr("vidsift.frames.every_scene.MAX_SECONDS", 10)
     with pytest.raises(vidsift.VideoError, match="limited to"):
         vidsift.search("red", story, **model)
     assert vidsift.search("red", story, end=9, **model)
@@ -95,8 +96,9 @@ def test_select_finds_two_seconds_in_minutes_and_embeds_them_once(tmp_path, mode
     edges = [edge for span in sorted(s for f in chosen.frames for s in f.spans) for edge in span]
     assert (edges[0], edges[1:-1:2], edges[-1]) == (0, edges[2::2], chosen.duration)
     before = len(embedded)
-    assert vidsift.search("green", video, **model)[0].time in (183, 184)
+    assert vidsift.Selector(query="green", **asked).select(video, 3).times == chosen.times
     assert len(embedded) == before < 30
+    assert vidsift.search("green", video, **model)[0].time in (183, 184)
 
 
 def test_select_takes_a_query_on_frames_in_memory(model):

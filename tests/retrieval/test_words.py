@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import wave
 from functools import partial
+from pathlib import Path
 
 import pytest
 import stamped
@@ -10,6 +12,8 @@ from coloured import film
 from PIL import Image, ImageDraw
 
 import vidsift
+from vidsift.cache import Parts
+from vidsift.video.sources.digest import content_id
 
 
 def subtitle(path, *lines):
@@ -54,10 +58,50 @@ def test_a_rerun_adds_new_subtitles_and_embeds_nothing(cli, flags, library, here
     assert ("said" in shown, "a lazy dog" in shown, embedded) == (True, True, [])
     for call in (("index", "videos", "-o", "index"), ("search", "dog", "videos", *flags)):
         assert "is for one video" in cli(*call, "--subtitles", "videos/red.srt").err
-    os.rename(library / "red.mp4", library / "apart.mp4")
-    assert "0 done, 3 skipped" in cli("index", "videos", "-o", "index").err
     index = vidsift.Index("index")
-    assert index.cues(index.list_videos()[0].id) == [(0, 1, "I am a lazy dog")]
+    (red,) = (video.id for video in index.list_videos() if "red" in video.name)
+    assert index.cues(red) == [(0, 1, "I am a lazy dog")]
+
+
+def holders_of(word, *folders):
+    files = (path for folder in folders for path in Path(folder).rglob("*") if path.is_file())
+    return [path for path in files if word.encode() in path.read_bytes()]
+
+
+@pytest.mark.parametrize("deleted", ["red.srt", "red.mp4"])
+def test_the_words_of_what_was_deleted_leave_the_disk(cli, flags, library, here, deleted):
+    subtitle(library / "red.srt", "Hello.", "My password is xylophone")
+    subtitle(library / "blue.srt", "Hello.", "Our harbour opens")
+    cli("index", "videos", "-o", "index", *flags)
+    assert holders_of("xylophone", "index")
+    os.remove(library / deleted)
+    assert cli("index", "videos", "-o", "index", "--prune").status == 0
+    index = vidsift.Index("index")
+    assert [len(index.search(word, kinds="said")) for word in ('"xylophone"', '"harbour"')] == [
+        0,
+        1,
+    ]
+    assert holders_of("xylophon", "index", os.environ["VIDSIFT_CACHE"]) == []
+
+
+def test_a_removed_video_is_forgotten_by_the_cache(library, model, here):
+    index = vidsift.Index("index", **model)
+    index.add("videos")
+    (parts := Parts(content_id("videos/red.mp4"))).put(["heard words"], "speech")
+    index.remove("videos/red.mp4")
+    assert parts.get("speech") is None
+
+
+def test_a_sound_file_is_found_by_its_words(cli, flags, library, here):
+    with wave.open("videos/podcast.wav", "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(80_000))
+    subtitle(library / "podcast.srt", "Hello.", "The harbour opens at dawn.")
+    assert "4 done" in cli("index", "videos", "-o", "index", *flags).err
+    assert "0 done, 4 skipped" in cli("index", "videos", "-o", "index").err
+    for place in (["videos", *flags], ["index"]):
+        hit = cli("search", "harbour opens", *place, "--json").records[0]
+        assert (hit["source"], hit["match"], hit["time"]) == ("videos/podcast.wav", "said", 1)
 
 
 def test_copies_are_one_hit_without_an_index_too(cli, flags, library, here):

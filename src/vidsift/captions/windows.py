@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
+from itertools import pairwise
 from typing import TYPE_CHECKING, Final, Literal, TypeAlias
 
 from vidsift.choices import did_you_mean
 from vidsift.errors import UsageError, VideoError
-from vidsift.frames.request import MAX_K
 from vidsift.times import parse_time
 
 if TYPE_CHECKING:
@@ -40,10 +40,21 @@ def parse_window(every: float | str) -> Every:
 
 def windows_of(video: Video, span: Span, every: Every) -> list[tuple[float, float]]:
     if every == SCENE:
-        from vidsift.scenes.cuts import scene_stretches
-
-        return list(scene_stretches(video, span, MAX_K))
+        return scene_windows(video, span)
     return cut_windows(span, every)
+
+
+def scene_windows(video: Video, span: Span) -> list[tuple[float, float]]:
+    """A scene that comes back gets a window each time, which begins at the very frame."""
+    from vidsift.record.record import Record
+    from vidsift.scenes.cuts import _exact_cut
+    from vidsift.video.span import Span
+
+    with Record(video, *span) as record:
+        scenes = record.scenes()
+    cuts = {_exact_cut(video, Span(*gap)) for scene in scenes for gap in scene.entrances}
+    inside = sorted(cut for cut in cuts if span.start < cut < span.end)
+    return list(pairwise([span.start, *inside, span.end]))
 
 
 def cut_windows(span: Span, seconds: float) -> list[tuple[float, float]]:

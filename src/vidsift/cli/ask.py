@@ -12,7 +12,8 @@ import click
 from vidsift.cli import options
 from vidsift.cli.captioner_options import MODEL_HELP, captioner_options, take_captioner
 from vidsift.cli.help import MODEL, OUTPUT, PICK, command, under
-from vidsift.cli.search import take_subtitles, text_and_inputs, word_options
+from vidsift.cli.search import text_and_inputs, word_options
+from vidsift.cli.speech_options import take_transcriber
 from vidsift.cli.terminal import ProgressBar, printable, tell
 from vidsift.errors import AnswerError, UsageError, VideoError
 from vidsift.frames.request import make_request
@@ -59,7 +60,7 @@ def ask(words: tuple[str, ...], k: int, as_json: bool, model: str | None, **aske
     request = make_request(
         whole_number("-k", k, _MOST_FRAMES), **options.take(asked, "start", "end")
     )
-    kinds, transcriber = read_kinds(asked.pop("kinds")), take_subtitles(asked)
+    kinds, transcriber = read_kinds(asked.pop("kinds")), take_transcriber(asked)
     loading, where = (
         take_captioner(asked | {"prompt": None}),
         options.take(asked, "device", "runtime"),

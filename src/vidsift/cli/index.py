@@ -13,7 +13,8 @@ import click
 from vidsift.cli import options
 from vidsift.cli.batch import INPUT_HELP, Batch, input_options, runner_options
 from vidsift.cli.help import MANY, command, under
-from vidsift.cli.search import keep_option, model_options, take_subtitles, word_options
+from vidsift.cli.search import keep_option, model_options, word_options
+from vidsift.cli.speech_options import take_transcriber
 from vidsift.cli.terminal import printable, tell
 from vidsift.errors import UsageError
 from vidsift.models.runtimes import AUTO, TORCH
@@ -36,11 +37,12 @@ if TYPE_CHECKING:
     MANY,
     click.option("--prune", is_flag=True, help="Drop the videos whose files were deleted."),
     click.option("--remove", is_flag=True, help="Drop the INPUTs: videos, or all in a folder."),
+    click.option("--hear-again", is_flag=True, help="Take anew the speech that 0.3.0 indexed."),
 )
 @runner_options
 @model_options
 @keep_option
-def index(prune: bool, remove: bool, kinds: str | None, **asked: Any) -> int:
+def index(prune: bool, remove: bool, hear_again: bool, kinds: str | None, **asked: Any) -> int:
     """Look at, listen to and read videos once, so that searching all of them is quick."""
     batch = Batch.take(asked | {"formats": ()})
     if batch.folder is None:
@@ -70,12 +72,17 @@ def index(prune: bool, remove: bool, kinds: str | None, **asked: Any) -> int:
                 yield store
             finally:
                 _tell_pruned(store)
+            if count := store.count_outdated_speech():
+                taken = f"0.3.0 took the speech of {count} video{'s' * (count > 1)}"
+                tell(f"note: {taken}, and today's models hear better: add --hear-again")
 
     settings = {} if batch.overwrite else index_settings(batch.folder)
     if batch.engine.gpus and asked["runtime"] == AUTO and not settings:
         asked["runtime"] = TORCH  # The workers have GPUs, though this machine may have none.
     task = index_task(settings, **options.take(asked, "model", "runtime", "device", "keep"))
-    task = replace(task, transcriber=take_subtitles(asked), kinds=read_kinds(kinds))
+    task = replace(
+        task, transcriber=take_transcriber(asked), kinds=read_kinds(kinds), hear_again=hear_again
+    )
     return batch.run(task, _print, opener)
 
 
@@ -91,6 +98,8 @@ def _tell_pruned(store: IndexStore) -> None:
 def _print(record: dict[str, Any]) -> None:
     count, length = record["moments"], format_time(record["duration"])
     done = f"{count} frame{'s' * (count > 1)} embedded"
-    if "seen" not in record.get("added", ["seen"]):
+    if not count:
+        done = "sound only"
+    elif "seen" not in record.get("added", ["seen"]):
         done = "embedded before"
     click.echo(f"{printable(record['source'])} ({length}, {done})")

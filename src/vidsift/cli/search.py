@@ -15,8 +15,8 @@ import click
 from vidsift.cli import options
 from vidsift.cli.engine import engine_options, take_engine
 from vidsift.cli.help import MODEL, OUTPUT, PICK, command, under
+from vidsift.cli.speech_options import speech_options, take_transcriber
 from vidsift.cli.terminal import ProgressBar, print_table, tell
-from vidsift.cli.transcribe import subtitle_options
 from vidsift.errors import UsageError, VideoError
 from vidsift.models import SIGLIP_BASE
 from vidsift.storage import open_folder
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
     from vidsift.corpus.items import Item
     from vidsift.retrieval.hits import Hit
-    from vidsift.words.transcriber import Transcriber
 
 _LOADING = "model", "runtime", "device", "keep"
 _SHOWN_CHARACTERS = 64
@@ -64,7 +63,7 @@ word_options = options.together(
             "--in", "kinds", metavar="KINDS", help="Some of seen,said,written.  [default: all]"
         ),
     ),
-    subtitle_options,
+    speech_options(),
 )
 
 
@@ -145,12 +144,6 @@ def search(
     return int(failures > 0)
 
 
-def take_subtitles(asked: dict[str, Any]) -> Transcriber:
-    from vidsift.words.transcriber import Transcriber
-
-    return Transcriber(**options.take(asked, "language", "subtitles"))
-
-
 def text_and_inputs(command_name: str, words: Sequence[str]) -> tuple[str, Sequence[str]]:
     """Split the arguments. Refuse a text that comes last, or whose words came apart."""
     texts = [word for word in words if not _names_an_input(word)]
@@ -166,7 +159,7 @@ def _names_an_input(word: str) -> bool:
     from vidsift.datasets.files import is_video_name
 
     has_mark = any(mark in word for mark in ("/", os.sep, "*")) and " " not in word
-    return word == "-" or has_mark or is_video_name(word) or os.path.lexists(word)
+    return word == "-" or has_mark or is_video_name(word, sound=True) or os.path.lexists(word)
 
 
 def _is_index(inputs: Sequence[str], only: str | None, for_videos: Sequence[str]) -> bool:
@@ -177,7 +170,9 @@ def _is_index(inputs: Sequence[str], only: str | None, for_videos: Sequence[str]
     if found and len(inputs) > 1:
         raise UsageError("an index is searched alone: add the other videos with `vidsift index`")
     if found and for_videos:
-        raise UsageError(f"--{for_videos[0]} is for videos, and {inputs[0]} is an index")
+        raise UsageError(
+            f"--{for_videos[0].replace('_', '-')} is for videos, and {inputs[0]} is an index"
+        )
     if only is not None and not found:
         raise UsageError("--only is for an index: otherwise, name just the videos to search")
     return found
@@ -223,11 +218,11 @@ def _search_inputs(
     from vidsift.retrieval.searching import Searcher, search_items
 
     start, end = parse_stretch(asked["start"], asked["end"])
-    searcher, engine = Searcher(**loading, transcriber=take_subtitles(asked)), take_engine(asked)
+    searcher, engine = Searcher(**loading, transcriber=take_transcriber(asked)), take_engine(asked)
     criteria = Criteria.of(wanted, kinds, searcher.embedder)
     if lacks_extra(criteria.kinds):
         tell(f"note: {NEEDS_WORDS_EXTRA}")
-    items = list_items(inputs, asked["videos"], asked["split"])
+    items = list_items(inputs, asked["videos"], asked["split"], sound=True)
     items = [item if item.segment else replace(item, start=start, end=end) for item in items]
     hits: list[Hit] = []
     failures = 0

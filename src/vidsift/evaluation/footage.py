@@ -14,7 +14,7 @@ from vidsift.datasets.records import Clip
 from vidsift.errors import VideoError
 from vidsift.frames.candidate_times import centres, dense_candidates
 from vidsift.video.reader import Video
-from vidsift.video.sources.digest import digest
+from vidsift.video.sources.digest import content_id
 from vidsift.video.span import span_of
 
 Grid: TypeAlias = int | Literal["all"]  # that many evenly spaced frames, or PEEK's 2 a second
@@ -25,7 +25,7 @@ class Footage:
 
     def __init__(self, clip: Clip, cache: Cache) -> None:
         self.clip, self._cache = clip, cache
-        self.digest = digest(cache, clip.video)
+        self.digest = content_id(clip.video)
         self.origin = clip.origin or self.digest  # shared by the clips of one recording
         self._opened = ExitStack()
 

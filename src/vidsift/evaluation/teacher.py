@@ -14,7 +14,7 @@ from vidsift.evaluation.footage import Footage
 from vidsift.models.hub import fetch_transformers_model
 from vidsift.models.runtimes import ONNX, TORCH, choose_runtime
 from vidsift.spacing import spread
-from vidsift.video.sources.digest import digest_all
+from vidsift.video.sources.digest import content_id_of_all
 
 if TYPE_CHECKING:
     from vidsift.models.onnx.siglip import OnnxSiglip
@@ -41,7 +41,7 @@ class Teacher:
         self._cache, self._device = cache, device
         self._lower_case, self._max_captions = lower_case, max_captions
         files = [*self._folder.glob("*.safetensors"), *self._folder.glob("*.json")]
-        self.digest = digest_all(cache, files)
+        self.digest = content_id_of_all(files)
         if self.runtime == ONNX:  # Its 8-bit embeddings differ slightly from PyTorch's.
             self.digest = key_of(self.digest, ONNX)
 

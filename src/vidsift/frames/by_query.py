@@ -5,26 +5,19 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from vidsift.frames.candidate_times import DENSE_RATE, centres
 from vidsift.frames.choice import Choice, Spans, cap_warnings, curve_of, spans_of
-from vidsift.frames.moments import (
-    FRAMES_AT_ONCE,
-    MAX_SECONDS,
-    MODEL_SIDE,
-    Embed,
-    Moment,
-    find_moments,
-)
+from vidsift.frames.every_scene import MAX_SECONDS, every_scene
+from vidsift.frames.moments import FRAMES_AT_ONCE, MODEL_SIDE, Embed, Moment
 from vidsift.frames.pickers.cover import best_matches, relevant_and_unlike
 from vidsift.frames.request import AUTO, Request
 from vidsift.frames.scorers.base import Scorer
 from vidsift.frames.scorers.query import QueryScorer
-from vidsift.progress import Progress
+from vidsift.progress import Progress, Steps
 from vidsift.scenes.blank import is_blank
 from vidsift.scenes.pool import Pool
 from vidsift.scenes.thumbnail import thumbnail_of
@@ -46,7 +39,9 @@ def choose_by_query(
     if not (0 if is_auto else k) <= span.length <= MAX_SECONDS:
         return None
     embed = query.embedder.cached_images
-    coarse = [replace(each, image=None) for each in find_moments(video, span, embed, progress)]
+    coarse = _moments(video, span, embed, progress)
+    if not coarse:
+        return None
     best = sorted(coarse, key=lambda each: -float(each.embedding @ query.direction))
     fine = _finer(video, best, _MOST_REFINED if is_auto else k, embed)
     by_time = {each.time: each for each in (*fine, *coarse) if each.time >= span.start}
@@ -74,6 +69,21 @@ def choose_by_query(
         curve_of(np.array(sorted(by_time)), scores),
         cap_warnings(wanted, k),
     )
+
+
+def _moments(video: Video, span: Span, embed: Embed, progress: Progress | None) -> list[Moment]:
+    """Frames in memory have no record, so `embed` caches by their pixels."""
+    steps = Steps(progress, span.length, 2)
+    scenes = enumerate(every_scene(video, span, steps.next()))
+    samples = sorted((*sample, number) for number, scene in scenes for sample in scene.samples)
+    moments, report = [], steps.next()
+    for first in range(0, len(samples), FRAMES_AT_ONCE):
+        some = samples[first : first + FRAMES_AT_ONCE]
+        images = video.map_again([time for time, *_ in some], lambda p: p.image(MODEL_SIDE))
+        for (time, spans, scene), embedding in zip(some, embed(images), strict=True):
+            moments.append(Moment(time, spans, embedding, scene))
+        report(len(moments), len(samples))
+    return moments
 
 
 def _finer(video: Video, best_first: Sequence[Moment], k: int, embed: Embed) -> list[Moment]:

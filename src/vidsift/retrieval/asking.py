@@ -63,7 +63,7 @@ def evidence_for(
 def pointed_to(criteria: Criteria, contents: Contents, most: int) -> list[Hit]:
     """Return the hits that stand out from the rest of the video. Weak ones get half the frames."""
     hits = ranked_hits(criteria, contents.moments, contents.passages, 2 * most)
-    if criteria.query:
+    if criteria.query and contents.moments:
         fits = criteria.query.fits(np.stack([moment.embedding for moment in contents.moments]))
         usual = float(np.quantile(fits, 0.4, method="lower"))
         least = criteria.query.score(usual + _LEAST_LEAD)

@@ -6,23 +6,30 @@ import json
 import os
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
-from urllib.parse import unquote
 
 from vidsift.corpus.keys import hashed
 from vidsift.corpus.places import Place
 from vidsift.corpus.stamps import stamp_of
 from vidsift.errors import VideoError
+from vidsift.retrieval import migrations
 from vidsift.retrieval.moment_table import MomentTable
-from vidsift.retrieval.tables import Database, Table, among
+from vidsift.retrieval.tables import Database, Table
 from vidsift.storage import Folder
-from vidsift.urls import is_url, public_name
+from vidsift.urls import public_name
 from vidsift.video.sources.digest import content_id
 from vidsift.video.sources.source import is_remote
 
-UNHEARD = "unheard: "  # begins the `speech` of a video whose sound is yet to be recognised
-_VERSION_1_COLUMNS = [*(each.name for each in fields(Place)), "is_first"]
+
+@dataclass(frozen=True)
+class SpeechSource:
+    """What a video's speech was taken from."""
+
+    subtitles: str = ""  # a hash of the subtitle files beside the video, if it has any
+    options: dict[str, Any] = field(default_factory=dict)  # the transcriber's that were given
+    is_complete: bool = True  # false while its sound is yet to be recognised
+    is_outdated: bool = False  # a release with a poorer recogniser took it
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,8 @@ class IndexedVideo:
     state: Literal["ok", "stale", "away"]
     has_speech: bool  # whether that has been indexed, though there may be none
     has_text: bool
+    has_picture: bool  # false for a sound file
+    speech_options: Mapping[str, Any]  # the `settings` of its transcriber that were given
 
 
 @dataclass(frozen=True)
@@ -46,13 +55,15 @@ class CatalogueEntry:
     duration: float
     content: str = ""  # see `content_of`; empty where it is not known
     segment: tuple[float | None, float | None] = (None, None)  # if it is a part of its file
-    speech: str | None = None  # what its speech was taken from; None if it has not been
+    speech: SpeechSource | None = None  # None if its speech has not been taken
     has_text: bool = False
     has_thumbnails: bool = False
+    has_picture: bool = True
+    content_id: str = ""  # of its whole file, under which the cache has its record
 
     @property
     def has_speech(self) -> bool:
-        return self.speech is not None and not self.speech.startswith(UNHEARD)
+        return self.speech is not None and self.speech.is_complete
 
     def located(self, index: Folder) -> IndexedVideo:
         """A URL counts as unchanged, since a search should not wait for its server."""
@@ -67,9 +78,17 @@ class CatalogueEntry:
         last_seen = (place.name(place.address) for place in self.places)
         names = tuple(map(public_name, (holding or changed).values() or last_seen))
         state: Any = "ok" if holding else "stale" if changed else "away"
-        path_now = next(iter(holding), None)
         return IndexedVideo(
-            self.id, names[0], names, path_now, self.duration, state, self.has_speech, self.has_text
+            self.id,
+            name=names[0],
+            places=names,
+            path=next(iter(holding), None),
+            duration=self.duration,
+            state=state,
+            has_speech=self.has_speech,
+            has_text=self.has_text,
+            has_picture=self.has_picture,
+            speech_options=self.speech.options if self.speech else {},
         )
 
     def is_at(self, place: Place, index: Folder) -> bool:
@@ -117,12 +136,13 @@ class Catalogue(Table):
             state = table.name, table.version, table.list_versions()[-1]["timestamp"]
             last_state, entries = self._last_read
             if state != last_state:
-                found = _read_entries(table) if table.name == self.name else _read_version_1(table)
+                stored = _stored if table.name == self.name else migrations.entries_of_version_1
+                found = map(_entry_of, stored(table))
                 self._last_read = state, (entries := {entry.id: entry for entry in found})
             return entries
 
         entries = self.read(read, None)
-        if entries is None and self._is_version_1():
+        if entries is None and migrations.is_version_1(self._moments):
             entries = self._moments.read(read, None)
         return entries or {}
 
@@ -143,40 +163,24 @@ class Catalogue(Table):
                 merge.when_not_matched_insert_all().execute(rows)
 
     def upgrade(self) -> None:
-        """Version 1 had a video's place in each row of the moments. A kill here loses nothing."""
-        if self._is_version_1():
+        """Give an index of version 1 its catalogue. A kill here loses nothing."""
+        if migrations.is_version_1(self._moments):
             self.put(entries := list(self.entries().values()))
             self._database.folder.sync_tree(self.files())
-            self._moments.change(lambda table: table.drop_columns(_VERSION_1_COLUMNS))
-            # A dropped column stays in the files, and version 1 left some secrets in its URLs.
-            if urls := [entry.id for entry in entries if is_url(entry.places[0].source)]:
-                self._moments.change(lambda t: t.update(among(urls), values_sql={"time": "time"}))
-                self._moments.tidy()
-
-    def _is_version_1(self) -> bool:
-        return self._moments.read(lambda table: "is_first" in table.schema.names, False)
+            sources = {entry.id: entry.places[0].source for entry in entries}
+            migrations.drop_places_of_version_1(self._moments, sources)
 
 
-def _read_entries(table: Any) -> list[CatalogueEntry]:
+def _stored(table: Any) -> list[dict[str, Any]]:
     texts = table.search().select(["entry"]).limit(None).to_arrow()["entry"].to_pylist()
-    return [
-        replace(
-            CatalogueEntry(**stored),
-            places=tuple(Place(**place) for place in stored["places"]),
-            segment=tuple(stored["segment"]),
-        )
-        for stored in map(json.loads, texts)
-    ]
+    return list(map(json.loads, texts))
 
 
-def _read_version_1(moments: Any) -> list[CatalogueEntry]:
-    ends: dict[str, float] = {}
-    for row in moments.search().select(["video", "spans"]).limit(None).to_list():
-        ends[row["video"]] = max(ends.get(row["video"], 0), row["spans"][-1][1])
-    names = _VERSION_1_COLUMNS[:-1]
-    entries = []
-    for row in moments.search().where("is_first").select(["video", *names]).limit(None).to_list():
-        source, *rest = (unquote(row[name], errors="surrogateescape") for name in names)
-        place = Place(public_name(source), *rest)
-        entries.append(CatalogueEntry(row["video"], (place,), ends[row["video"]]))
-    return entries
+def _entry_of(stored: dict[str, Any]) -> CatalogueEntry:
+    stored = migrations.current_entry(stored)
+    nested = {
+        "places": tuple(Place(**place) for place in stored["places"]),
+        "segment": tuple(stored["segment"]),
+        "speech": stored["speech"] and SpeechSource(**stored["speech"]),
+    }
+    return CatalogueEntry(**stored | nested)

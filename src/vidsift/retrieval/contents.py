@@ -1,157 +1,134 @@
-"""Take from a video what can be searched: its moments, its speech and its printed text."""
+"""What can be searched in a video's record: its moments, its speech and its printed text."""
 
 from __future__ import annotations
 
-import hashlib
-import io
-import math
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from importlib.util import find_spec
+from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
-
-from vidsift.cache import cached_json, key_of
 from vidsift.errors import ModelError, UsageError, VideoError, install_hint
+from vidsift.frames.choice import Spans
 from vidsift.frames.embedder import Embedder
-from vidsift.frames.moments import Embed, Moment, find_moments, joined_spans
-from vidsift.frames.query import toward
-from vidsift.frames.selection import shrunk
+from vidsift.frames.moments import Moment
 from vidsift.models import SIGLIP_BASE
 from vidsift.models.runtimes import ONNX
-from vidsift.progress import Progress
+from vidsift.progress import Progress, Steps
+from vidsift.record.frame_parts import THUMBNAIL, embedding_part, text_part
+from vidsift.record.record import Record
 from vidsift.retrieval.hits import Kind
 from vidsift.retrieval.passages import Passage, spoken_passages, written_passage
-from vidsift.video.pictures.picture import Picture
-from vidsift.video.reader import Video
-from vidsift.video.span import Span
-from vidsift.words.printed.box import TextBox
-from vidsift.words.printed.reader import READER_VERSION, TextReader, can_read_text, page_texts
+from vidsift.words.printed.reader import can_read_text
+from vidsift.words.printed.views import searchable_lines, title_of
 from vidsift.words.transcriber import Transcriber
-from vidsift.words.transcript import Transcript
 
 NEEDS_WORDS_EXTRA = (
     f"printed text, and speech without subtitles, are left out: {install_hint('words')}"
 )
 
-_THUMBNAIL_SIDE, _THUMBNAIL_QUALITY = 320, 60
-_LONG_SECONDS = 8.0
-_LEAST_CONFIDENCE = 0.7  # A search forgives misread letters, so it keeps more than notes do.
-_LEAST_TEXT_LIKENESS = -0.01  # Slides and screens lie above 0, and most other footage below -0.02.
-_TEXT_SENTENCES = (
-    "a slide with text",
-    "a page of printed text",
-    "a screenshot of a computer screen with text",
-    "a lecture slide projected on a screen",
-    "handwriting on a whiteboard",
-    "a title card with words",
-    "a sign with writing on it",
-)
-_FRAMES_A_READ = 4
-_PICTURE_BYTES, _WORDS_BYTES = 700_000_000, 600_000_000  # in a worker
+_PICTURE_BYTES, _READING_BYTES = 700_000_000, 300_000_000  # in a worker
+
+
+class TitledScene(NamedTuple):
+    """A page of the video's notes. Its title is empty where no text was read."""
+
+    time: float
+    spans: Spans
+    title: str
 
 
 @dataclass
 class Contents:
     """`done` are the kinds that were taken in full. A part that fails leaves a warning."""
 
+    content_id: str
+    duration: float
+    has_picture: bool
+    scenes: list[TitledScene] = field(default_factory=list)
     moments: list[Moment] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)
     thumbnails: dict[float, bytes] = field(default_factory=dict, repr=False)
     done: set[Kind] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
 
-    def look(self, video: Video, span: Span, embed: Embed | None, progress: Progress) -> None:
-        """Find the moments and make their thumbnails. Without `embed`, they have no embeddings."""
-        self.moments = []
-        for moment in find_moments(video, span, embed or _no_embeddings, progress):
-            assert moment.image
-            self.thumbnails[moment.time] = _thumbnail(moment.image)
-            # They are held until the video is done, so in half the bytes.
-            embedding = moment.embedding.astype(np.float16)
-            self.moments.append(replace(moment, embedding=embedding, image=None))
-        if embed:
-            self.done.add("seen")
 
-    def look_again(self, video: Video, times: Sequence[float]) -> None:
-        """Make thumbnails for moments that were stored without them."""
-        self.thumbnails |= video.map(
-            times, lambda picture: (picture.time, _thumbnail(picture.image(_THUMBNAIL_SIDE)))
-        )
+@dataclass(frozen=True)
+class Extractor:
+    """Takes the contents of records. Its models load when they are first needed."""
 
-    def read(self, video: Video, embedder: Embedder, progress: Progress) -> None:
-        """Read the frames that may have text, after `look`.
+    embedder: Embedder
+    transcriber: Transcriber
 
-        Those are the scenes' finished frames, and long earlier stages for what was wiped since.
-        """
-        by_scene: dict[int, list[tuple[float, float]]] = defaultdict(list)
-        for moment in self.moments:
-            by_scene[moment.scene] += moment.spans
-        toward_text = toward(embedder, _TEXT_SENTENCES) if "seen" in self.done else None
-        wanted = {
-            moment.time: moment
-            for moment in self.moments
-            if _is_worth_reading(moment, _seconds(by_scene[moment.scene]), toward_text)
-        }
-        times = list(wanted)
-        pages: dict[float, list[TextBox]] = {}
-        for first in range(0, len(times), _FRAMES_A_READ):
-            progress(first, len(times))
-            pages.update(video.map(times[first : first + _FRAMES_A_READ], _boxes_in))
-        texts = dict(zip(pages, page_texts(list(pages.values())), strict=True))
-        lines_of: dict[int, set[str]] = defaultdict(set)  # by scene
-        for moment in sorted(wanted.values(), key=lambda moment: not moment.is_finished):
-            spans = joined_spans(by_scene[moment.scene]) if moment.is_finished else moment.spans
-            page = written_passage(moment.time, spans, texts.get(moment.time, ""))
-            if lines := tuple(line for line in page.lines if line not in lines_of[moment.scene]):
-                self.passages.append(replace(page, lines=lines))
-                lines_of[moment.scene].update(lines)
-        self.done.add("written")
+    def contents(
+        self,
+        record: Record,
+        kinds: Collection[Kind],
+        progress: Progress | None = None,
+        *,
+        thumbnails: bool = False,
+    ) -> Contents:
+        recording, kinds = record.recording, possible(kinds)
+        contents = Contents(recording.content_id, record.duration, recording.has_video)
+        looks = bool(kinds - {"said"}) and recording.has_video
+        steps = Steps(progress, record.span.length, 2 * looks + ("said" in kinds))
+        if looks:
+            self._look(record, kinds, steps, contents, thumbnails)
+        if not record.has_gaps:
+            contents.done |= kinds - {"said"}
+        if "said" in kinds:
+            self._listen(record, steps.next(), contents)
+        steps.finish()
+        contents.warnings = list(dict.fromkeys([*record.warnings, *contents.warnings]))
+        return contents
 
-    def listen(self, video: Video, span: Span, transcriber: Transcriber, progress: Progress) -> str:
-        """Return the transcript's origin. Speech that cannot be had must not cost the pictures."""
+    def worker_memory(self, kinds: Collection[Kind]) -> int | None:
+        """Return the bytes that a worker needs, which are known for the default models only."""
+        listening = self.transcriber.worker_memory if "said" in kinds and has_words_extra() else 0
+        if (self.embedder.name, self.embedder.runtime) != (SIGLIP_BASE, ONNX) or listening is None:
+            return None
+        return _PICTURE_BYTES + _READING_BYTES * ("written" in possible(kinds)) + listening
+
+    def _look(
+        self, record: Record, kinds: set[Kind], steps: Steps, contents: Contents, thumbnails: bool
+    ) -> None:
+        scenes = record.scenes(steps.next())
+        sampled = [sample.time for scene in scenes for sample in scene.samples]
+        wanted: dict[str, Any] = {}
+        if "seen" in kinds and sampled:
+            wanted["seen"] = embedding_part(self.embedder), sampled
+        if "written" in kinds:
+            wanted["written"] = text_part(), [scene.time for scene in scenes]
+        if thumbnails:
+            wanted["thumbnails"] = THUMBNAIL, sampled
+        parts = record.of_frames_together(dict(wanted.values()), steps.next())
+        found = dict(zip(wanted, parts, strict=True))
+        embeddings, boxes = found.get("seen", {}), found.get("written", {})
+        contents.thumbnails = found.get("thumbnails", {})
+        for number, scene in enumerate(scenes):
+            contents.moments += [
+                Moment(time, spans, embeddings[time], number)
+                for time, spans in scene.samples
+                if time in embeddings
+            ]
+            own = boxes.get(scene.time, [])
+            contents.scenes.append(TitledScene(scene.time, scene.spans, title_of(own)))
+            text = "\n".join(searchable_lines(own))
+            if (passage := written_passage(scene.time, scene.spans, text)).lines:
+                contents.passages.append(passage)
+        contents.moments.sort(key=lambda moment: moment.time)
+
+    def _listen(self, record: Record, progress: Progress, contents: Contents) -> None:
+        """Speech that cannot be had must not cost the pictures."""
         try:
-            found = transcriber.transcribe(video, start=span.start, end=span.end, progress=progress)
+            transcript = record.speech(self.transcriber, progress)
         except (ModelError, VideoError) as error:
-            self.warnings.append(f"its speech is left out: {error.message}")
-            return "none"
-        if not found.needs_extra:
-            self.add_speech(found)
-        return found.origin
-
-    def add_speech(self, transcript: Transcript) -> None:
-        self.passages += spoken_passages(transcript.cues)
-        self.done.add("said")
-        self.warn(transcript.warnings)
-
-    def warn(self, warnings: Iterable[str]) -> None:
-        self.warnings = list(dict.fromkeys([*self.warnings, *warnings]))
-
-
-class Steps:
-    """Reports the steps of the work on a video as its seconds, each step an equal share."""
-
-    def __init__(self, progress: Progress | None, span: Span, count: int) -> None:
-        self._progress, self._count, self._begun = progress, max(1, count), 0
-        self._seconds = math.ceil(round(span.length, 3))
-
-    def next(self) -> Progress:
-        before, self._begun = self._begun, self._begun + 1
-
-        def report(done: int, total: int) -> None:
-            if self._progress:
-                share = (before + done / max(1, total)) / self._count
-                self._progress(min(self._seconds, int(share * self._seconds)), self._seconds)
-
-        return report
-
-    def finish(self) -> None:
-        if self._progress:
-            self._progress(self._seconds, self._seconds)
+            contents.warnings.append(f"its speech is left out: {error.message}")
+            return
+        if not transcript.needs_extra:
+            contents.passages += spoken_passages(transcript.cues)
+            contents.warnings += transcript.warnings
+            if not record.has_gaps:
+                contents.done.add("said")
 
 
 def check_subtitles(transcriber: Transcriber, videos: Iterable[object]) -> None:
@@ -160,11 +137,9 @@ def check_subtitles(transcriber: Transcriber, videos: Iterable[object]) -> None:
         raise UsageError(f"a subtitle file is for one video, not for {count}")
 
 
-def worker_memory(embedder: Embedder, kinds: Collection[Kind]) -> int | None:
-    """Return the bytes that a worker needs, which are known for the default models only."""
-    if (embedder.name, embedder.runtime) != (SIGLIP_BASE, ONNX):
-        return None
-    return _PICTURE_BYTES + _WORDS_BYTES * (set(kinds) != {"seen"} and has_words_extra())
+def possible(kinds: Collection[Kind]) -> set[Kind]:
+    """Leave out printed text where nothing can read it. Speech may still come from subtitles."""
+    return {kind for kind in kinds if kind != "written" or can_read_text()}
 
 
 def has_words_extra() -> bool:
@@ -174,42 +149,3 @@ def has_words_extra() -> bool:
 def lacks_extra(kinds: Collection[Kind]) -> bool:
     """Tell whether the kinds of match that were asked for are incomplete in this install."""
     return set(kinds) != {"seen"} and not has_words_extra()
-
-
-def _is_worth_reading(
-    moment: Moment, scene_seconds: float, toward_text: NDArray[np.float32] | None
-) -> bool:
-    """Reading even an empty frame costs as much as embedding it, so most footage is spared."""
-    if toward_text is None:
-        has_text = moment.is_still or scene_seconds >= _LONG_SECONDS
-    else:
-        has_text = float(moment.embedding @ toward_text) > _LEAST_TEXT_LIKENESS
-    if not moment.is_finished:
-        return has_text and moment.is_still and _seconds(moment.spans) >= _LONG_SECONDS
-    # SigLIP overlooks a name under a speaker, and a long still scene can afford a look.
-    return has_text or (moment.is_still and scene_seconds >= _LONG_SECONDS)
-
-
-def _boxes_in(picture: Picture) -> tuple[float, list[TextBox]]:
-    image = picture.image()
-    pixels = image.size, hashlib.sha256(image.tobytes()).hexdigest()
-    key = key_of("text", READER_VERSION, _LEAST_CONFIDENCE, pixels)
-    return picture.time, [TextBox(*box) for box in cached_json(key, lambda: _reader().read(image))]
-
-
-@cache
-def _reader() -> TextReader:
-    return TextReader(_LEAST_CONFIDENCE)
-
-
-def _no_embeddings(images: Sequence[Image.Image]) -> NDArray[np.float32]:
-    return np.zeros((len(images), 0), np.float32)
-
-
-def _thumbnail(image: Image.Image) -> bytes:
-    shrunk(image, _THUMBNAIL_SIDE).save(file := io.BytesIO(), "JPEG", quality=_THUMBNAIL_QUALITY)
-    return file.getvalue()
-
-
-def _seconds(spans: Sequence[tuple[float, float]]) -> float:
-    return sum(end - start for start, end in spans)

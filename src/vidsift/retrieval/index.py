@@ -24,7 +24,7 @@ from vidsift.frames.query import Example, Query, read_query
 from vidsift.logs import log
 from vidsift.progress import Progress
 from vidsift.retrieval.catalogue import Catalogue, CatalogueEntry, IndexedVideo
-from vidsift.retrieval.contents import NEEDS_WORDS_EXTRA, lacks_extra
+from vidsift.retrieval.contents import NEEDS_WORDS_EXTRA, TitledScene, lacks_extra
 from vidsift.retrieval.hits import MAX_TOP, Hit, best_of, read_kinds
 from vidsift.retrieval.index_task import index_settings, index_task
 from vidsift.retrieval.indexing import open_index
@@ -32,6 +32,7 @@ from vidsift.retrieval.moment_table import MomentTable, Stretch, ThumbnailTable
 from vidsift.retrieval.passage_table import PassageTable
 from vidsift.retrieval.passages import cues_in
 from vidsift.retrieval.ranking import Criteria, merged, seen_hits, word_hits
+from vidsift.retrieval.scene_table import SceneTable
 from vidsift.retrieval.tables import Database, check_location
 from vidsift.storage import is_stored_remotely, open_folder
 from vidsift.system import whole_number
@@ -92,6 +93,7 @@ class Index:
         database = Database(self._folder)
         self._catalogue, self._moments = Catalogue(database), MomentTable(database)
         self._passages, self._thumbnails = PassageTable(database), ThumbnailTable(database)
+        self._scenes = SceneTable(database)
 
     def __repr__(self) -> str:
         return f"Index({str(self._folder)!r})"
@@ -107,6 +109,8 @@ class Index:
         kinds: str | Collection[str] | None = None,
         language: str | None = None,
         subtitles: _Name | None = None,
+        speech_model: _Name | None = None,
+        hear_again: bool = False,
         retry_failed: bool = False,
         workers: int | None = None,
         timeout: float | None = None,
@@ -121,11 +125,13 @@ class Index:
         arguments are the options of `vidsift index`.
         """
         runner = Engine(engine, workers, timeout, address=address)
-        transcriber = Transcriber(language=language, subtitles=subtitles or "auto")
-        task = replace(self._task, transcriber=transcriber, kinds=read_kinds(kinds))
+        transcriber = Transcriber(speech_model, language=language, subtitles=subtitles or "auto")
+        task = replace(
+            self._task, transcriber=transcriber, kinds=read_kinds(kinds), hear_again=hear_again
+        )
         if lacks_extra(task.kinds):
             log.warning("%s", NEEDS_WORDS_EXTRA)
-        items, added = list_items(_names(videos), output=self._folder), Added()
+        items, added = list_items(_names(videos), output=self._folder, sound=True), Added()
         is_one = isinstance(videos, str | os.PathLike) and not any(i.listed_by for i in items)
         with (
             open_index(self._folder, task) as store,
@@ -228,6 +234,14 @@ class Index:
         """Return each stored frame's time with the start and end of what it stands for."""
         return self._moments.stretches(video_id) if self._has(video_id) else []
 
+    def pages(self, video_id: str) -> list[TitledScene]:
+        """Return the video's scenes. An earlier release stored only its moments, without titles."""
+        if not self._has(video_id):
+            return []
+        return self._scenes.of_video(video_id) or [
+            TitledScene(time, ((start, end),), "") for time, start, end in self.scenes(video_id)
+        ]
+
     def cues(self, video_id: str) -> list[tuple[float, float, str]]:
         return cues_in(self._passages.spoken(video_id)) if self._has(video_id) else []
 
@@ -284,7 +298,9 @@ class Index:
 
 def is_index(name: _Name) -> bool:
     name = os.fspath(name)
-    is_folder = os.path.isdir(name) or (is_stored_remotely(name) and not is_video_name(name))
+    is_folder = os.path.isdir(name) or (
+        is_stored_remotely(name) and not is_video_name(name, sound=True)
+    )
     return is_folder and bool(index_settings(open_folder(name)))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,22 +15,23 @@ from vidsift.corpus.task import VideoTask
 from vidsift.errors import OutputError, UsageError, VideoError, require_extra
 from vidsift.models.runtimes import AUTO
 from vidsift.progress import Progress
-from vidsift.retrieval.contents import Contents, Steps, worker_memory
+from vidsift.record.frame_parts import THUMBNAIL
+from vidsift.record.record import Record
+from vidsift.retrieval.catalogue import SpeechSource
+from vidsift.retrieval.contents import Contents, Extractor, has_words_extra
 from vidsift.retrieval.hits import KINDS, Kind
+from vidsift.retrieval.migrations import FORMAT_VERSION, current_settings
 from vidsift.retrieval.pruned import PrunedEmbedder
 from vidsift.storage import Folder, check_version
-from vidsift.video.reader import Video
 from vidsift.video.sources.digest import content_id
-from vidsift.video.span import span_of
-from vidsift.words.printed.reader import can_read_text
 from vidsift.words.transcriber import Transcriber
 
-COMMAND, FORMAT_VERSION = "index", 2
+COMMAND = "index"
 
 
 @dataclass(frozen=True)
 class Extracted(Done):
-    contents: Contents = field(default_factory=Contents, repr=False)
+    contents: Contents = field(repr=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class IndexTask(VideoTask):
     model_name: str  # as the index has it, since the same weights may go by several names
     transcriber: Transcriber = field(default_factory=Transcriber)
     kinds: frozenset[Kind] = frozenset(KINDS)
+    hear_again: bool = False  # the speech that an earlier release took
 
     def __post_init__(self) -> None:
         if "seen" not in self.kinds:
@@ -58,7 +60,11 @@ class IndexTask(VideoTask):
 
     @property
     def worker_memory(self) -> int | None:
-        return worker_memory(self.embedder, self.kinds)
+        return self._extractor.worker_memory(self.kinds)
+
+    @property
+    def takes_sound_files(self) -> bool:
+        return True
 
     @property
     def grows_with_length(self) -> bool:
@@ -80,46 +86,48 @@ class IndexTask(VideoTask):
 
     def run(self, item: Item, progress: Progress | None) -> Done:
         earlier = item.earlier if isinstance(item.earlier, Incomplete) else None
-        kinds = set(earlier.kinds if earlier else self.kinds)
-        if not can_read_text():
-            kinds.discard("written")
-        contents, looks = Contents(), bool(kinds - {"said"})
-        with Video(item.video) as video:
-            span = span_of(video, item.start or 0, item.end)
-            steps = Steps(progress, span, looks + len(kinds - {"seen"}))
-            if looks:
-                contents.look(video, span, None if earlier else self.embedder.images, steps.next())
-            if "written" in kinds:
-                contents.read(video, self.embedder, steps.next())
+        kinds = earlier.kinds if earlier else self.kinds
+        with Record(item.video, item.start or 0, item.end) as record:
+            contents = self._extractor.contents(record, kinds, progress, thumbnails=not earlier)
             if earlier:
-                contents.moments, contents.thumbnails = [], {}
-                contents.look_again(video, earlier.thumbnail_times)
-            if "said" in kinds:
-                listener = replace(self.transcriber, recognise="if_installed")
-                contents.listen(video, span, listener, steps.next())
-            contents.warn(video.warnings)
-            steps.finish()
-            record = {"source": item.source, "duration": video.duration} | item.segment
-        record |= {"moments": earlier.record["moments"] if earlier else len(contents.moments)}
-        record |= {"added": [k for k in KINDS if k in contents.done], "warnings": contents.warnings}
-        key = item.key
-        if item.is_stream:  # It has no lasting name.
-            embeddings = b"".join(moment.embedding.tobytes() for moment in contents.moments)
-            key = hashlib.sha256(embeddings).hexdigest()[:32]
-        return Extracted(key, record, contents=contents)
+                contents.thumbnails = record.of_frames(THUMBNAIL, earlier.thumbnail_times)
+        result = {"source": item.source, "duration": contents.duration} | item.segment
+        result |= {"moments": earlier.record["moments"] if earlier else len(contents.moments)}
+        result |= {"added": [k for k in KINDS if k in contents.done], "warnings": contents.warnings}
+        key = key_of(contents.content_id) if item.is_stream else item.key  # It has no lasting name.
+        return Extracted(key, result, contents=contents)
 
-    def speech_source(self, item: Item) -> str:
-        """Name the subtitle files and options for a video's speech. With neither, it is empty.
+    def speech_source(self, item: Item) -> SpeechSource:
+        """Return what this run would take the video's speech from."""
+        usual = Transcriber()
+        given = self.transcriber.settings.items() - usual.settings.items()
+        options = dict(sorted(given))
+        if self.transcriber.subtitles not in ("auto", "none"):
+            options["subtitles_hash"] = _hash_of(self.transcriber.subtitle_files(item.source))
+        return SpeechSource(_hash_of(usual.subtitle_files(item.source)), options)
 
-        Its speech is taken again only for another name that is not empty, so a video keeps its
-        words when it is moved away from its subtitles.
-        """
-        files = []
-        for path in self.transcriber.subtitle_files(item.source):
-            with suppress(VideoError):
-                files.append(content_id(path))
-        is_usual = self.transcriber.settings == Transcriber().settings
-        return key_of(sorted(files), self.transcriber.settings) if files or not is_usual else ""
+    def would_change_speech(self, item: Item, stored: SpeechSource | None) -> bool:
+        """A run that gives no options leaves a video the ones that it was indexed with."""
+        now = self.speech_source(item)
+        return (
+            stored is None
+            or now.subtitles != stored.subtitles
+            or now.options not in ({}, stored.options)
+            or (not stored.is_complete and has_words_extra())
+            or (stored.is_outdated and self.hear_again)
+        )
+
+    @property
+    def _extractor(self) -> Extractor:
+        return Extractor(self.embedder, replace(self.transcriber, recognise="if_installed"))
+
+
+def _hash_of(files: Iterable[str]) -> str:
+    contents = []
+    for path in files:
+        with suppress(VideoError):
+            contents.append(content_id(path))
+    return key_of(sorted(contents)) if contents else ""
 
 
 def index_settings(folder: Folder) -> dict[str, Any]:
@@ -130,7 +138,7 @@ def index_settings(folder: Folder) -> dict[str, Any]:
     check_version(settings, FORMAT_VERSION, f"the index {folder}", OutputError)
     if not all(isinstance(settings.get(name), str) for name in ("model", "weights", "runtime")):
         raise OutputError(f"the index {folder} is damaged: it does not name its model")
-    return {"keep": 1.0} | settings | {"version": FORMAT_VERSION}  # Version 1 kept every token.
+    return current_settings(settings)
 
 
 def index_task(

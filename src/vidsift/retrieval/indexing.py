@@ -10,22 +10,25 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from vidsift.cache import Parts
 from vidsift.corpus.claim import restate_settings, stored_settings
 from vidsift.corpus.done import Done, JournalEntry
 from vidsift.corpus.items import Item
 from vidsift.corpus.places import Place
 from vidsift.corpus.store import Store, open_store
-from vidsift.errors import OutputError, UsageError
-from vidsift.retrieval.catalogue import UNHEARD, Catalogue, CatalogueEntry
-from vidsift.retrieval.contents import check_subtitles, has_words_extra
+from vidsift.errors import OutputError, UsageError, VideoError
+from vidsift.retrieval.catalogue import Catalogue, CatalogueEntry
+from vidsift.retrieval.contents import Contents, check_subtitles
 from vidsift.retrieval.following import Follower
 from vidsift.retrieval.hits import Kind
 from vidsift.retrieval.index_task import Extracted, Incomplete, IndexTask, index_settings
 from vidsift.retrieval.moment_table import MomentTable, Stretch, ThumbnailTable
 from vidsift.retrieval.passage_table import PassageTable
+from vidsift.retrieval.scene_table import SceneTable
 from vidsift.retrieval.tables import Database, check_location
 from vidsift.storage import Folder
 from vidsift.urls import public_name
+from vidsift.video.sources.digest import content_id
 from vidsift.video.sources.source import is_remote
 from vidsift.words.printed.reader import can_read_text
 
@@ -44,7 +47,7 @@ def open_index(
     """
     check_location(folder)
     earlier, settings = index_settings(folder), task.settings
-    for table in (Catalogue, MomentTable, PassageTable, ThumbnailTable):
+    for table in (Catalogue, MomentTable, PassageTable, ThumbnailTable, SceneTable):
         if not earlier and folder.names(table.files()):
             path = folder.path(table.files())
             raise UsageError(f"{path} exists and is not ours: choose another folder")
@@ -68,8 +71,8 @@ class IndexStore(Store):
         self._task, self._prunes, self._database = task, prunes, Database(folder)
         self._catalogue, self._moments = Catalogue(self._database), MomentTable(self._database)
         self._passages = PassageTable(self._database)
-        self._thumbnails = ThumbnailTable(self._database)
-        self._parts = self._moments, self._passages, self._thumbnails
+        self._thumbnails, self._scenes = ThumbnailTable(self._database), SceneTable(self._database)
+        self._parts = self._moments, self._passages, self._thumbnails, self._scenes
         self.dropped: list[str] = []  # the names of the videos that were pruned or removed
         self.unplugged: Counter[str] = Counter()  # the videos that were kept, by their folder
         self._stored: dict[str, CatalogueEntry] = {}
@@ -126,23 +129,28 @@ class IndexStore(Store):
             self.clear()
         super().save(item, done)
         key, contents = done.key, done.contents
-        if contents.moments:
+        asked = item.earlier if isinstance(item.earlier, Incomplete) else self._task
+        if isinstance(asked, Incomplete):
+            entry, stretches = self._stored[key], self._moments.stretches(key)
+            self._remove_replaced(item, entry, contents)
+        else:
             entry = self._new_entry(item, done)
             self._moments.add(key, contents.moments)
             stretches = [Stretch(m.time, *span) for m in contents.moments for span in m.spans]
-        else:
-            entry, stretches = self._stored[key], self._moments.stretches(key)
-            self._passages.remove_kinds(key, contents.done)
-            if contents.thumbnails:
-                self._thumbnails.remove([key])
         self._thumbnails.add(key, stretches, contents.thumbnails)
         self._passages.add(key, contents.passages)
-        asked = item.earlier if isinstance(item.earlier, Incomplete) else self._task
+        self._scenes.add(key, contents.scenes)
         if "said" in asked.kinds:
             source = self._task.speech_source(item)
-            entry = replace(entry, speech=source if "said" in contents.done else UNHEARD + source)
-        has_text = entry.has_text or "written" in contents.done
-        self._follower.entries[key] = replace(entry, has_text=has_text, has_thumbnails=True)
+            entry = replace(entry, speech=replace(source, is_complete="said" in contents.done))
+        self._follower.entries[key] = replace(
+            entry,
+            has_text=entry.has_text or "written" in contents.done,
+            has_thumbnails=True,
+            has_picture=contents.has_picture,
+            content_id=contents.content_id,
+            duration=contents.duration,
+        )
         for table in self._parts:
             self.folder.sync_tree(table.files())
         self._commit([key])
@@ -178,11 +186,27 @@ class IndexStore(Store):
         )
         self._drop_placeless()
 
+    def count_outdated_speech(self) -> int:
+        """Count the videos with words that an earlier release's recogniser may have heard."""
+        old = [key for key, e in self._stored.items() if e.speech and e.speech.is_outdated]
+        return len(self._passages.with_speech(old))
+
     def clear(self) -> None:
         for table in (self._catalogue, *self._parts):
             table.clear()
         self._stored.clear()
         self._follower.entries.clear()
+
+    def _remove_replaced(self, item: Item, entry: CatalogueEntry, contents: Contents) -> None:
+        """The words of subtitles that are gone go too, even if nothing can be heard instead."""
+        kinds = set(contents.done)
+        if entry.speech and entry.speech.subtitles != self._task.speech_source(item).subtitles:
+            kinds |= self._task.kinds & {"said"}
+        self._has_removed |= self._passages.remove_kinds(entry.id, kinds)
+        if contents.thumbnails:
+            self._thumbnails.remove([entry.id])
+        if contents.scenes:
+            self._scenes.remove([entry.id])
 
     def _new_entry(self, item: Item, done: Done) -> CatalogueEntry:
         if done.key in self._stored:  # A URL has changed, or a stream came again.
@@ -200,11 +224,7 @@ class IndexStore(Store):
         entry, lacking = self._stored[item.key], set[Kind]()
         if not entry.has_text and can_read_text():
             lacking.add("written")
-        if (
-            entry.speech is None
-            or (entry.speech.startswith(UNHEARD) and has_words_extra())
-            or self._task.speech_source(item) not in ("", entry.speech.removeprefix(UNHEARD))
-        ):
+        if self._task.would_change_speech(item, entry.speech):
             lacking.add("said")
         return lacking & self._task.kinds
 
@@ -252,13 +272,22 @@ class IndexStore(Store):
             table.remove(keys)
         for key in keys:
             self._has_removed = True
+            self._forget_record(self._stored[key])
             del self._stored[key], self._follower.entries[key]
             for entry in self._journal.find(key):
                 self._journal.note(entry if entry.failed else replace(entry, is_current=False))
 
+    def _forget_record(self, entry: CatalogueEntry) -> None:
+        """Its words leave the cache too. An entry from before the cache had records has no id."""
+        with suppress(VideoError):
+            path = None if entry.content_id else entry.located(self.folder).path
+            if known := entry.content_id or (path and not is_remote(path) and content_id(path)):
+                Parts(known).forget()
+
     def _remove_leftovers(self) -> None:
         """Remove the rows of videos that a killed run had begun to write or to remove."""
-        embedded = self._moments.video_ids()
+        sounds = {key for key, entry in self._stored.items() if not entry.has_picture}
+        embedded = self._moments.video_ids() | sounds
         self._catalogue.remove(self._stored.keys() - embedded)
         self._stored = {key: entry for key, entry in self._stored.items() if key in embedded}
         for table in self._parts:
@@ -266,6 +295,8 @@ class IndexStore(Store):
 
     def _tidy(self, small_files: int, *, is_last: bool = False) -> None:
         if self._small_files > small_files or (is_last and self._moments.has_many_unindexed()):
+            if self._has_removed and is_last:
+                self._passages.index_anew()
             for table in (self._catalogue, *self._parts):
                 table.tidy(is_last=is_last)
             self._small_files = 0

@@ -35,6 +35,8 @@ class MomentTable(Table):
     def add(self, video: str, moments: Sequence[Moment]) -> None:
         import pyarrow as pa
 
+        if not moments:
+            return
         width = len(moments[0].embedding)
         columns = [("video", pa.string()), ("time", pa.float64()), ("spans", spans_type())]
         # LanceDB builds a vector index on float16 six times more slowly.

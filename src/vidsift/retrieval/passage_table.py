@@ -27,9 +27,16 @@ class PassageTable(Table):
         ]
         self.append(pa.Table.from_pylist(rows, schema))
 
-    def remove_kinds(self, video: str, kinds: Collection[Kind]) -> None:
-        if kinds:
+    def remove_kinds(self, video: str, kinds: Collection[Kind]) -> bool:
+        """Return whether there were any."""
+        if kinds and self.rows(f"{among([video])} AND {_of_kinds(kinds)}", "time"):
             self.remove([video], _of_kinds(kinds))
+            return True
+        return False
+
+    def with_speech(self, videos: Collection[str]) -> set[str]:
+        rows = self.rows(f"{among(videos)} AND {_of_kinds(['said'])}", "video") if videos else []
+        return {row["video"] for row in rows}
 
     def spoken(self, video: str) -> list[Passage]:
         rows = self.rows(f"{among([video])} AND {_of_kinds(['said'])}", *_COLUMNS)
@@ -62,18 +69,24 @@ class PassageTable(Table):
 
         return self.read(read, False)
 
+    def index_anew(self) -> None:
+        """The full-text index would keep the words of rows that were removed."""
+        self.change(_index_terms)
+
     def _made(self, schema: Any) -> Any:
         """Rows that are added later are searched too, slowly until the table is tidied."""
-        from lancedb.index import FTS
-
         table = super()._made(schema)
         if not table.list_indices():
-            as_they_are = dict.fromkeys(
-                ("lower_case", "stem", "remove_stop_words", "ascii_folding"), False
-            )
-            config = FTS(base_tokenizer="whitespace", max_token_length=None, **as_they_are)
-            table.create_index("terms", config=config)
+            _index_terms(table)
         return table
+
+
+def _index_terms(table: Any) -> None:
+    from lancedb.index import FTS
+
+    as_they_are = dict.fromkeys(("lower_case", "stem", "remove_stop_words", "ascii_folding"), False)
+    config = FTS(base_tokenizer="whitespace", max_token_length=None, **as_they_are)
+    table.create_index("terms", config=config, replace=True)
 
 
 def _of_kinds(kinds: Collection[Kind]) -> str:

@@ -1,4 +1,4 @@
-"""Search videos without an index. What was found in a file is cached, for the next question."""
+"""Search videos without an index. Their records are stored, for the next question."""
 
 from __future__ import annotations
 
@@ -6,44 +6,35 @@ import os
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import IO, Any
 
-import numpy as np
 from PIL import Image
 
-from vidsift.cache import key_of, recall, recall_json, remember, store_json
 from vidsift.corpus.done import Done
 from vidsift.corpus.engine import Engine
 from vidsift.corpus.items import Item
-from vidsift.corpus.keys import absolute_key
 from vidsift.corpus.runner import run_items
-from vidsift.corpus.stamps import UNKNOWN_URL, stamp_of, url_stamps
 from vidsift.corpus.task import VideoTask
 from vidsift.errors import VideoError
-from vidsift.frames.moments import VERSION, Moment
 from vidsift.frames.query import Example, read_query
 from vidsift.logs import log
 from vidsift.progress import Progress
+from vidsift.record.record import Record
 from vidsift.retrieval.contents import (
     NEEDS_WORDS_EXTRA,
     Contents,
-    Steps,
+    Extractor,
     check_subtitles,
     lacks_extra,
-    worker_memory,
+    possible,
 )
 from vidsift.retrieval.hits import MAX_TOP, Hit, Kind, best_of
-from vidsift.retrieval.passages import Passage
 from vidsift.retrieval.pruned import PrunedEmbedder
 from vidsift.retrieval.ranking import Criteria, ranked_hits
 from vidsift.system import whole_number
 from vidsift.times import parse_stretch
-from vidsift.video.reader import Video
-from vidsift.video.sources.digest import content_id
 from vidsift.video.sources.source import Source, VideoInput, is_remote, source_name
-from vidsift.video.span import span_of
-from vidsift.words.printed.reader import READER_VERSION, can_read_text
 from vidsift.words.transcriber import Transcriber
 
 _Stretch = tuple[float, float | None]
@@ -67,6 +58,7 @@ def search(
     end: float | str | None = None,
     language: str | None = None,
     subtitles: str | os.PathLike[str] | None = None,
+    speech_model: str | os.PathLike[str] | None = None,
     keep: float | None = None,
     model: str | None = None,
     runtime: str = "auto",
@@ -85,6 +77,7 @@ def search(
         end: Likewise.
         language: Of the speech, such as `de`; by default it is detected.
         subtitles: A subtitle file, or `none` to listen even where there are subtitles.
+        speech_model: Listen with this model. By default it follows the language.
         keep: The share of a frame's tokens that SigLIP sees.
         model: A SigLIP model's hub id or folder.
         runtime: `auto`, `onnx` or `torch`.
@@ -94,7 +87,7 @@ def search(
     """
     wanted, top = read_query(text, image), whole_number("top", top, MAX_TOP)
     stretch = parse_stretch(start, end)
-    transcriber = Transcriber(language=language, subtitles=subtitles or "auto")
+    transcriber = Transcriber(speech_model, language=language, subtitles=subtitles or "auto")
     searcher, hits = Searcher(model, runtime, device, transcriber, keep), []
     criteria = Criteria.of(wanted, kinds, searcher.embedder)
     if lacks_extra(criteria.kinds):
@@ -123,6 +116,7 @@ class Searcher:
         self.embedder = PrunedEmbedder(model, runtime, device, keep)
         transcriber = transcriber or Transcriber()
         self.transcriber = replace(transcriber, recognise=transcriber.recognise and "if_installed")
+        self.extractor = Extractor(self.embedder, self.transcriber)
 
     def search(
         self,
@@ -139,33 +133,8 @@ class Searcher:
         """With `cached_only`, answer at once from the subtitles and what earlier calls found."""
         criteria = Criteria.of(read_query(wanted, None), kinds, self.embedder)
         stretch = parse_stretch(start, end)
-        if cached_only:
-            contents = self.cached(video, criteria.kinds, stretch)
-        else:
-            contents = self.contents(video, criteria.kinds, stretch, progress)
+        contents = self.contents(video, criteria.kinds, stretch, progress, stored_only=cached_only)
         return _found(criteria, contents, video, whole_number("top", top, MAX_TOP))
-
-    def cached(self, video: VideoInput, kinds: Collection[Kind], stretch: _Stretch) -> Contents:
-        """Subtitles are read anew each time, as that is quick and their files may change."""
-        contents, keys = Contents(), self._keys(video, kinds, stretch)
-        if "said" in kinds:
-            subtitles = replace(self.transcriber, recognise=False)
-            found = subtitles.transcribe(video, start=stretch[0], end=stretch[1])
-            if found.origin != "none" or not self.transcriber.recognise:
-                contents.add_speech(found)
-        for kind, key in keys.items():
-            if kind not in contents.done and (stored := recall_json(key)):
-                rows, warnings = stored
-                if kind != "seen":
-                    contents.passages += [Passage(k, t, _spans(s), tuple(x)) for k, t, s, x in rows]
-                elif (embeddings := recall([name := f"{key} embeddings"]).get(name)) is None:
-                    continue
-                else:
-                    pairs = zip(rows, embeddings, strict=True)
-                    contents.moments = [Moment(t, _spans(s), row) for (t, s), row in pairs]
-                contents.done.add(kind)
-                contents.warn(warnings)
-        return contents
 
     def contents(
         self,
@@ -173,49 +142,11 @@ class Searcher:
         kinds: Collection[Kind],
         stretch: _Stretch,
         progress: Progress | None = None,
+        *,
+        stored_only: bool = False,
     ) -> Contents:
-        """Each kind is cached as soon as it is done."""
-        keys = self._keys(video, kinds, stretch)
-        contents = self.cached(video, kinds, stretch) if keys else Contents()
-        if not (wanted := _still_to_do(kinds, contents)):
-            return contents
-        with Video(video) as opened:
-            span, new = span_of(opened, *stretch), Contents()
-            looks = bool(wanted - {"said"})
-            steps = Steps(progress, span, looks + len(wanted - {"seen"}))
-            if looks:
-                embed = self.embedder.cached_images if "seen" in wanted else None
-                new.look(opened, span, embed, steps.next())
-                new.warn(opened.warnings)
-            if "seen" in wanted:
-                contents.moments = new.moments
-                _remember(keys, "seen", new)
-            if "written" in wanted:
-                new.read(opened, self.embedder, steps.next())
-                _remember(keys, "written", new)
-            if "said" in wanted:
-                origin = new.listen(opened, span, self.transcriber, steps.next())
-                if "said" in new.done and origin in ("recognised", "none"):
-                    _remember(keys, "said", new)
-            steps.finish()
-        contents.passages += new.passages
-        contents.done |= new.done
-        contents.warn(new.warnings)
-        return contents
-
-    def _keys(
-        self, video: VideoInput, kinds: Collection[Kind], stretch: _Stretch
-    ) -> dict[Kind, str]:
-        if not (state := _state_of(video)):
-            return {}
-        parts = VERSION, state, float(stretch[0]), stretch[1]
-        keys: dict[Kind, str] = {
-            "said": key_of("recognised passages", self.transcriber.settings, *parts),
-            "written": key_of("written passages", READER_VERSION, *parts),
-        }
-        if "seen" in kinds:  # Its key needs the model's files.
-            keys["seen"] = self.embedder.key("moments", *parts)
-        return {kind: key for kind, key in keys.items() if kind in kinds}
+        with Record(video, *stretch, stored_only=stored_only) as record:
+            return self.extractor.contents(record, kinds, progress)
 
 
 @dataclass(frozen=True)
@@ -233,7 +164,7 @@ class _ContentsTask(VideoTask):
 
     @property
     def worker_memory(self) -> int | None:
-        return worker_memory(self.searcher.embedder, self.kinds)
+        return self.searcher.extractor.worker_memory(self.kinds)
 
     @property
     def grows_with_length(self) -> bool:
@@ -261,7 +192,7 @@ def search_items(
     check_subtitles(searcher.transcriber, (item.source for item in items))
     pending = []
     for item in items:
-        contents, stretch = Contents(), (item.start or 0, item.end)
+        stretch = item.start or 0, item.end
         if item.is_stream:
             try:
                 copy = held.enter_context(copy_of(item.video))
@@ -270,13 +201,10 @@ def search_items(
             except VideoError as error:
                 yield item, error
             continue
-        with suppress(VideoError):  # The runner reports it.
-            if item.stamp and not item.error:
-                contents = searcher.cached(item.video, criteria.kinds, stretch)
-        if _still_to_do(criteria.kinds, contents) or item.error:
-            pending.append(item)
+        if stored := _stored_whole(searcher, criteria.kinds, item):
+            yield item, _found(criteria, stored, item.video, top, item)
         else:
-            yield item, _found(criteria, contents, item.video, top, item)
+            pending.append(item)
     task = _ContentsTask(searcher, criteria.kinds)
     with closing(run_items(task, pending, engine, progress=progress)) as results:
         for result in results:
@@ -298,45 +226,23 @@ def copy_of(stream: VideoInput) -> Iterator[IO[bytes]]:
         yield copy
 
 
-def _still_to_do(kinds: Collection[Kind], contents: Contents) -> set[Kind]:
-    return {kind for kind in kinds if kind != "written" or can_read_text()} - contents.done
+def _stored_whole(searcher: Searcher, kinds: Collection[Kind], item: Item) -> Contents | None:
+    with suppress(VideoError):  # The runner reports it.
+        if item.stamp and not item.error:
+            stretch = item.start or 0, item.end
+            contents = searcher.contents(item.video, kinds, stretch, stored_only=True)
+            return contents if contents.done == possible(kinds) else None
+    return None
 
 
 def _found(
     criteria: Criteria, contents: Contents, video: VideoInput, top: int, item: Item | None = None
 ) -> Found:
-    name, video_id = item.source if item else source_name(video), ""
+    name = item.source if item else source_name(video)
     if isinstance(video, str | os.PathLike) and not is_remote(video):
         video = os.path.abspath(video)  # A hit's frame may be asked for from another folder.
-        video_id = content_id(video) if os.path.isfile(video) else ""
     hits = [
-        replace(hit, source=name, places=(name,), video=video, video_id=video_id)
+        replace(hit, source=name, places=(name,), video=video, video_id=contents.content_id)
         for hit in ranked_hits(criteria, contents.moments, contents.passages, top)
     ]
     return Found(hits, contents.warnings, sorted(criteria.kinds - contents.done))
-
-
-def _remember(keys: dict[Kind, str], kind: Kind, contents: Contents) -> None:
-    if not (key := keys.get(kind)):
-        return
-    rows: list[Any] = [astuple(each) for each in contents.passages if each.kind == kind]
-    if kind == "seen":
-        rows = [(moment.time, moment.spans) for moment in contents.moments]
-        remember({f"{key} embeddings": np.stack([each.embedding for each in contents.moments])})
-    store_json(key, [rows, contents.warnings])
-
-
-def _spans(lists: list[list[float]]) -> tuple[tuple[float, float], ...]:
-    return tuple((start, end) for start, end in lists)
-
-
-def _state_of(video: VideoInput) -> tuple[object, ...] | None:
-    """Return what changes with a video's content, if that is known without reading all of it."""
-    if not isinstance(video, str | os.PathLike):
-        return None
-    stamp = stamp_of(name := os.fspath(video))
-    if stamp == UNKNOWN_URL:
-        stamp = url_stamps([name])[name]
-    if stamp in (None, UNKNOWN_URL):
-        return None
-    return absolute_key(name) if is_remote(name) else content_id(name), stamp

@@ -97,7 +97,7 @@ class Recording:
 
     @cached_property
     def content_id(self) -> str:
-        return content_id(cast(IO[bytes], SourceView(self._source)))
+        return content_id(self._source)
 
     def __enter__(self) -> Self:
         return self

@@ -29,7 +29,7 @@ from vidsift.frames.selector import Selector
 from vidsift.models.encoder import Encoder, OnnxEncoder
 from vidsift.scenes.thumbnail import thumbnail_of
 from vidsift.video.pictures.picture import Picture
-from vidsift.video.sources.digest import digest
+from vidsift.video.sources.digest import content_id
 
 FORMAT, FORMAT_VERSION = "vidsift-frame-evaluation", 1
 ORACLE, UNIFORM = "oracle", "uniform"
@@ -170,7 +170,7 @@ def _remembering(
         return selector
     identity = selector.name
     if isinstance(encoder, OnnxEncoder) and isinstance(encoder.model.file, Path):
-        identity = f"{digest(cache, encoder.model.file)} {encoder.preprocessing}"
+        identity = f"{content_id(encoder.model.file)} {encoder.preprocessing}"
     selector = copy(selector)
     selector.scorer.encoder = _RememberingEncoder(encoder, identity, remembered)
     return selector

@@ -3,59 +3,57 @@
 from __future__ import annotations
 
 import hashlib
-import os
+import time
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
-from vidsift.cache import Cache, key_of
+from vidsift.cache import key_of, recall, remember
 from vidsift.video.sources.source import Source, VideoInput
 
 _BLOCK = 1 << 20
-_READ_WHOLE_BYTES = 4 << 20
-_SAMPLES, _SAMPLE_BYTES = 16, 64 << 10
+_READ_EACH_TIME_BYTES = 4 << 20  # Reading so little takes no longer than asking the cache.
+_COARSEST_CLOCK_NS = 2 * 10**9  # FAT's; a file may change within one tick and keep its date
 
 
-def content_id(video: VideoInput) -> str:
-    """Name a video by its size and some evenly spaced blocks, whatever its name and its date.
+def content_id(video: VideoInput | Source) -> str:
+    """Name a video by all of its bytes, whatever its name and its date.
 
-    It misses a change that keeps the size and lies wholly between two blocks of a large file.
+    A local file is read once for each size and date. A remote one is not read at all where its
+    server vouches for its version.
     """
-    with closing(Source(video)) as source:
-        stretches = [(0, source.size)]
-        if source.size > _READ_WHOLE_BYTES:
-            last = source.size - _SAMPLE_BYTES
-            stretches = [(last * n // (_SAMPLES - 1), _SAMPLE_BYTES) for n in range(_SAMPLES)]
-        return _hash(source, stretches, prefix=b"%d " % source.size)
+    if not isinstance(video, Source):
+        with closing(Source(video)) as source:
+            return content_id(source)
+    state = video.state
+    if state and state[0] != "file":
+        return key_of(state)
+    if not state or video.size <= _READ_EACH_TIME_BYTES:
+        return _hash(video)
+    key = key_of("content", state)
+    if known := recall([key]):
+        return str(known[key])
+    is_settled = abs(time.time_ns() - state[-1]) > _COARSEST_CLOCK_NS
+    hashed = _hash(video)
+    if is_settled:
+        remember({key: np.array(hashed)})
+    return hashed
 
 
-def digest(cache: Cache, file: str | Path) -> str:
-    """A local file that has not changed is read only once."""
-    if not os.path.isfile(file):
-        return _read_digest(file)
-    status = os.stat(file)
-    state = os.path.realpath(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return str(cache.remember(key_of("digest", state), lambda: np.array(_read_digest(file))))
+def content_id_of_all(files: Sequence[Path]) -> str:
+    return key_of([content_id(file) for file in sorted(files)])
 
 
-def digest_all(cache: Cache, files: Sequence[Path]) -> str:
-    return key_of([digest(cache, file) for file in sorted(files)])
-
-
-def _read_digest(file: str | Path) -> str:
-    with closing(Source(file)) as source:
-        return _hash(source, [(0, source.size)])
-
-
-def _hash(source: Source, stretches: Sequence[tuple[int, int]], prefix: bytes = b"") -> str:
-    """Each stretch is an offset and a length."""
-    hashed = hashlib.sha256(prefix)
-    for position, length in stretches:
-        end = position + length
-        while position < end and (block := source.read_at(position, min(_BLOCK, end - position))):
-            hashed.update(block)
-            position += len(block)
+def _hash(source: Source) -> str:
+    hashed, position = hashlib.sha256(b"%d " % source.size), 0
+    while block := source.read_at(position, _BLOCK):
+        hashed.update(block)
+        position += len(block)
     source.check()
     return hashed.hexdigest()
+
+
+def digest(_cache: object, file: Path) -> str:
+    return content_id(file)

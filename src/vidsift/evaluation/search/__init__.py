@@ -1,1 +1,0 @@
-"""How often a search finds the clip that a caption describes."""

@@ -1,0 +1,1 @@
+"""What is known of one video. Each part is computed once, and every job is a view of them."""
