@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from vidsift.words.transcriber import Transcriber, transcribe
     from vidsift.words.transcript import Cue, Transcript
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Caption",
     "Captioner",

@@ -4,10 +4,15 @@ import pytest
 
 from released.record import LATEST, flags, json_fields, promised, public_names
 
+GONE = {"vidsift evaluate search"}  # each with its upgrade step in the changelog
+
 
 def test_every_flag_still_exists():
     today = flags()
     for command, released in promised(LATEST, "flags").items():
+        if command in GONE:
+            assert command not in today
+            continue
         assert released.keys() <= today[command].keys(), command
         for flag, then in released.items():
             now = today[command][flag]
