@@ -76,7 +76,8 @@ def main() -> None:
         # Subtitles must be UTF-8, and Windows gives a file or a pipe its old code page.
         encoding = None if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
-    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    if sys.argv[1:2] not in (["serve"], ["mcp"]):  # A server must collect its garbage as it goes.
+        gc.set_threshold(200_000)  # imports make many objects and no garbage
     status = run()
     gc.freeze()  # or the interpreter searches them all once more as it leaves
     sys.exit(status)

@@ -71,8 +71,9 @@ def _write(animation: Image.Image, copy: IO[bytes]) -> None:
     with av.open(copy, "w", format="mov") as container:
         stream = container.add_stream("qtrle")
         assert isinstance(stream, av.VideoStream)
-        (stream.width, stream.height), stream.pix_fmt = animation.size, "rgb24"
-        stream.codec_context.time_base = _MILLISECOND
+        codec = stream.codec_context
+        (codec.width, codec.height), codec.pix_fmt = animation.size, "rgb24"
+        codec.time_base = _MILLISECOND
         time = 0
         for image in ImageSequence.Iterator(animation):
             frame = av.VideoFrame.from_image(on_white(image.convert("RGBA")))

@@ -147,21 +147,21 @@ def _turn(frame: av.VideoFrame) -> Image.Transpose | None:
 
 
 def _deinterlaced(frame: av.VideoFrame) -> av.VideoFrame:
-    from av.filter import Graph
+    from vidsift.video.filters import filter_graph
 
-    graph = Graph()
     try:
-        source = graph.add(
-            "buffer",
-            video_size=f"{frame.width}x{frame.height}",
-            pix_fmt=frame.format.name,
-            time_base="1/25",
-            colorspace=str(frame.colorspace),
-            range=str(frame.color_range),
-        )
-        graph.link_nodes(source, graph.add("yadif"), graph.add("buffersink")).configure()
-        graph.vpush(frame)
-        graph.vpush(None)
-        return graph.vpull()
+        with filter_graph() as graph:
+            source = graph.add(
+                "buffer",
+                video_size=f"{frame.width}x{frame.height}",
+                pix_fmt=frame.format.name,
+                time_base="1/25",
+                colorspace=str(frame.colorspace),
+                range=str(frame.color_range),
+            )
+            graph.link_nodes(source, graph.add("yadif"), graph.add("buffersink")).configure()
+            graph.vpush(frame)
+            graph.vpush(None)
+            return graph.vpull()
     except av.FFmpegError:  # too small, or in a format that the filter does not take
         return frame
