@@ -1,9 +1,10 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vidsift.words.cue import Cue
-from vidsift.words.subtitle_parser import parse_subtitles, to_cues
+from vidsift.words.subtitle_cues import to_cues
+from vidsift.words.subtitle_formats import parse_subtitles
 from vidsift.words.subtitle_writer import to_srt, to_vtt
 
 BOTH = [Cue(1, 2.5, "Hello there."), Cue(65, 67, "Fish & chips")]
@@ -29,9 +30,25 @@ SAVED = {
     "<font color='red'>there.</font>\n\n"
     "2\n0:30 --> 0:40\n♪ [Music] ♪\n\n3\n1:05 --> 1:07\n\u200eFish&nbsp;&amp; chips\n",
     "vtt": "WEBVTT - a title\nKind: captions\n\nSTYLE\n::cue { color: red }\n\nfirst\n"
-    "00:01.000 --> 00:02.500 align:start line:0%\n<v Ann>Hello<00:00:02.000><c.red> there.</c>\n\n"
+    "00:01.000 --> 00:02.500 align:start line:0%\nHello<00:00:02.000><c.red> there.</c>\n\n"
     "NOTE unsaid\nand unsaid\n\nthe second\n01:05.000 --> 01:07.000\nFish &amp; chips\n\nNOTE end",
     "ass": ASS,
+    "ass in another order": "[Events]\nFormat: End, Start, Text\n"
+    "Dialogue: 0:00:02.50,0:00:01.00,Hello there.\nDialogue: 0:01:07.00,0:01:05.00,Fish & chips",
+    "odd arrows": "1\n00:00:01,000 - -> 00:00:02,500\nHello there.\n\n"
+    "2\n00:01:05,000 00:01:07,000\nFish & chips\n\n3\n",
+    "odd colons": "1\n00.00.01,000 --> 00.00.02,500\nHello there.\n\n"
+    "2\n00\uff1a01\uff1a05\uff0c000 --> 00\uff1a01\uff1a07\uff0c000\nFish & chips",
+    "sbv": "0:00:01.000,0:00:02.500\nHello\nthere.\n\n0:01:05.000,0:01:07.000\nFish & chips\n",
+    "ttml": '<?xml version="1.0" encoding="UTF-16"?><tt xmlns="http://www.w3.org/ns/ttml" '
+    'ttp:frameRate="24" ttp:tickRate="10"><body><div><p begin="10t" end="00:00:02:12">Hello<br/>'
+    '<span>there.</span></p><div begin="1m"><p begin="5s" dur="48f">Fish &amp;\n chips</p></div>'
+    "</div></body></tt>",
+    "ttml on one clock": '<tt><body><div><p begin="1s" end="2.5s">Hello there.</p></div>'
+    '<div begin="65s" end="67s"><p begin="1:05" end="1:07">Fish &amp; chips</p></div></body></tt>',
+    "sami": "<SAMI><BODY>\n<SYNC Start=1000><P>Hello<br>there.\n<SYNC Start=2500><P>&nbsp;\n"
+    "<SYNC Start=65000><P>Fish &amp; chips\n<SYNC Start=67000><P>&nbsp;\n</BODY></SAMI>",
+    "lrc": "[00:01.00]Hello there.\n[00:02.50]\n[01:05.00]Fish & chips\n[01:07.00]\n",
 }
 
 
@@ -50,6 +67,9 @@ def test_files_as_people_save_them(kind):
 
 def test_what_only_looks_like_markup_stays():
     said = ["#include <stdio.h>", "a < b and c > d", "?x=1&copy=2", "42", "{x}", "[1, 2]", "7"]
+    said += ["[x for x in names]", "[sound for sound in files]", "[Events]", "[dependencies]"]
+    said += ["a vector<S> or a Map<V>", "the <b> tag", "10:30 -> lunch", "00:00:01.500"]
+    said += ["Dialogue: 0,0:00:01.00,0:00:02.50,Default,,0,0,0,,Hello", "C:\\home\\New"]
     assert [cue.text for cue in read(srt(*said))] == said
 
 
@@ -69,10 +89,52 @@ def test_a_line_that_is_said_twice_stays(said):
     assert [cue.text for cue in read(srt(*said))] == said
 
 
-def test_a_broken_time_costs_only_its_cue():
+@pytest.mark.parametrize(
+    "note", ["[door slams]", "[ Applause ]", "[Musik]", "[音楽]", "[BLANK_AUDIO]"]
+)
+def test_a_sound_is_not_speech(note):
+    assert read(srt(note)) == []
+
+
+def test_a_mistyped_time_costs_no_words():
     parsed = parse_subtitles(srt("one", "two", "three").replace("0:01 -->", "0:xx -->"))
-    assert [cue.text for cue in to_cues(parsed.subtitles)] == ["one", "three"]
+    assert to_cues(parsed.subtitles) == [Cue(0, 1, "one"), Cue(1, 2, "two"), Cue(2, 3, "three")]
     assert parsed.bad_lines == [6]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.integers(0, 28), st.integers(0, 3), st.text("0Olx:.,;- >", max_size=2), st.booleans())
+def test_no_piece_of_a_timing_line_becomes_speech(at, removed, typed, as_vtt):
+    cues = [Cue(10 * n, 10 * n + 5, text) for n, text in enumerate(["one", "two", "three"])]
+    text = to_vtt(cues) if as_vtt else to_srt(cues)
+    at += text.index("00:00:10")
+    end = min(at + removed, text.index("\ntwo"))
+    assert sorted(cue.text for cue in read(text[:at] + typed + text[end:])) == [
+        "one",
+        "three",
+        "two",
+    ]
+
+
+def test_speakers():
+    def turns(text):
+        return [(cue.speaker, cue.text) for cue in read(text)]
+
+    teams = "WEBVTT\n\nab-1/7-0\n0:01 --> 0:02\n<v O&apos;Hara, Ann>Ready\nnow?</v>\n<v.loud Bo>Yes"
+    assert turns(teams) == [("O'Hara, Ann", "Ready now?"), ("Bo", "Yes")]
+    zoom = srt("Ann Lee (she/her): Note: it is 3:10.", "Bo: Yes.", "Hm.", "Bo: Go on.")
+    assert turns(zoom)[::2] == [("Ann Lee (she/her)", "Note: it is 3:10."), (None, "Hm.")]
+    for said in ["Step one: cut.", "Step two: fold."], ["Note: cut.", "Then fold.", "Note: glue."]:
+        assert turns(srt(*said)) == [(None, text) for text in said]
+
+
+def test_speakers_are_written_and_read_back():
+    cues = [Cue(0, 1, "Ready?", "Ann"), Cue(1, 2, "Yes.", "R&D"), Cue(2, 3, "Go.", "Ann")]
+    assert read(to_vtt(cues)) == read(to_srt(cues)) == cues
+
+
+def test_a_playlist_is_not_opened(plain):
+    assert parse_subtitles(f"ffconcat version 1.0\nfile {plain}\n") is None
 
 
 def test_a_cue_without_a_length_gets_one():

@@ -2,11 +2,15 @@
 
 import shutil
 import sys
+from fractions import Fraction
+from mimetypes import guess_type
 from pathlib import Path
 
+import av
 import pytest
 import spoken
 import stamped
+from file_server import file_server
 
 import vidsift
 from vidsift import Cue, Transcriber
@@ -18,6 +22,7 @@ RELEASED = Path(__file__).parents[1] / "released"
 
 
 def subtitle(path, text=None):
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"1\n00:00:01,000 --> 00:00:02,500\n{text or path.name}\n", "utf-8")
     return path
 
@@ -56,11 +61,24 @@ def without_extra(monkeypatch):
         (["talk.en.srt"], "hi", "", "hi"),
         (["talk2.srt", "talk.part2.srt", "talk.old.srt", "talk.forced.srt"], None, "", None),
         (["talk.de.srt", "talk.de.mp4"], None, "", None),
+        (["TALK.EN.SRT"], None, "TALK.EN.SRT", "en"),
+        (["Talk.srt", "Talk.mov"], None, "", None),
+        (["talk.English - SDH.srt"], None, "talk.English - SDH.srt", "en"),
+        (["talk - English (US).srt"], None, "talk - English (US).srt", "en"),
+        (["talk.subgen.large-v3.de.srt"], None, "talk.subgen.large-v3.de.srt", "de"),
+        (["talk.draft.en.srt", "talk.en.srt"], None, "talk.en.srt", "en"),
+        (["talk.sw.srt"], None, "talk.sw.srt", "sw"),
+        (["talk-to-python.srt", "talk.to.python.srt", "talk-ml.srt"], None, "", None),
+        (["talk-it-through.srt", "talk.part2.en.srt", "talk.en.commentary.srt"], None, "", None),
+        (["Subs/2_English.srt", "Subs/other.srt"], None, "Subs/2_English.srt", "en"),
+        (["Subs/2_English.srt", "other.mp4"], None, "", None),
+        (["subs/talk/3_German.srt", "other.mp4"], None, "subs/talk/3_German.srt", "de"),
+        (["Subtitles/talk.srt", "other.mp4"], None, "Subtitles/talk.srt", None),
     ],
 )
 def test_the_best_file_is_taken(talk, names, language, taken, its_language):
     for name in names:
-        subtitle(talk.with_name(name))
+        subtitle(talk.parent / name, name)
     transcript = vidsift.transcribe(talk, language=language)
     assert (transcript.text, transcript.language) == (taken, its_language)
     assert transcript.origin == ("subtitle_file" if taken else "none")
@@ -72,6 +90,7 @@ def test_the_best_file_is_taken(talk, names, language, taken, its_language):
         ("utf-8-sig", "दोस्तों, आपका स्वागत है।"),
         ("utf-16", "Schöne Grüße"),
         ("cp1252", "Voilà, c'est déjà très compliqué."),
+        ("cp1250", "Dzień dobry, dziś mówimy o powłoce i błędach."),
         ("cp1251", "Сегодня мы поговорим про основные команды и про файлы."),
     ],
 )
@@ -80,16 +99,127 @@ def test_encodings(talk, encoding, text):
     assert vidsift.transcribe(talk).cues == (Cue(1, 2, text),)
 
 
+def test_a_bad_byte_in_webvtt_costs_one_letter(talk):
+    cue = "WEBVTT\n\n00:01.000 --> 00:02.000\nSchöne Grüße".encode()
+    talk.with_suffix(".vtt").write_bytes(cue + b"\xff aus Bonn")
+    transcript = vidsift.transcribe(talk)
+    assert transcript.text == "Schöne Grüße\ufffd aus Bonn"
+    assert "line 4" in transcript.warnings[0]
+
+
+@pytest.mark.parametrize("video", ["_1920x1080.mp4", "_gallery_640x360.mp4", ".mp4"])
+def test_a_zoom_meeting(talk, cli, video):
+    meeting = "GMT20240102-090000_Recording"
+    subtitle(talk.with_name(f"{meeting}.transcript.vtt"), "Ann Lee: Good morning.")
+    talk.with_name(f"{meeting}.m4a").touch()
+    talk = talk.rename(talk.with_name(meeting + video))
+    assert vidsift.transcribe(talk).cues == (Cue(1, 2.5, "Good morning.", "Ann Lee"),)
+    assert cli("transcribe", talk, "--format", "text").out == "Ann Lee: Good morning.\n"
+
+
+def test_of_two_files_in_one_language_the_fuller_is_taken(talk):
+    subtitle(talk.parent / "Subs/2_English.srt", "Forced.")
+    subtitle(talk.parent / "Subs/3_English.srt", "All that is said.")
+    assert vidsift.transcribe(talk).text == "All that is said."
+
+
 @pytest.mark.parametrize(
-    ("name", "language", "encoding", "text"),
+    ("length", "stated", "starts"),
     [
-        ("talk.pl.srt", None, "cp1250", "Dzień dobry, dziś mówimy o powłoce i błędach."),
-        ("talk.srt", "tr", "cp1254", "Bugün şunu öğreneceğiz."),
+        (10, [3601, 3605], [1, 5]),
+        (10, [36001], [1]),
+        (5400, [3601, 8990], [1, 5390]),
+        (5400, [3601, 5410], [3601, 5410]),  # an hour of silence, and then speech
     ],
 )
-def test_the_language_tells_the_code_page(talk, name, language, encoding, text):
-    talk.with_name(name).write_text(f"1\n0:01 --> 0:02\n{text}\n", encoding)
-    assert vidsift.transcribe(talk, language=language).text == text
+def test_times_of_an_editors_timeline(tmp_path, length, stated, starts):
+    with av.open(video := str(tmp_path / "talk.mkv"), "w") as container:
+        stream = container.add_stream("mpeg4", rate=1, width=16, height=16)
+        for time in range(0, length + 1, length // 2):
+            frame = av.VideoFrame(16, 16, "yuv420p")
+            frame.pts = time
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    (tmp_path / "talk.srt").write_text(to_srt(Cue(time, time + 1, str(time)) for time in stated))
+    assert [cue.start for cue in vidsift.transcribe(video).cues] == starts
+
+
+@pytest.mark.parametrize("kind", ["vtt", "srt"])
+def test_our_transcript_stands_only_for_what_it_covers(talk, tmp_path, cli, kind):
+    said = tmp_path / "said.en.srt"
+    said.write_text(to_srt(Cue(n, n + 1, f"Line {n}.") for n in range(5)))
+
+    def printed(*options):
+        return cli("transcribe", talk, "--subtitles", said, "--format", kind, *options).out
+
+    def is_taken(text, **asked):
+        talk.with_suffix(f".{kind}").write_text(text)
+        return vidsift.transcribe(talk, **asked).origin == "subtitle_file"
+
+    whole = printed()
+    assert is_taken(whole)
+    assert is_taken(whole.replace("Line 2.", "A longer, corrected line.").replace("\n", "\r\n"))
+    assert not any(is_taken(whole[:size]) for size in range(0, whole.index("00:00:05"), 7))
+    assert not is_taken(printed("--end", "2"))
+    assert not is_taken(printed("--start", "2"))
+    assert "only a part" in vidsift.transcribe(talk).warnings[0]
+    assert vidsift.transcribe(talk, subtitles=talk.with_suffix(f".{kind}")).cues
+    assert not is_taken(whole, language="de")
+    assert not is_taken("")
+    assert vidsift.transcribe(talk).warnings == ()
+    if kind == "vtt":  # SRT has no room for a language or a stretch
+        assert is_taken(whole, language="en")
+        assert is_taken(printed("--end", "2"), end=1)
+
+
+def test_a_track_of_broadcast_captions(talk, tmp_path):
+    def pairs(text):
+        return bytes(b | (b.bit_count() + 1) % 2 << 7 for b in text.encode()).hex(" ", 2)
+
+    said = ["so today we look", "at files, then", "at folders"]
+    rows = (f"00:00:0{n}:00\t9425 94ad 9470 {pairs(text)}" for n, text in enumerate(said, 1))
+    (file := tmp_path / "rolling.scc").write_text(
+        "\n\n".join(["Scenarist_SCC V1.0", *rows, "00:00:04:00\t9470\n"])
+    )
+    film = spoken.with_subtitles(talk, tmp_path / "film.mov", (file, "eng", ""))
+    for found in vidsift.transcribe(film), vidsift.transcribe(talk, subtitles=file):
+        assert [cue.text for cue in found.cues] == said
+        assert [cue.start for cue in found.cues] == pytest.approx([1, 2, 3], abs=0.1)
+
+
+def test_the_subtitles_of_a_web_page(plain, tmp_path, cli):
+    pytest.importorskip("yt_dlp")
+    files = {
+        "/watch": b'<html><video src="/a.mp4"><track kind="captions" srclang="de" src="/a.vtt">'
+        b"</video></html>",
+        "/a.mp4": plain.read_bytes(),
+        "/a.vtt": to_vtt([Cue(1, 2, "Guten Tag.")]).encode(),
+    }
+    with file_server(b"") as server:
+
+        def data(request):
+            path = request.path.partition("?")[0]
+            server.headers = {"Content-Type": guess_type(path)[0] or "text/html"}
+            return files[path]
+
+        server.data, url = data, f"{server.url}/watch?v=abc"
+        [record] = cli("transcribe", url, "-o", tmp_path / "out", "--json").records
+    assert (record["language"], record["origin_name"]) == ("de", url)
+    assert (tmp_path / "out/abc/abc.txt").read_text() == "Guten Tag.\n"
+
+
+def test_a_ttml_track(talk, tmp_path):
+    with av.open(talk) as source, av.open(film := tmp_path / "film.mp4", "w") as container:
+        video = container.add_stream_from_template(source.streams.video[0])
+        packet = av.Packet(b'<tt><body><p begin="1s" dur="1.5s">Hello<br/>there.</p></body></tt>')
+        packet.stream = container.add_mux_stream("ttml")
+        packet.pts = packet.dts = 1000
+        packet.duration, packet.time_base = 1500, Fraction(1, 1000)
+        container.mux(packet)
+        for packet in (each for each in source.demux(video=0) if each.size):
+            packet.stream = video
+            container.mux(packet)
+    assert vidsift.transcribe(film).cues == (Cue(1, 2.5, "Hello there."),)
 
 
 def test_the_best_track_is_taken(german, tmp_path):
@@ -124,7 +254,8 @@ def test_released_descriptions_are_not_speech(talk, name):
         transcript = vidsift.transcribe(video)
         assert transcript.cues == ()
         assert "descriptions" in transcript.warnings[0]
-        assert vidsift.transcribe(video, subtitles=beside).cues
+        if "NOTE" not in file.read_text():  # only a guess can be overruled
+            assert vidsift.transcribe(video, subtitles=beside).cues
 
 
 def test_descriptions_and_speech_of_one_shape(talk):
@@ -135,7 +266,9 @@ def test_descriptions_and_speech_of_one_shape(talk):
     said = [Cue(0, 2, "Welcome back."), Cue(2, 6, "The shell reads your commands.")]
     assert not transcribed(".vtt", to_vtt(said, descriptions=True))
     assert not transcribed(".srt", to_srt([Cue(0, 1.3, "A slide."), Cue(1.3, 6, "Two men talk.")]))
+    assert not transcribed(".srt", to_srt(said, descriptions=True))
     assert transcribed(".srt", to_srt(said)).startswith("Welcome")
+    assert transcribed(".srt", to_srt([Cue(0, 6, "The password is xylophone")]))
 
 
 def test_a_drones_log_is_not_speech(talk):
@@ -171,7 +304,10 @@ def test_without_the_extra(german, talk, without_extra):
 
 def test_the_command_prints_each_format(talk, cli):
     subtitle(talk.with_name("talk.en.srt"), "a &lt; b")
-    assert cli("transcribe", talk).out == "WEBVTT\n\n00:00:01.000 --> 00:00:02.500\na &lt; b\n"
+    assert cli("transcribe", talk).out == (
+        "WEBVTT\n\nNOTE vidsift transcript (en) from 0.000 s to the end\n\n"
+        "00:00:01.000 --> 00:00:02.500\na &lt; b\n\nNOTE end of the vidsift transcript\n"
+    )
     assert cli("transcribe", talk, "--format", "srt").out.startswith("1\n00:00:01,000 --> ")
     assert cli("transcribe", talk, "--format", "text").out == "a < b\n"
     [record] = cli("transcribe", talk, "--json").records

@@ -157,6 +157,8 @@ def stem_of(source: str) -> str:
     """Return the video's name in a form that every system allows for a file."""
     path = re.split("[?#]", source)[0].split("/", 3)[3:] if is_url(source) else None
     name = PurePath(source if path is None else unquote("".join(path))).stem
+    if path and name == "watch" and (video_id := re.search(r"[?&]v=([\w-]+)", source)):
+        name = video_id[1]  # Every page of YouTube has that one name.
     safe = re.sub(
         r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]', "_", "stdin" if source == "-" else name
     )

@@ -30,6 +30,11 @@ class Cue:
     def __lt__(self, other: Cue) -> bool:
         return (self.start, self.end, self.text) < (other.start, other.end, other.text)
 
+    @property
+    def line(self) -> str:
+        """The text, after the speaker's name if that is known."""
+        return f"{self.speaker}: {self.text}" if self.speaker else self.text
+
     def overlaps(self, start: float, end: float | None) -> bool:
         return (self.end > start or self.start >= start) and (end is None or self.start < end)
 

@@ -6,8 +6,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from vidsift.words.subtitle_parser import Subtitle
-from vidsift.words.subtitle_writer import DESCRIPTIONS_NOTE
+from vidsift.words.subtitle_formats.subtitle import Subtitle
 
 _MILLISECOND = 0.0015  # with room for rounding
 _DESCRIBING = re.compile(
@@ -23,20 +22,16 @@ def is_telemetry(subtitles: Sequence[Subtitle]) -> bool:
     return bool(subtitles) and all(_TELEMETRY.search(" ".join(s.lines)) for s in subtitles[:3])
 
 
-def is_marked_as_descriptions(text: str) -> bool:
-    return DESCRIPTIONS_NOTE in text[:200]
-
-
 def looks_like_descriptions(subtitles: Sequence[Subtitle], duration: float) -> bool:
-    """SRT has no place for a mark, and releases before 0.3.0 wrote none in WebVTT either.
+    """Recognise the descriptions that users have saved from releases that marked none.
 
-    Descriptions are one line each and tile the video, up to its last millisecond or in windows of
-    one length. Typed subtitles can do that too, so the wording decides where times are round.
+    They are one line each and tile the video, up to its last millisecond or in windows of one
+    length. Typed subtitles can do that too, so the wording has to agree.
     """
-    if not subtitles or any(len(each.lines) != 1 for each in subtitles):
+    if len(subtitles) < 2 or any(len(each.lines) != 1 for each in subtitles):
         return False
     lengths = [each.end - each.start for each in subtitles[:-1]]
-    are_windows = len(lengths) > 0 and max(lengths) - min(lengths) < 2 * _MILLISECOND
+    are_windows = max(lengths) - min(lengths) < 2 * _MILLISECOND
     are_gapless = all(a.end == b.start for a, b in pairwise(subtitles))
     end = subtitles[-1].end
     reaches_end = abs(end - duration) < _MILLISECOND
@@ -45,6 +40,4 @@ def looks_like_descriptions(subtitles: Sequence[Subtitle], duration: float) -> b
     texts = [each.lines[0] for each in subtitles]
     if 4 * sum(bool(_ADDRESSING.search(text)) for text in texts) > len(texts):
         return False
-    ends_on_odd_millisecond = reaches_end and round(end * 1000) % 100 != 0
-    describing = sum(bool(_DESCRIBING.match(text)) for text in texts)
-    return (ends_on_odd_millisecond and len(texts) > 1) or describing > 0.6 * len(texts)
+    return sum(bool(_DESCRIBING.match(text)) for text in texts) > 0.6 * len(texts)

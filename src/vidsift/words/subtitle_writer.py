@@ -7,26 +7,41 @@ import re
 from collections.abc import Iterable
 
 from vidsift.words.cue import Cue, one_line
-
-DESCRIPTIONS_NOTE = "NOTE vidsift descriptions: what is seen, not what is said"
-
-
-def to_vtt(cues: Iterable[Cue], *, descriptions: bool = False) -> str:
-    """`descriptions` marks the file, so that it is never read back as speech."""
-    header = ["WEBVTT\n", *[f"{DESCRIPTIONS_NOTE}\n"] * descriptions]
-    blocks = (
-        f"{_times(cue, '.')}\n{html.escape(one_line(cue.text), quote=False)}\n" for cue in cues
-    )
-    return "\n".join([*header, *blocks])
+from vidsift.words.subtitle_marks import DESCRIPTIONS_NOTE, END_NOTE, SRT_DESCRIPTIONS, Coverage
 
 
-def to_srt(cues: Iterable[Cue]) -> str:
-    blocks = []
+def to_vtt(
+    cues: Iterable[Cue], *, descriptions: bool = False, coverage: Coverage | None = None
+) -> str:
+    """`descriptions` marks a file that is not speech, and `coverage` a transcript."""
+    blocks = [f"{_times(cue, '.')}\n{_voice(cue)}{_escaped(cue.text)}" for cue in cues]
+    if descriptions:
+        blocks = [DESCRIPTIONS_NOTE, *blocks]
+    if coverage:
+        blocks = [coverage.note(), *blocks, END_NOTE]
+    return "\n\n".join(["WEBVTT", *blocks]) + "\n"
+
+
+def to_srt(
+    cues: Iterable[Cue], *, descriptions: bool = False, coverage: Coverage | None = None
+) -> str:
+    cues, blocks = list(cues), []
     for number, cue in enumerate(cues, 1):
+        mark = coverage.srt_mark(number, len(cues)) if coverage else ""
+        if descriptions and number == 1:
+            mark = SRT_DESCRIPTIONS
         # SRT has no escapes. An invisible joiner keeps players from reading a tag or a timing.
-        text = re.sub(r"<(?=[\w/])|\{(?=\\)|--(?=>)", "\\g<0>\N{WORD JOINER}", one_line(cue.text))
-        blocks.append(f"{number}\n{_times(cue, ',')}\n{text}\n")
+        text = re.sub(r"<(?=[\w/])|\{(?=\\)|--(?=>)", "\\g<0>\N{WORD JOINER}", one_line(cue.line))
+        blocks.append(f"{number}\n{_times(cue, ',')}{mark}\n{text}\n")
     return "\n".join(blocks)
+
+
+def _voice(cue: Cue) -> str:
+    return f"<v {_escaped(cue.speaker)}>" if cue.speaker else ""
+
+
+def _escaped(text: str) -> str:
+    return html.escape(one_line(text), quote=False)
 
 
 def _times(cue: Cue, point: str) -> str:

@@ -6,43 +6,28 @@ import re
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, NamedTuple
-
-import av
+from typing import NamedTuple
 
 from vidsift.errors import VideoError, VidsiftError
-from vidsift.text import decode_text
 from vidsift.urls import public_name
 from vidsift.video.recording import Recording, Track
 from vidsift.video.sources.source import Source
 from vidsift.words.cue import Cue
-from vidsift.words.languages import language_code, latin_code_page
-from vidsift.words.not_speech import (
-    is_marked_as_descriptions,
-    is_telemetry,
-    looks_like_descriptions,
-)
+from vidsift.words.languages import language_code
+from vidsift.words.not_speech import is_telemetry, looks_like_descriptions
 from vidsift.words.sidecars import Sidecar, find_sidecars, named_sidecar
-from vidsift.words.subtitle_parser import (
-    Subtitle,
-    parse_subtitles,
-    plain_ass_lines,
-    plain_lines,
-    to_cues,
-)
+from vidsift.words.subtitle_cues import to_cues
+from vidsift.words.subtitle_formats import parse_subtitles, subtitle_text
+from vidsift.words.subtitle_formats.subtitle import Parsed, Subtitle
+from vidsift.words.subtitle_marks import Coverage, coverage_of, is_marked_as_descriptions
+from vidsift.words.subtitle_tracks import may_hold_text, track_subtitles
 from vidsift.words.transcript import Transcript
 
 MAX_SUBTITLE_BYTES = 32 << 20
-_LONGEST_CUE = 60  # seconds that a track is read before a stretch, for a cue that reaches into it
 _UNNOTICED_LEAD = 0.25
+_HOUR = 3600
+_SLACK = 60  # seconds by which subtitles may begin before their video, or outlast it
 _PARTIAL_TITLE = re.compile(r"(?<!non-)\b(forced|signs|commentary)\b", re.IGNORECASE)
-
-# How each text codec holds a cue in a packet. The other subtitle codecs hold pictures.
-_TRACK_TEXT: dict[str, Callable[[bytes], tuple[str, ...]]] = {
-    **dict.fromkeys(("srt", "subrip", "text", "webvtt"), lambda data: plain_lines(_text(data))),
-    **dict.fromkeys(("ass", "ssa"), lambda data: plain_ass_lines(_text(data).split(",", 8)[-1])),
-    "mov_text": lambda data: plain_lines(_text(data[2 : 2 + int.from_bytes(data[:2])])),
-}
 
 
 class _Choice(NamedTuple):
@@ -52,7 +37,8 @@ class _Choice(NamedTuple):
 
 
 def read_named(recording: Recording, path: str, language: str | None) -> Transcript:
-    return _read_file(recording, named_sidecar(path), language, is_named=True)
+    """The user has chosen this file, so it is taken whatever it covers."""
+    return _read_file(recording, named_sidecar(path), None)
 
 
 def read_best(
@@ -64,12 +50,15 @@ def read_best(
 ) -> Transcript:
     """Return a transcript whose origin is `none` if there are no subtitles that can be used."""
     sidecars = [each for each in find_sidecars(recording.location) if may_read(each.path)]
-    choices = _ranked(recording, sidecars, language)
     warnings = []
-    for choice in choices:
+    try:
+        sidecars += _from_page(recording, language)
+    except VideoError as error:
+        warnings.append(error.message)
+    for choice in _ranked(recording, sidecars, language):
         try:
             if isinstance(choice.place, Sidecar):
-                found = _read_file(recording, choice.place, language, is_named=False)
+                found = _read_file(recording, choice.place, Coverage(start, end, language))
             else:
                 found = _read_track(recording, choice.place, start, end)
         except VideoError as error:
@@ -80,11 +69,20 @@ def read_best(
     return Transcript(recording.name, warnings=tuple(warnings))
 
 
+def _from_page(recording: Recording, language: str | None) -> list[Sidecar]:
+    """Fetch the subtitles that a site offers with its video."""
+    page = recording._source.page
+    return [
+        Sidecar(path, language_code(tag), frozenset(["page", "auto"] if is_automatic else ["page"]))
+        for path, tag, is_automatic in (page.subtitles(language) if page else ())
+    ]
+
+
 def _ranked(recording: Recording, sidecars: list[Sidecar], wanted: str | None) -> list[_Choice]:
     choices = [_Choice(each, each.language, each.flags) for each in sidecars] + [
         _Choice(track, language_code(track.language), track.flags)
         for track in recording.subtitle_tracks
-        if track.codec in _TRACK_TEXT and not _PARTIAL_TITLE.search(track.title)
+        if not _PARTIAL_TITLE.search(track.title)
     ]
     # Forced subtitles hold only the few lines that are in a foreign language.
     choices = [each for each in choices if not each.flags & {"forced", "foreign", "comment"}]
@@ -99,6 +97,7 @@ def _ranked(recording: Recording, sidecars: list[Sidecar], wanted: str | None) -
         is_default = bool(choice.flags & {"default", "orig"})
         is_translation = bool(spoken and choice.language not in (spoken, None))
         return (
+            isinstance(choice.place, Track) and not may_hold_text(choice.place),
             bool(wanted) and choice.language != wanted,
             is_translation and not is_default,
             isinstance(choice.place, Track),  # somebody put the file there, and may have mended it
@@ -106,45 +105,82 @@ def _ranked(recording: Recording, sidecars: list[Sidecar], wanted: str | None) -
             choice.language not in (None, spoken),
             choice.language not in (None, "en"),
             bool(choice.flags & {"auto", "sdh", "cc", "hearing_impaired"}),
+            "titled" in choice.flags,
         )
 
     return sorted(choices, key=rank)
 
 
-def _read_file(
-    recording: Recording, sidecar: Sidecar, wanted: str | None, *, is_named: bool
-) -> Transcript:
-    language = sidecar.language or wanted
-    name = public_name(sidecar.path)
+def _read_file(recording: Recording, sidecar: Sidecar, wanted: Coverage | None) -> Transcript:
+    """`wanted` is the speech that the file has to stand for, unless the user has named it."""
+    name = recording.name if "page" in sidecar.flags else public_name(sidecar.path)
     try:
-        text = _read_text(sidecar.path, language)
+        text = _read_text(sidecar.path)
+        if wanted and not text.strip():  # as after `> talk.vtt`, which makes it before we start
+            return Transcript(recording.name)
+        parsed = _speech_in(text)
+        coverage = coverage_of(text)
+        language = sidecar.language or (coverage.language if coverage else None)
+        if wanted and coverage:
+            _check_coverage(coverage._replace(language=language), wanted, recording)
+        elif wanted:
+            _check_is_speech(parsed.subtitles, recording)
     except VidsiftError as error:
         raise VideoError(f"cannot use {name}: {error.message}", "bad_subtitles") from None
-    subtitles, bad_lines = parse_subtitles(text)
-    cause = None
-    if is_marked_as_descriptions(text):
-        cause = "it holds descriptions from `vidsift caption`, not speech"
-    elif not is_named and looks_like_descriptions(subtitles, recording.duration):
-        cause = "it seems to hold descriptions, not speech (--subtitles takes it all the same)"
-    elif not subtitles and bad_lines:
-        cause = f"the times on line {bad_lines[0]} cannot be read"
-    elif not is_named and is_telemetry(subtitles):
-        cause = "it holds a camera's readings, not speech"
-    elif not subtitles and not re.match(r"\W*(WEBVTT|Script Info)", text):
-        cause = "it holds no SRT, WebVTT or ASS cues"
-    if cause:
-        raise VideoError(f"cannot use {name}: {cause}", "bad_subtitles")
-    warnings = [
-        f"{name}: left out {len(bad_lines)} cue(s) whose times cannot be read, first on line {line}"
-        for line in bad_lines[:1]
-    ]
+    warnings = []
+    if bad := parsed.bad_lines:
+        warnings.append(f"{name}: {len(bad)} cue(s) have unreadable times, first on line {bad[0]}")
+    if (at := text.find("\ufffd")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        warnings.append(f"{name}: a letter on line {line} is unreadable: save the file as UTF-8")
+    cues = to_cues(parsed.subtitles, is_meeting="meeting" in sidecar.flags)
     # A player's clock starts with the first sound or picture, and ours with the first picture.
     lead = recording.lead if recording.lead > _UNNOTICED_LEAD else 0.0
-    cues = _shifted(to_cues(subtitles), -lead)
-    return Transcript(recording.name, cues, sidecar.language, "subtitle_file", name, (*warnings,))
+    shift = 0 if coverage else -lead - _timeline_start(cues, recording)
+    cues = _shifted(cues, shift)
+    return Transcript(recording.name, (*cues,), language, "subtitle_file", name, (*warnings,))
 
 
-def _read_text(path: str, language: str | None) -> str:
+def _speech_in(text: str) -> Parsed:
+    if is_marked_as_descriptions(text):
+        raise VideoError("it holds descriptions from `vidsift caption`, not speech")
+    if (parsed := parse_subtitles(text)) is None:
+        raise VideoError("it holds no SRT, WebVTT, ASS, SBV, TTML, SAMI, SCC or LRC cues")
+    if parsed.bad_lines and not parsed.has_times:
+        raise VideoError(f"the times on line {parsed.bad_lines[0]} cannot be read")
+    return parsed
+
+
+def _check_coverage(coverage: Coverage, wanted: Coverage, recording: Recording) -> None:
+    length = recording.duration
+    if not coverage.covers(wanted.start, min(wanted.end or length, length)):
+        cause = "it is our transcript of only a part, or was cut short"
+    elif wanted.language not in (None, coverage.language):
+        cause = f"it is our transcript, and not known to be in {wanted.language}"
+    else:
+        return
+    raise VideoError(f"{cause} (--subtitles takes it all the same)")
+
+
+def _check_is_speech(subtitles: list[Subtitle], recording: Recording) -> None:
+    if recording.video and looks_like_descriptions(subtitles, recording.video.duration):
+        cause = "it seems to hold descriptions, not speech (--subtitles takes it all the same)"
+        raise VideoError(cause)
+    if is_telemetry(subtitles):
+        raise VideoError("it holds a camera's readings, not speech")
+
+
+def _timeline_start(cues: list[Cue], recording: Recording) -> int:
+    """Editors start a timeline at one hour and broadcasters at ten, and export those times."""
+    if not cues:
+        return 0
+    first, last, length = cues[0].start, cues[-1].start, recording.duration
+    hours = int((first + _SLACK) // _HOUR) * _HOUR
+    is_too_late = first > length or last > length + _SLACK
+    return hours if is_too_late and hours < 24 * _HOUR and first - hours < length else 0
+
+
+def _read_text(path: str) -> str:
     with closing(Source(path)) as source:
         if source.size > MAX_SUBTITLE_BYTES:
             raise VideoError(f"a subtitle file is limited to {MAX_SUBTITLE_BYTES >> 20} MiB")
@@ -152,31 +188,22 @@ def _read_text(path: str, language: str | None) -> str:
         while block := source.read_at(len(data), MAX_SUBTITLE_BYTES):
             data += block
         source.check()
-    return decode_text(data, prose=True, latin=latin_code_page(language))
+    return subtitle_text(data)
 
 
 def _read_track(recording: Recording, track: Track, start: float, end: float | None) -> Transcript:
-    subtitles = [
-        Subtitle(time, time + _length(packet), _TRACK_TEXT[track.codec](bytes(packet)))
-        for time, packet in recording.packets(track, start - _LONGEST_CUE, end)
-        if time is not None
-    ]
-    if is_telemetry(subtitles):
-        raise VideoError(f"subtitle track {track.index} holds a camera's readings, not speech")
+    try:
+        subtitles = track_subtitles(recording, track, start, end)
+        if is_telemetry(subtitles):
+            raise VideoError("it holds a camera's readings, not speech")
+    except VideoError as error:
+        raise VideoError(f"cannot use subtitle track {track.index}: {error.message}") from None
     cues, language = _shifted(to_cues(subtitles), 0), language_code(track.language)
-    return Transcript(recording.name, cues, language, "subtitle_track", str(track.index))
+    return Transcript(recording.name, (*cues,), language, "subtitle_track", str(track.index))
 
 
-def _length(packet: av.Packet[Any]) -> float:
-    return float((packet.duration or 0) * (packet.time_base or 0))
-
-
-def _text(data: bytes) -> str:
-    return data.decode(errors="replace").replace("\r\n", "\n")
-
-
-def _shifted(cues: list[Cue], seconds: float) -> tuple[Cue, ...]:
+def _shifted(cues: list[Cue], seconds: float) -> list[Cue]:
     def moved(time: float) -> float:
         return max(0.0, round(time + seconds, 3))  # what precedes the first frame is put at 0
 
-    return tuple(Cue(moved(cue.start), moved(cue.end), cue.text) for cue in cues)
+    return [replace(cue, start=moved(cue.start), end=moved(cue.end)) for cue in cues]

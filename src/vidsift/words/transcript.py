@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from vidsift.words import subtitle_writer
 from vidsift.words.cue import WHOLE, Cue
+from vidsift.words.subtitle_marks import Coverage
 
 Origin: TypeAlias = Literal["subtitle_file", "subtitle_track", "recognised", "none"]
 
@@ -50,15 +51,19 @@ class Transcript:
         stretch = max(start, self.stretch[0]), min(ends, default=None)
         return replace(self, cues=cues, stretch=stretch)
 
+    @property
+    def _coverage(self) -> Coverage:
+        return Coverage(*self.stretch, self.language)
+
     def to_vtt(self) -> str:
-        return subtitle_writer.to_vtt(self.cues)
+        return subtitle_writer.to_vtt(self.cues, coverage=self._coverage)
 
     def to_srt(self) -> str:
-        return subtitle_writer.to_srt(self.cues)
+        return subtitle_writer.to_srt(self.cues, coverage=self._coverage)
 
     def to_text(self) -> str:
         """One cue a line, without times."""
-        return "".join(f"{cue.text}\n" for cue in self.cues)
+        return "".join(f"{cue.line}\n" for cue in self.cues)
 
     def formatted(self, kind: str) -> str:
         return {"vtt": self.to_vtt, "srt": self.to_srt, "text": self.to_text}[kind]()
