@@ -14,6 +14,7 @@ import numpy as np
 
 from vidsift.errors import ModelError, needs_extra
 from vidsift.models.hub import fetch
+from vidsift.models.onnx import Floats
 from vidsift.models.onnx.published import Published
 
 _TOKENIZER = "tokenizer.json"
@@ -50,7 +51,7 @@ def convert_whisper(published: Published, target: Path) -> dict[str, Any]:
     spec.config.alignment_heads = listed if fits else upper_half
 
     spec.validate()
-    spec.optimize(quantization="int8")
+    spec.optimize()
     spec.save(str(target))
     (target / "preprocessor_config.json").write_text(
         f'{{"feature_size": {config["num_mel_bins"]:d}}}'
@@ -58,9 +59,16 @@ def convert_whisper(published: Published, target: Path) -> dict[str, Any]:
     return {}
 
 
+def _set_matrix(layer: Any, matrix: Floats) -> None:
+    """CTranslate2 would round at the end, when all matrices are in memory in 32 bits."""
+    peaks = np.abs(matrix).max(axis=1)
+    layer.weight_scale = 127 / np.where(peaks > 0, peaks, np.float32(127))
+    layer.weight = np.rint(matrix * layer.weight_scale[:, None]).astype(np.int8)
+
+
 def _set_weights(spec: Any, published: Published) -> None:
     def weights(layer: Any, name: str) -> None:
-        layer.weight = published.tensor(f"{name}.weight")
+        _set_matrix(layer, published.tensor(f"{name}.weight"))
         layer.bias = published.tensor(f"{name}.bias")
 
     def norm(layer: Any, name: str) -> None:
@@ -73,7 +81,7 @@ def _set_weights(spec: Any, published: Published) -> None:
         biases = {part: published.tensor(f"{name}.{part}_proj.bias") for part in "qv"}
         biases["k"] = np.zeros_like(biases["v"])
         for linear, parts in zip(block.linear[:-1], fused, strict=True):
-            linear.weight = np.concatenate([matrices[part] for part in parts])
+            _set_matrix(linear, np.concatenate([matrices[part] for part in parts]))
             linear.bias = np.concatenate([biases[part] for part in parts])
         weights(block.linear[-1], f"{name}.out_proj")
         norm(block.layer_norm, f"{name}_layer_norm")
@@ -89,10 +97,13 @@ def _set_weights(spec: Any, published: Published) -> None:
             weights(layer.ffn.linear_0, f"{name}.fc1")
             weights(layer.ffn.linear_1, f"{name}.fc2")
             norm(layer.ffn.layer_norm, f"{name}.final_layer_norm")
-    weights(spec.encoder.conv1, "model.encoder.conv1")
-    weights(spec.encoder.conv2, "model.encoder.conv2")
+    for name in "conv1", "conv2":
+        convolution = getattr(spec.encoder, name)
+        convolution.weight = published.tensor(f"model.encoder.{name}.weight")
+        convolution.bias = published.tensor(f"model.encoder.{name}.bias")
     table = published.tensor("model.decoder.embed_tokens.weight")
-    spec.decoder.embeddings.weight = spec.decoder.projection.weight = table
+    _set_matrix(spec.decoder.embeddings, table)
+    _set_matrix(spec.decoder.projection, table)
 
 
 def _tokenizer_file(folder: Path, size: int) -> Path:
