@@ -2,6 +2,7 @@
 
 import random
 import shlex
+from base64 import b64encode
 from contextlib import closing
 from itertools import count
 from types import SimpleNamespace
@@ -197,3 +198,14 @@ def test_a_files_state_changes_when_it_is_replaced_and_bytes_have_none(tmp_path)
     assert state_of(path) == before
     assert state_of(other.replace(path)) not in (before, None)
     assert state_of(b"one") is None
+
+
+def test_a_password_goes_to_its_own_server_only(host):
+    with file_server(DATA) as other:
+        moves = {"/a": "/b", "/b": f"{other.url}/c"}
+        host.fault = lambda request: (302, {"Location": moves[request.path]})
+        with closing(Source(host.url.replace("//", "//me:p@s%2Fs@") + "/a")) as source:
+            assert source.read_at(500_000, 10) == DATA[500_000:500_010]
+    login = f"Basic {b64encode(b'me:p@s/s').decode()}"
+    assert [request.headers["Authorization"] for request in host.requests] == [login] * 2
+    assert [request.headers["Authorization"] for request in other.requests] == [None] * 2

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import logging
 import os
 import re
@@ -10,7 +9,6 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
-from urllib.parse import quote, unquote_to_bytes
 
 import httpx2
 
@@ -40,7 +38,8 @@ class RemoteFile:
 
     def __init__(self, url: str) -> None:
         # Later requests go straight to where the first was redirected, for as long as that works.
-        self._first = self._target = _split_user(url)
+        self._first: tuple[str, str | None] = url, None  # and its Authorization header
+        self._target = self._first
         self.size: int | None = None
         self.takes_ranges = False
         self.validators: dict[str, str] = {}
@@ -133,11 +132,11 @@ class RemoteFile:
             request = client.build_request("GET", url, headers=headers, timeout=TIMEOUT_SECONDS)
             # The client would read each redirect's body, however long. Its next request has no
             # Authorization header if it goes to another host.
-            for _ in range(_MAX_REDIRECTS + 1):
+            for redirects in range(_MAX_REDIRECTS + 1):
                 with closing(client.send(request, stream=True)) as response:
                     if not response.next_request:
                         self._check_status(response)
-                        if str(request.url) != str(httpx2.URL(url)):
+                        if redirects:
                             self._target = str(request.url), request.headers.get("Authorization")
                         yield response
                         return
@@ -182,16 +181,6 @@ class RemoteFile:
             raise _failed(first_line(error)) from None
         except (httpx2.InvalidURL, ValueError):  # The library's message may quote a password.
             raise _failed("the URL is not valid") from None
-
-
-def _split_user(url: str) -> tuple[str, str | None]:
-    """Return the URL without its user part, and the Authorization header that carries that."""
-    scheme, _, rest = url.partition("://")
-    authority, path = re.split(r"(?=[/?#])|\Z", rest, maxsplit=1)
-    user, mark, host = authority.rpartition("@")
-    path = quote(path, safe="%/:=&?~#+!$,;'@()*[]", errors="surrogateescape")
-    login = unquote_to_bytes(os.fsencode(user if ":" in user else f"{user}:"))
-    return f"{scheme}://{host}{path}", f"Basic {base64.b64encode(login).decode()}" if mark else None
 
 
 def _failed(cause: str, kind: type[VideoError] = VideoError) -> VideoError:
