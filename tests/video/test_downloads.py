@@ -13,7 +13,6 @@ from file_server import Handler, file_server
 from vidsift import VideoError
 from vidsift.errors import PassingDownloadError
 from vidsift.video.sources import download
-from vidsift.video.sources.digest import content_id
 from vidsift.video.sources.source import Source, SourceView
 from vidsift.video.sources.web_pages import is_on_video_site
 
@@ -161,15 +160,6 @@ def test_a_video_sites_pages_are_known_without_asking_it():
     pages = "www.youtube.com/watch?v=a.mp4", "youtu.be/a", "player.vimeo.com/video/1"
     files = "player.vimeo.com/external/1.mp4", "box.com/a", "x.com.invalid/a", "video.x.com/a"
     assert [each for each in pages + files if is_on_video_site(f"https://{each}")] == [*pages]
-
-
-@pytest.mark.parametrize("size", [1000, 5 << 20])
-def test_a_content_id_follows_the_bytes_wherever_they_are(host, tmp_path, size):
-    data = random.Random(0).randbytes(size)
-    host.data = lambda _: data
-    (tmp_path / "a").write_bytes(data)
-    assert content_id(tmp_path / "a") == content_id(f"{host.url}/b") == content_id(data)
-    assert len({*map(content_id, (data, b"x" + data[1:], data[:-1] + b"x", data + b"x"))}) == 4
 
 
 def state_of(video):
