@@ -14,6 +14,7 @@ import stamped
 from processes import COMMAND, kinds, results_in, started, wait_for, workers_reading
 
 from vidsift.corpus.engine import Engine
+from vidsift.corpus.items import list_items
 from vidsift.corpus.task import Task
 
 QUICK = "-k", 1, "--selector", "uniform"
@@ -240,3 +241,13 @@ def test_the_journal_is_packed_and_survives_a_spoiled_part(cli, videos, tmp_path
     part.write_bytes(part.read_bytes()[:-20])
     again = cli(*call)
     assert (again.records, "1 done, 2 skipped" in again.err) == (records, True)
+
+
+def test_sound_files_are_listed_only_for_a_task_that_takes_them(tmp_path):
+    for name in ("talk.m4a", "talk.mp4", "interview.MP3", "cover.jpg"):
+        (tmp_path / name).touch()
+    for given in (str(tmp_path), f"{tmp_path}/*"):
+        assert [item.source for item in list_items([given])] == [str(tmp_path / "talk.mp4")]
+        assert len(list_items([given], sound=True)) == 3
+    # The video comes first, so that the subfolder `talk` is the video's.
+    assert list_items([str(tmp_path)], sound=True)[0].source.endswith("talk.mp4")

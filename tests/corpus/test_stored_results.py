@@ -167,7 +167,7 @@ def test_only_a_later_version_is_called_newer(cli, plain, tmp_path):
     for version, cause in ((3, "newer"), (0, "damaged"), ("1", "damaged"), (None, "damaged")):
         with pytest.raises(OutputError, match=cause):
             check_version({"version": version}, 2, "file", OutputError)
-    (tmp_path / "vidsift.json").write_text('{"format": "vidsift-results", "version": 2}')
+    (tmp_path / "vidsift.json").write_text('{"format": "vidsift-results", "version": 3}')
     with pytest.raises(UsageError, match="newer"):
         stored_settings(tmp_path)
 

@@ -98,6 +98,62 @@ def test_only_a_users_choice_keeps_a_run_out_of_an_old_folder(rerun, stored, opt
     assert (result.status, (refusal or "2 skipped") in result.err) == (2 if refusal else 0, True)
 
 
+@pytest.mark.parametrize("release", ["0.3.0"])
+@pytest.mark.parametrize("name", ["transcribe", "notes"])
+def test_a_folder_of_the_former_speech_model_takes_new_videos(cli, project, name):
+    before, files = results_in(Path(name)), subfolders(name)
+    for suffix in ("mp4", "srt"):
+        shutil.copy(f"talks/subtitled.{suffix}", f"talks/new.{suffix}")
+    for choice in ("--model", "small"), ("--track", 2), ("--language", "de"), ("--end", 1):
+        assert "other settings" in cli(name, "talks", "-o", name, *choice).err
+    assert "1 done, 2 skipped" in cli(name, "talks", "-o", name).err
+    assert results_in(Path(name))[::2] == before
+    assert files.items() <= subfolders(name).items()
+    assert not list(Path(name).glob("*.edited.*"))
+
+
+@pytest.mark.parametrize("release", ["0.3.0"])
+@pytest.mark.parametrize(
+    ("name", "file", "keeps_its_time"),
+    [
+        ("transcribe", "subtitled.srt", True),
+        ("transcribe", "subtitled.vtt", False),
+        ("notes", "subtitled.md", True),
+        ("notes", "subtitled_00h00m01.000s.jpg", False),
+        ("notes", None, False),
+        ("transcribe", None, False),
+    ],
+)
+def test_an_edit_is_told_without_a_hash(cli, project, name, file, keeps_its_time):
+    if file:
+        path = Path(name, "subtitled", file)
+        mine, times = path.read_bytes().replace(b"harbour", b"port") + b"\n", path.stat()
+        path.write_bytes(mine)
+        if keeps_its_time:
+            os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+    Path("talks/subtitled.srt").write_text("0:00 --> 0:01\nIt shuts at dusk.")
+    [result] = cli(name, "talks/subtitled.mp4", "-o", name, "--json").records
+    assert (
+        "at dusk" in Path(result.get("documents", result.get("subtitles"))[0]["path"]).read_text()
+    )
+    if file:
+        assert path.read_bytes() == mine
+    else:
+        assert not list(Path(name).rglob("*.new.*"))
+
+
+@each_release
+@pytest.mark.parametrize("name", ["results.csv", "results.jsonl", None])
+def test_edited_results_are_told_without_a_hash(cli, project, name):
+    if name:
+        path = Path("select", name)
+        path.write_bytes(mine := path.read_bytes().replace(b"in/1.mp4", b"the best one", 1))
+    assert cli("select", "in/0.mp4", "-k", 1, "-o", "select", "--overwrite").status == 0
+    kept = {path.read_bytes() for path in Path("select").glob("*.edited.*")}
+    assert mine in kept if name else not kept
+    assert len(list(Path("select").rglob("*.jpg"))) == 1
+
+
 def test_a_result_that_was_redone_for_a_correction_stands(rerun, no_work):
     (part,) = Path("caption/.vidsift").iterdir()
     header, *entries = map(json.loads, part.read_text().splitlines())

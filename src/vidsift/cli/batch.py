@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,6 +28,7 @@ from vidsift.errors import UsageError
 from vidsift.storage import Folder, open_folder
 
 if TYPE_CHECKING:
+    from vidsift.corpus.job import Job
     from vidsift.corpus.runner import Result
     from vidsift.corpus.store import Store
     from vidsift.corpus.task import VideoTask
@@ -120,55 +120,32 @@ class Batch:
         opener: Callable[..., AbstractContextManager[Store]] | None = None,
     ) -> int:
         """Return the exit status. `opener` stands in for `open_store`."""
-        from vidsift.corpus.items import list_items
-        from vidsift.corpus.runner import run_items
-        from vidsift.corpus.store import RESULTS, open_store
+        from vidsift.corpus.job import open_job
 
-        items = list_items(
-            self.inputs, self.videos, self.split, self.folder, sound=task.takes_sound_files
-        )
-        exports = [name for name in self.formats if name in EXPORTS]
-        opening = self.folder and (opener or open_store)(
+        with open_job(
+            task,
+            self.inputs,
             self.folder,
-            task.settings,
-            extras=task.extras,
-            exports=exports,
+            videos=self.videos,
+            split=self.split,
+            exports=[name for name in self.formats if name in EXPORTS],
             overwrite=self.overwrite,
             options=self.given,
-        )
-        is_collection = any(item.listed_by for item in items)
-        tally: Counter[str] = Counter()
-        failures: Counter[str] = Counter()
-        with (
-            opening or nullcontext() as store,
-            ProgressBar(
-                items[0].source if len(items) == 1 else "videos", logged=is_collection
-            ) as bar,
-            closing(
-                run_items(
-                    task, items, self.engine, store, retry_failed=self.retry_failed, progress=bar
-                )
-            ) as results,
-        ):
-            if store and store.report_has_secrets:
+            opener=opener,
+        ) as job:
+            if job.store and job.store.report_has_secrets:
                 from vidsift.report.page import write_report
 
-                write_report(store.folder)
-            for result in results:
-                bar.wipe()
-                self._print(result, show)
-                if error := result.record.get("error"):
-                    failures[error["kind"]] += 1
-                elif result.record.get("missing_windows"):
-                    failures["missing_windows"] += 1
-                else:
-                    tally[result.state] += 1
-        if store and store.has_replaced_nothing:
-            tell(f"note: no video succeeded, so {self.folder} keeps its earlier results")
-        elif is_collection or (self.folder and len(items) > 1) or tally["stored"]:
-            where = f"; see {self.folder.path(RESULTS)}" if self.folder else ""
-            tell(_summary(tally, failures) + where)
-        return int(bool(failures))
+                write_report(job.store.folder)
+            name = job.items[0].source if len(job.items) == 1 else "videos"
+            with ProgressBar(name, logged=job.is_collection) as bar:
+                results = job.results(self.engine, retry_failed=self.retry_failed, progress=bar)
+                with closing(results):
+                    for result in results:
+                        bar.wipe()
+                        self._print(result, show)
+        _tell_summary(job)
+        return int(bool(job.failures))
 
     def _print(self, result: Result, show: Callable[[dict[str, Any]], None]) -> None:
         from vidsift.corpus.output import missing_window_errors
@@ -188,7 +165,14 @@ class Batch:
             show(record)
 
 
-def _summary(tally: Counter[str], failures: Counter[str]) -> str:
-    causes = ", ".join(f"{count} {kind}" for kind, count in failures.most_common())
-    failed = f"{failures.total()} failed" + (f" ({causes})" if causes else "")
-    return f"{tally['new']} done, {tally['stored']} skipped, {failed}"
+def _tell_summary(job: Job) -> None:
+    from vidsift.corpus.store import RESULTS
+
+    store, new, stored = job.store, job.successes["new"], job.successes["stored"]
+    if store and store.has_replaced_nothing:
+        tell(f"note: no video succeeded, so {store.folder} keeps its earlier results")
+    elif job.is_collection or (store and len(job.items) > 1) or stored:
+        causes = ", ".join(f"{count} {kind}" for kind, count in job.failures.most_common())
+        failed = f"{job.failures.total()} failed" + (f" ({causes})" if causes else "")
+        where = f"; see {store.folder.path(RESULTS)}" if store else ""
+        tell(f"{new} done, {stored} skipped, {failed}{where}")

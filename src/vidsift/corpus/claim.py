@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,17 @@ from typing import Any
 from vidsift import __version__
 from vidsift.corpus.done import VERSION_FIELD
 from vidsift.corpus.lock import locked
-from vidsift.corpus.migrations import chosen_settings, has_former_methods
-from vidsift.errors import OutputError, UsageError, first_line
+from vidsift.corpus.migrations import chosen_settings, has_former_methods, upgraded_marker
+from vidsift.corpus.ownership import hash_of, is_edited, other_names, own_files
+from vidsift.errors import OutputError, UsageError, first_line, output_error
+from vidsift.logs import log
 from vidsift.storage import Folder, check_version, open_folder
 from vidsift.system import json_bytes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD_FILE, JOURNAL = "selection.json", ".vidsift"
 MARKER, _MARKER_FORMAT = "vidsift.json", "vidsift-results"
+_MOST_BYTES_IN_MEMORY = 16 << 20
 
 # A user may save a table of their own over ours. Ours is known by its first line.
 _HEADERS = {"results.csv": b"source,start,end,duration,"}
@@ -44,7 +47,7 @@ class Claim:
         _refuse_foreign_files(folder, marker, self._files - ours)
         compared: Collection[str] = self._settings | self._earlier
         if marker and has_former_methods(marker):
-            chosen = chosen_settings(self._earlier, options)
+            chosen = chosen_settings(marker, options)
             compared = [name for name in compared if name in chosen]
         changes = [
             f"{name} was {self._earlier.get(name)}, now {self._settings.get(name)}"
@@ -70,9 +73,11 @@ class Claim:
         # Another command's files, such as the selector that is being evaluated, are not replaced.
         is_same_command = self._earlier.get("command") == self._settings["command"]
         replaced = ours if is_same_command else ours & self._files
+        _set_edits_aside(self._folder, marker, replaced)
         for name in replaced:
             self._folder.remove(name)
-        _write_marker(self._folder, marker, (ours - replaced) | self._files, self._settings)
+        files = (ours - replaced) | self._files
+        _write_marker(self._folder, marker, files, self._settings, {name: [] for name in replaced})
         self.is_pending = False
 
     def store(self, files: Mapping[str, bytes]) -> None:
@@ -86,15 +91,27 @@ class Claim:
         try:
             for name, data in files.items():
                 folder.write(partial[name], data, durable=True)
+            _set_edits_aside(folder, read_marker(folder), files)
             if len(files) > 1:
                 folder.remove(list(files)[-1])
             if self.is_pending:
                 self.take_over()
+            marker = read_marker(folder)
+            known = _hashes(marker)
+            hashes = {n: [*known.get(n, [])[-1:], hash_of([data])] for n, data in files.items()}
+            _write_marker(folder, marker, own_files(marker), hashes=hashes)
             for name in files:
                 os.replace(folder.path(partial[name]), folder.path(name))
             folder.sync()
         finally:
             folder.tidy()
+
+    def note_hashes(self) -> None:
+        """Record what the command has written by itself, so that an edit of it shows."""
+        marker = read_marker(self._folder)
+        unknown = filter(self._folder.exists, self._files - _hashes(marker).keys())
+        hashes = {name: [hash_of(self._folder.lines(name))] for name in unknown}
+        _write_marker(self._folder, marker, own_files(marker), hashes=hashes)
 
     def release(self) -> None:
         """Give up the names of the files that this run did not leave."""
@@ -131,16 +148,42 @@ def claim_folder(
             raise UsageError(error.message) from None
         try:
             yield claim
+            claim.note_hashes()
         finally:
             with suppress(OutputError):  # On a full disk, the next claim gives the names up.
                 claim.release()
+
+
+def write_own(folder: Folder, name: str, blocks: Iterable[bytes]) -> None:
+    """Write a file at the top of a folder that was claimed before."""
+    import tempfile
+
+    marker = read_marker(folder) or {}
+    _refuse_foreign_files(folder, marker, {name} - own_files(marker))
+    with tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as content:
+        try:
+            for block in blocks:
+                content.write(block)
+            content.seek(0)
+        except OSError as error:
+            raise output_error(f"cannot prepare {name} in a temporary file", error) from None
+        new, known = hash_of(content), _hashes(marker).get(name, [])
+        if known == [new] and is_edited(folder, name, known):
+            return  # We have nothing new to say, so the user's version keeps its name.
+        _set_edits_aside(folder, marker, [name])
+        files = {*own_files(marker), name}
+        marker = _write_marker(folder, marker, files, hashes={name: sorted({*known, new})})
+        content.seek(0)
+        folder.write(name, content)
+    _write_marker(folder, marker, files, hashes={name: [new]})
 
 
 def claim_file(folder: Folder, name: str) -> None:
     """Add a file to those that are ours in a folder that was claimed before."""
     marker = read_marker(folder) or {}
     _refuse_foreign_files(folder, marker, {name} - own_files(marker))
-    _write_marker(folder, marker, {*own_files(marker), name})
+    _set_edits_aside(folder, marker, [name])
+    _write_marker(folder, marker, {*own_files(marker), name}, hashes={name: []})
 
 
 def restate_settings(folder: Folder, settings: dict[str, Any]) -> None:
@@ -156,13 +199,18 @@ def stored_settings(folder: Folder | Path) -> dict[str, Any]:
     There are none if the folder is new or not ours, or if its methods have been replaced.
     """
     try:
-        marker = read_marker(_as_folder(folder))
+        marker = _stored_marker(_as_folder(folder))
     except OutputError as error:
         raise UsageError(error.message) from None
     return marker["settings"] if marker and not has_former_methods(marker) else {}
 
 
 def read_marker(folder: Folder) -> dict[str, Any] | None:
+    marker = _stored_marker(folder)
+    return marker and upgraded_marker(folder, marker)
+
+
+def _stored_marker(folder: Folder) -> dict[str, Any] | None:
     marker = read_ours(folder, MARKER, _MARKER_FORMAT)
     return marker and {"settings": {}} | marker
 
@@ -177,12 +225,6 @@ def read_ours(folder: Folder, name: str, expected_format: str) -> dict[str, Any]
         return None
     check_version(stored, FORMAT_VERSION, folder.path(name), OutputError)
     return stored
-
-
-def own_files(record: dict[str, Any] | None) -> set[str]:
-    """A record can be edited, so only plain names count."""
-    names = map(str, record.get("files", ()) if record else ())
-    return {name for name in names if Path(name).name == name not in ("", "..")}
 
 
 def _as_folder(folder: Folder | Path) -> Folder:
@@ -216,15 +258,35 @@ def _has_results(folder: Folder, ours: set[str]) -> bool:
     )
 
 
+def _hashes(marker: dict[str, Any] | None) -> dict[str, list[str]]:
+    return dict(marker.get("hashes", {})) if marker else {}
+
+
+def _set_edits_aside(folder: Folder, marker: dict[str, Any] | None, names: Iterable[str]) -> None:
+    """Programs look for these files by name, so it is the user's version that gets another."""
+    hashes = _hashes(marker)
+    for name in names:
+        if is_edited(folder, name, hashes.get(name)):
+            other = next(each for each in other_names(name, "edited") if not folder.exists(each))
+            folder.write(other, folder.lines(name), durable=True)
+            folder.remove(name)
+            log.warning("%s was edited, and is kept as %s", folder.path(name), other)
+
+
 def _write_marker(
     folder: Folder,
     stored: dict[str, Any] | None,
     files: set[str],
     settings: dict[str, Any] | None = None,
-) -> None:
+    hashes: Mapping[str, list[str]] | None = None,
+) -> dict[str, Any]:
     """Without `settings`, the stored ones stay, and so does the version that wrote them."""
     marker = {"format": _MARKER_FORMAT, "version": FORMAT_VERSION, "settings": {}} | (stored or {})
     if settings is not None:
         marker |= {VERSION_FIELD: __version__, "settings": settings}
-    if (content := marker | {"files": sorted(files)}) != stored:
-        folder.write(MARKER, json_bytes(content), durable=True)
+    known = _hashes(stored) | dict(hashes or {})
+    marker |= {"version": FORMAT_VERSION, "files": sorted(files)}
+    marker["hashes"] = {name: known[name] for name in sorted(files) if known.get(name)}
+    if marker != stored:
+        folder.write(MARKER, json_bytes(marker), durable=True)
+    return marker

@@ -15,10 +15,11 @@ from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
 
-from vidsift.corpus.claim import FORMAT_VERSION, JOURNAL, RECORD_FILE, own_files, read_ours
+from vidsift.corpus.claim import FORMAT_VERSION, JOURNAL, RECORD_FILE, read_ours
 from vidsift.corpus.done import Curve, Done, Record, with_version
 from vidsift.corpus.items import Item
-from vidsift.corpus.migrations import record_without_secrets
+from vidsift.corpus.migrations import upgraded_subfolder
+from vidsift.corpus.subfolder import Subfolder, renamed
 from vidsift.errors import OutputError
 from vidsift.storage import Folder
 from vidsift.system import is_partial, json_bytes
@@ -48,6 +49,7 @@ def save_video(
 ) -> Done:
     """Write the files. The paths in `record` are their bare names.
 
+    A file of the user's is never replaced: ours then gets another name, and the record a warning.
     `kept` names files of the video's earlier result, which stay as they are.
     """
     if item.overwrites and folder.exists(OVERWRITE_PENDING):
@@ -55,28 +57,34 @@ def save_video(
     key = item.key
     if item.is_stream:  # it has no lasting name
         key = hashlib.sha256(b"".join(files.values())).hexdigest()[:32]
-    inside, before = _subfolder(folder, item, key)
-    earlier = own_files(before)
-    present = set(folder.names(inside))
-    staying = earlier & present & set(map(os.path.basename, kept))
+    inside, stored = _subfolder(folder, item, key)
+    before = Subfolder(folder, inside, stored)
+    staying = (before.ours | before.edited) & set(map(os.path.basename, kept))
     files = {name: data for name, data in files.items() if name not in staying}
-    for name in (files.keys() - earlier) & present:
-        path = folder.path(f"{inside}/{name}")
-        raise OutputError(f"{path} exists and is not ours; it was left alone")
+    if new_names := before.new_names(files):
+        files = renamed(files, new_names)
+        record = map_paths(record, lambda name: new_names.get(name, name))
+        warnings = [
+            f"{name} is not as we wrote it, so it stays, and the new one is {new_name}"
+            for name, new_name in new_names.items()
+            if name not in before.linked
+        ]
+        record["warnings"] = [*record.get("warnings", ()), *warnings]
+    staying = (staying | before.linked) - files.keys()
     record = with_version(paths_inside(record, inside))
 
     # A first result is not worth waiting for the disk: if a power cut spoils it, it is made again.
-    write = partial(folder.write, durable=bool(before) or item.overwrites)
-    # The names are recorded first, so a run that is killed leaves no unowned file.
-    stored = {"format": _RECORD_FORMAT, "version": FORMAT_VERSION, "video": key}
-    listed = {"files": sorted(earlier | files.keys())}
-    write(f"{inside}/{RECORD_FILE}", json_bytes(before | stored | listed))
+    write = partial(folder.write, durable=bool(stored) or item.overwrites)
+    # The files are recorded first, so a run that is killed leaves none unowned.
+    header = {"format": _RECORD_FORMAT, "version": FORMAT_VERSION, "video": key}
+    listed = before.listing(before.ours | staying, files)
+    write(f"{inside}/{RECORD_FILE}", json_bytes(before.record | header | listed))
     for name, data in files.items():
         write(f"{inside}/{name}", data)
-    for name in (earlier - staying - files.keys()) | set(filter(is_partial, present)):
+    for name in (before.ours - staying - files.keys()) | set(filter(is_partial, before.present)):
         folder.remove(f"{inside}/{name}")
-    result = {"files": [*sorted(staying), *files], "result": shown(record, folder), "curve": curve}
-    write(f"{inside}/{RECORD_FILE}", json_bytes(stored | result))
+    result = before.listing(staying, files) | {"result": shown(record, folder), "curve": curve}
+    write(f"{inside}/{RECORD_FILE}", json_bytes(header | result))
     return Done(key, record, curve)
 
 
@@ -96,17 +104,25 @@ def stored_curve(folder: Folder, record: Record) -> Curve:
     return ()
 
 
-def remove_secrets(folder: Folder) -> None:
-    """Clean the records in which an earlier release stored a URL whole."""
+def upgrade_videos(folder: Folder) -> None:
+    """Store each subfolder's record as it is read today."""
     for inside, stored in stored_videos(folder):
-        if (result := stored.get("result")) and (clean := record_without_secrets(result)) != result:
-            folder.write(f"{inside}/{RECORD_FILE}", json_bytes(stored | {"result": clean}))
+        if (upgraded := upgraded_subfolder(folder, inside, stored)) != stored:
+            folder.write(f"{inside}/{RECORD_FILE}", json_bytes(upgraded))
 
 
 def remove_videos(folder: Folder) -> None:
+    """A subfolder with the user's work in it stays its video's, but has no result."""
     for inside, record in stored_videos(folder):
-        for name in (*own_files(record), RECORD_FILE):
+        before = Subfolder(folder, inside, record)
+        for name in before.ours - before.linked:
             folder.remove(f"{inside}/{name}")
+        if any(not is_partial(name) for name in before.present - before.ours - {RECORD_FILE}):
+            header = {"format": _RECORD_FORMAT, "version": FORMAT_VERSION, "video": record["video"]}
+            listed = before.listing(before.linked, {})
+            folder.write(f"{inside}/{RECORD_FILE}", json_bytes(header | listed))
+        else:
+            folder.remove(f"{inside}/{RECORD_FILE}")
         folder.tidy(inside)
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from vidsift.corpus import export
-from vidsift.corpus.claim import JOURNAL, MARKER, Claim, claim_folder, own_files, read_marker
+from vidsift.corpus.claim import JOURNAL, MARKER, Claim, claim_folder, read_marker, write_own
 from vidsift.corpus.done import Done, JournalEntry, Record
 from vidsift.corpus.items import Item
 from vidsift.corpus.journal import Journal, remove_journal
@@ -19,12 +19,13 @@ from vidsift.corpus.output import (
     MISSING_WINDOWS,
     OVERWRITE_PENDING,
     paths_of,
-    remove_secrets,
     remove_videos,
     save_video,
     shown,
     stored_curve,
+    upgrade_videos,
 )
+from vidsift.corpus.ownership import own_files
 from vidsift.corpus.places import with_stored_keys
 from vidsift.corpus.stamps import UNKNOWN_URL, stamp_of
 from vidsift.errors import OutputError
@@ -65,7 +66,7 @@ def open_store(
             closing(Journal(folder, is_new=claim.is_pending)) as journal,
         ):
             if journal.has_secrets:
-                remove_secrets(folder)
+                upgrade_videos(folder)
             command = settings["command"]
             yield (kind or Store)(folder, claim, journal, command, set(extras), sorted(formats))
 
@@ -197,9 +198,12 @@ class Store:
             return (shown(entry.record, self.folder) for entry in current)
 
         self._journal.replace_all(entries)
-        self.folder.write(RESULTS, (json.dumps(record).encode() + b"\n" for record in records()))
+        write_own(
+            self.folder, RESULTS, (json.dumps(record).encode() + b"\n" for record in records())
+        )
         for name in self._exports:
-            self.folder.write(export.file_name(name), export.encode(name, self._command, records()))
+            table = export.encode(name, self._command, records())
+            write_own(self.folder, export.file_name(name), table)
 
     def _has_files(self, entry: JournalEntry) -> bool:
         """A power cut can leave a new file empty."""

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count, takewhile
 
-from vidsift.corpus.done import JournalEntry
 from vidsift.corpus.items import Item
 from vidsift.corpus.journal import Journal
 from vidsift.corpus.keys import hashed
+from vidsift.corpus.migrations import first_url_key, url_look_alikes
 from vidsift.corpus.stamps import UNKNOWN_URL
-from vidsift.urls import has_key_field, identity, is_url, without_named_secrets
+from vidsift.urls import is_url
 
 
 def with_stored_url_keys(items: Sequence[Item], journal: Journal) -> list[Item]:
@@ -27,20 +26,14 @@ def with_stored_url_keys(items: Sequence[Item], journal: Journal) -> list[Item]:
     by_relative = {relative: key for key, (_, relative) in stored.items() if relative}
 
     def same_url(item: Item) -> Iterator[str | None]:
-        yield hashed(str(item.video), item.start, item.end)  # the key that 0.1.0 gave it
+        yield first_url_key(item)
         yield by_absolute.get(item.absolute or "")
 
     def same_content(item: Item) -> Iterator[str | None]:
         yield by_relative.get(item.relative or "")
 
     def same_but_for_secrets(item: Item) -> Iterator[str | None]:
-        """Up to 0.2.0, URLs that differed only in secrets shared an address, or were numbered."""
-        first = hashed(without_named_secrets(str(item.video)), item.start, item.end)
-        numbered = takewhile(by_absolute.__contains__, (hashed(first, n) for n in count(1)))
-        for key in filter(None, map(by_absolute.get, (first, *numbered))):
-            absolute, relative = stored[key]
-            if relative in (None, absolute) and _may_be_of(journal.find(key)[0], item):
-                yield key
+        return url_look_alikes(item, by_absolute, journal.find)
 
     found: dict[str, str] = {}
     unclaimed = set(stored)
@@ -60,13 +53,3 @@ def with_stored_url_keys(items: Sequence[Item], journal: Journal) -> list[Item]:
         return replace(item, key=key)
 
     return [recognised(item) if is_url(item.source) else item for item in items]
-
-
-def _may_be_of(entry: JournalEntry, item: Item) -> bool:
-    """Such an entry does not tell which secret it had, so its stamp decides where there is one."""
-    url, stamp = str(item.video), (entry.stamp or UNKNOWN_URL).partition(" +")[0]
-    if identity(url) == identity(without_named_secrets(url)):
-        return True
-    if UNKNOWN_URL in (stamp, item.stamp):
-        return not has_key_field(url)
-    return stamp == item.stamp
