@@ -47,7 +47,7 @@ class Claim:
         _refuse_foreign_files(folder, marker, self._files - ours)
         compared: Collection[str] = self._settings | self._earlier
         if marker and has_former_methods(marker):
-            chosen = chosen_settings(marker, options)
+            chosen = chosen_settings(marker, self._settings, options)
             compared = [name for name in compared if name in chosen]
         changes = [
             f"{name} was {self._earlier.get(name)}, now {self._settings.get(name)}"

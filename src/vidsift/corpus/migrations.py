@@ -38,10 +38,12 @@ def has_former_methods(marker: Mapping[str, Any]) -> bool:
     return marker["settings"].get("command") in _DEFAULTS.get(marker.get(VERSION_FIELD), ())
 
 
-def chosen_settings(marker: Mapping[str, Any], options: Collection[str]) -> set[str]:
+def chosen_settings(
+    marker: Mapping[str, Any], settings: Mapping[str, Any], options: Collection[str]
+) -> set[str]:
     """Return the settings of such a folder that must not change: those that a user has chosen.
 
-    `options` names those that the user gives now.
+    `settings` are this run's, and `options` names those that the user gives now.
     """
     stored = marker["settings"]
     defaults = _DEFAULTS[marker.get(VERSION_FIELD)][stored["command"]]
@@ -49,6 +51,8 @@ def chosen_settings(marker: Mapping[str, Any], options: Collection[str]) -> set[
     now = set(options) - {"runtime"}
     if stored["command"] == "caption" and "scorer" in now:  # That setting is the frames' scorer.
         now = (now - {"scorer"}) | {"token_scorer"}
+    if stored["command"] in ("transcribe", "notes"):  # These are None unless they are chosen.
+        now |= {name for name in ("model", "track", "endpoint") if settings.get(name)}
     return then | now
 
 
