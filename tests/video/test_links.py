@@ -159,6 +159,22 @@ def test_a_stream_in_pieces_is_whole_or_fails(host, tmp_path):
     assert max(stamped.assert_true_frames(vidsift.select(host.page, 6, selector="uniform"))) > 50
 
 
+def test_sound_is_kept_where_the_pictures_stream_names_no_codecs(host, tmp_path):
+    host.files["/picture.ts"] = stamped.write(tmp_path / "a.ts").read_bytes()
+    host.files["/sound.ts"] = sound("aac", "mpegts")
+    for name in ("picture", "sound"):
+        host.files[f"/{name}.m3u8"] = (
+            f"#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\n{name}.ts\n#EXT-X-ENDLIST\n"
+        )
+    host.files["/a.m3u8"] = (
+        '#EXTM3U\n#EXT-X-MEDIA:TYPE=AUDIO,GROUP-ID="a",NAME="a",URI="sound.m3u8"\n'
+        '#EXT-X-STREAM-INF:BANDWIDTH=9000,RESOLUTION=320x240,AUDIO="a"\npicture.m3u8\n'
+    )
+    host.files["/watch"] = html('<video><source src="/a.m3u8"></video>')
+    with Recording(host.page) as recording:
+        assert (recording.has_video, len(recording.sound_tracks)) == (True, 1)
+
+
 def test_title_and_chapters_come_from_the_page(host):
     assert about(host.page) == ("A talk", ())
     parts = [("Start", 0, 2), ("The\nend", 2, 6)]

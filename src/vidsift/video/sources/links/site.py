@@ -35,6 +35,8 @@ class Site:
         self._size_limit = _SizeLimit()
         options = {
             "format": "bv*+ba/b",
+            # Otherwise a picture that names no codecs is taken to bring its own sound.
+            "allow_multiple_audio_streams": True,
             # The original language; then the size; then what is quickest to decode.
             "format_sort": ["lang", f"res:{short_side}", "hdr:sdr", "fps:30", "vcodec:h264"],
             "noplaylist": True,
