@@ -39,7 +39,7 @@ class RemoteFile:
     def __init__(self, url: str) -> None:
         # Later requests go straight to where the first was redirected, for as long as that works.
         self._first: tuple[str, str | None] = url, None  # and its Authorization header
-        self._target = self._first
+        self._target: tuple[str, str | None] = self._first
         self.size: int | None = None
         self.takes_ranges = False
         self.validators: dict[str, str] = {}

@@ -25,9 +25,10 @@ _LENIENT_TAGS: dict[str, Any] = (
 
 
 def open_input(file: Any, probing: dict[str, str] | None = None) -> InputContainer:
-    return av.open(
+    container: InputContainer = av.open(
         file, "r", container_options=_OPTIONS, options=probing, buffer_size=1 << 16, **_LENIENT_TAGS
     )
+    return container
 
 
 def tags_of(metadata: Mapping[str, str]) -> dict[str, str]:

@@ -27,7 +27,7 @@ VideoInput: TypeAlias = (
 )
 
 # What changes with the content of a file, a URL or a stored object. It can be stored as JSON.
-State: TypeAlias = tuple[str | int, ...]
+State: TypeAlias = tuple[Any, ...]
 
 MAX_SPOOLED_BYTES = 16 << 30
 _REMOTE_BLOCK = 1 << 20
@@ -207,7 +207,7 @@ def _open_url(url: str, owned: ExitStack) -> _Opened:
         return _open(page.file(only_sound=needs_only_sound(url)), owned)._replace(page=page)
     download, validators = found
     content = download if isinstance(download, RangedDownload) else _spooled(download, owned)
-    state = "url", _hashed(url), content.size, *validators.values()
+    state: State = "url", _hashed(url), content.size, *validators.values()
     return _Opened(content, state if validators else None)
 
 
