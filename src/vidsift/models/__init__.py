@@ -11,3 +11,6 @@ SMOLVLM_SMALL = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 SMOLVLM_MEDIUM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 DEFAULT_CAPTIONER = SMOLVLM_MEDIUM
 MOBILECLIP = "fastvit_mci0.apple_mclip2_dfndr2b"
+PARAKEET = "nvidia/parakeet-tdt-0.6b-v3"
+SENTENCE_ENCODER = "ibm-granite/granite-embedding-107m-multilingual"
+RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"

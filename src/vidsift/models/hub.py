@@ -5,8 +5,10 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +16,9 @@ from vidsift.errors import ModelError, first_line
 
 TRANSFORMERS_FILES = "*.json", "*.safetensors", "*.model", "*.jinja", "merges.txt"
 _PICKLED_WEIGHTS = "pytorch_model*.bin"
+_LARGE_BYTES = 10_000_000
 _PROCESSOR = "*processor_config.json"
-_OF_A_WHOLE_MODEL = "config.json", "*.safetensors", _PROCESSOR, "tokenizer_config.json"
+OF_A_WHOLE_MODEL = "config.json", "*.safetensors", _PROCESSOR, "tokenizer_config.json"
 _SHARD_LISTS = {
     "*.safetensors": "model.safetensors.index.json",
     _PICKLED_WEIGHTS: "pytorch_model.bin.index.json",
@@ -73,11 +76,15 @@ def _snapshot(name: str, patterns: Sequence[str], *, local: bool) -> Path:
     from huggingface_hub import snapshot_download
 
     repo, _, revision = name.partition("@")
-    return Path(
-        snapshot_download(
-            repo, revision=revision or None, allow_patterns=list(patterns), local_files_only=local
-        )
-    )
+    wanted: dict[str, Any] = {"revision": revision or None, "allow_patterns": list(patterns)}
+    if not local:
+        from tqdm import tqdm
+
+        silent: Any = partial(tqdm, disable=True)
+        files = snapshot_download(repo, dry_run=True, tqdm_class=silent, **wanted)
+        if (size := sum(file.file_size for file in files if file.will_download)) >= _LARGE_BYTES:
+            tqdm.write(f"Downloading {name} once: {size / 1e6:,.0f} MB", file=sys.stderr)
+    return Path(snapshot_download(repo, local_files_only=local, **wanted))
 
 
 def cached(name: str, patterns: Sequence[str], *, required: Sequence[str]) -> Path | None:
@@ -115,14 +122,14 @@ def _download(name: str, patterns: Sequence[str]) -> Path:
 
 
 def fetch_transformers_model(name: str) -> Path:
-    return fetch(name, TRANSFORMERS_FILES, required=_OF_A_WHOLE_MODEL)
+    return fetch(name, TRANSFORMERS_FILES, required=OF_A_WHOLE_MODEL)
 
 
 def local_copy(name: str) -> Path | None:
     """Return the folder of a transformers model if all of it is here, and download nothing."""
     if Path(name).is_dir():
         return Path(name)
-    return cached(name, TRANSFORMERS_FILES, required=_OF_A_WHOLE_MODEL) if is_hub_id(name) else None
+    return cached(name, TRANSFORMERS_FILES, required=OF_A_WHOLE_MODEL) if is_hub_id(name) else None
 
 
 def downloaded_bytes(name: str) -> int:

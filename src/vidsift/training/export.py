@@ -34,7 +34,7 @@ def to_onnx(
             )
     except Exception as error:
         raise ModelError(f"cannot export the model to ONNX: {first_line(error)}") from None
-    exported = _without_notes(program.model_proto)
+    exported = without_notes(program.model_proto)
     runtime = OnnxModel(exported, "cpu")
     for example in examples:
         with torch.inference_mode():
@@ -45,7 +45,7 @@ def to_onnx(
     return exported
 
 
-def _without_notes(model: onnx.ModelProto) -> bytes:
+def without_notes(model: onnx.ModelProto) -> bytes:
     """The exporter's notes hold stack traces, with the paths of the machine that it ran on."""
     graph = model.graph
     values = *graph.input, *graph.output, *graph.value_info, *graph.initializer

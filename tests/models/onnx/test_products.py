@@ -4,15 +4,16 @@ from hypothesis import given, strategies
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from vidsift.models.onnx.convert.graph import Graph
-from vidsift.models.onnx.convert.products import product, quantised
+from vidsift.models.onnx.convert.products import Factor, quantised
 from vidsift.models.onnx_model import OnnxModel
 
 VALUES = strategies.floats(-4, 4, width=32)
 
 
-def multiplied(folder, values, weight, **options):
+def multiplied(folder, values, weight, rotation=1, source=""):
     graph = Graph(folder, "product")
-    graph.save(product(graph, graph.input("values"), weight, **options))
+    factor = Factor(graph, graph.input("values"), weight.shape[1], rotation, source)
+    graph.save(factor.times(weight))
     return OnnxModel(folder / "product.onnx", "cpu").run(values)
 
 
@@ -34,7 +35,7 @@ def test_the_largest_bytes_do_not_saturate_on_this_processor(tmp_path, tokens):
     assert multiplied(tmp_path, values, weight) == pytest.approx(values @ weight.T, rel=0.01)
 
 
-@pytest.mark.parametrize("options", [{}, {"rotation": 32}, {"after_gelu": True}])
+@pytest.mark.parametrize("options", [{}, {"rotation": 32}, {"source": "Gelu"}])
 def test_a_huge_token_does_not_drown_the_others(tmp_path, options):
     generator = np.random.default_rng(0)
     weight, values = generator.normal(size=(2, 64, 64)).astype(np.float32)

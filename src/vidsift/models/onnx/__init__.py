@@ -1,4 +1,4 @@
-"""SigLIP 2 and SmolVLM2 on ONNX Runtime, in 8 bits, on NumPy arrays. See docs/runtimes.md."""
+"""Published models on ONNX Runtime, in 8 bits, on NumPy arrays. See docs/runtimes.md."""
 
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -8,3 +8,5 @@ if TYPE_CHECKING:  # Listing the converted models must not cost NumPy's start.
 
 Floats: TypeAlias = "NDArray[np.float32]"
 Integers: TypeAlias = "NDArray[np.int64]"
+
+BERTS = "bert", "roberta", "xlm-roberta"  # by `model_type`; they share their layers

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,10 @@ class Published:
     def tensor(self, name: str) -> Floats:
         with self._file_with(name) as file:
             return np.asarray(file.get_tensor(name), np.float32)
+
+    def under(self, prefix: str) -> Callable[[str], Floats]:
+        """Return what reads the weights of one module."""
+        return lambda name: self.tensor(prefix + name)
 
     def rows(self, name: str, ids: Integers) -> Floats:
         """Look up a table. The file is mapped, so only the rows that are asked for are read."""

@@ -6,19 +6,29 @@ import json
 import re
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from vidsift.errors import ModelError, output_error
-from vidsift.models.hub import fetch_transformers_model, fingerprint, local_copy, read_config
+from vidsift.models import hub
+from vidsift.models.hub import fingerprint, read_config
+from vidsift.models.onnx import BERTS
 from vidsift.storage import open_folder
 from vidsift.system import cache_folder, write_json
 
 RECIPE = 2  # raise it whenever the converted files change
-FAMILIES = ("siglip", "smolvlm", "whisper")  # by `model_type`
+# Not `*.safetensors`: some repositories also hold a second copy in another precision.
+_WEIGHTS = "*.json", "model.safetensors", "model-*.safetensors"
+_WITH_TOKENIZER = _WEIGHTS, ("*.safetensors", "tokenizer.json")
+# By `model_type`: the files to download, and those that show the download to be whole.
+FAMILIES: dict[str, tuple[Sequence[str], Sequence[str]]] = {
+    **dict.fromkeys(("siglip", "smolvlm"), (hub.TRANSFORMERS_FILES, hub.OF_A_WHOLE_MODEL)),
+    **dict.fromkeys(("parakeet_tdt", *BERTS), _WITH_TOKENIZER),
+    "whisper": ((*_WEIGHTS, "merges.txt"), ("*.safetensors",)),
+}
 _MANIFEST = "converted.json"
 _FOLDER_NAME = re.compile(r"(?P<revision>[0-9a-f]{1,16})-r(?P<recipe>\d+)")
 
@@ -34,7 +44,7 @@ class CachedModel:
 
 def require_family(name: str, family: str | None = None) -> None:
     """Refuse a model that cannot be converted, before its weights are downloaded."""
-    wanted = (family,) if family else FAMILIES
+    wanted = (family,) if family else tuple(FAMILIES)
     if (found := read_config(name)["model_type"]) not in wanted:
         cause = f"{name} holds a {found} model, and ONNX Runtime needs {' or '.join(wanted)}"
         raise ModelError(f"{cause}: use --runtime torch", "unsupported_model")
@@ -87,12 +97,21 @@ class Converted:
             return manifest
 
 
+def converted_model(name: str, *families: str) -> Converted:
+    """Download and convert a model of one of these families, as far as that has not been done."""
+    if (found := read_config(name)["model_type"]) not in families:
+        cause = f"{name} is a {found} model, and this needs {' or '.join(families)}"
+        raise ModelError(cause, "unsupported_model")
+    patterns, required = FAMILIES[found]
+    return Converted(hub.fetch(name, patterns, required=required))
+
+
 def fetch_model(name: str) -> CachedModel:
     """Download and convert a model ahead of its use, and mend a damaged copy."""
     if (found := read_config(name)["model_type"]) not in FAMILIES:
         cause = f"{name} is a {found} model, which runs on PyTorch and is not converted"
         raise ModelError(f"{cause}: fetch it with `hf download`", "unsupported_model")
-    converted = Converted(fetch_transformers_model(name))
+    converted = converted_model(name, found)
     converted.file("")
     return _described(converted.folder)
 
@@ -104,7 +123,10 @@ def cached_models() -> list[CachedModel]:
 
 def is_converted(name: str) -> bool:
     """Tell whether the model would start without a download or a conversion."""
-    source = local_copy(name)
+    if not hub.cached(name, ["config.json"], required=["config.json"]):
+        return False
+    patterns, required = FAMILIES.get(read_config(name)["model_type"], ((), ()))
+    source = hub.cached(name, patterns, required=required)
     return bool(source and _read_manifest(_root() / _identity_of(source)))
 
 

@@ -1,6 +1,6 @@
 """A large tokenizer that starts at once.
 
-Loading SigLIP 2's 256,000 pieces takes longer than embedding a text, and 400 MB. But a text is
+Loading a quarter of a million pieces takes longer than embedding a text, and 400 MB. But a text is
 only ever split into pieces that occur in it. So the pieces lie in a database, and each call builds
 a small tokenizer from those that occur, which gives the same tokens.
 """
@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
@@ -16,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models
 
 from vidsift.models.onnx import Integers
 
@@ -32,22 +33,39 @@ def write_vocabulary(path: Path, tokenizer: dict[str, Any]) -> None:
     always |= {f"<0x{byte:02X}>" for byte in range(256)}
     small = {"vocab": {piece: pieces[piece] for piece in sorted(always & pieces.keys())}}
     core = tokenizer | {"model": model | small | {"merges": []}, "padding": None}
-    rows = ((piece, pieces[piece], json.dumps(merges[piece])) for piece in sorted(pieces))
+    _write(path, core, [(piece, pieces[piece], json.dumps(merges[piece])) for piece in pieces])
+
+
+def write_unigram(path: Path, tokenizer: dict[str, Any]) -> None:
+    """Marks such as `<s>` are left out, so that a text which holds one has it spelled out."""
+    marks = {token["content"] for token in tokenizer["added_tokens"]}
+    model = tokenizer["model"]
+    scored = enumerate(model["vocab"])
+    rows = [(piece, number, score) for number, (piece, score) in scored if piece not in marks]
+    # An unknown letter scores by the rarest piece, so every small vocabulary needs that score.
+    unknown = " unknown ", model["unk_id"], min(score for _, score in model["vocab"])
+    empty = model | {"vocab": [], "unk_id": None}
+    core = tokenizer | {"model": empty, "added_tokens": [], "padding": None}
+    _write(path, {"tokenizer": core, "unknown": unknown}, rows)
+
+
+def _write(path: Path, core: dict[str, Any], rows: list[tuple[str, int, Any]]) -> None:
+    """A row's last field is a BPE piece's merges, or a Unigram piece's score."""
+    longest = max(len(piece) for piece, _, _ in rows)
     try:
         with closing(sqlite3.connect(path)) as db, db:
             db.execute("PRAGMA journal_mode = OFF")  # The conversion's folder is atomic already.
             db.execute("CREATE TABLE core (tokenizer, longest)")
             db.execute("CREATE TABLE pieces (piece TEXT PRIMARY KEY, id, merges) WITHOUT ROWID")
-            db.execute("INSERT INTO core VALUES (?, ?)", (json.dumps(core), max(map(len, pieces))))
-            db.executemany("INSERT INTO pieces VALUES (?, ?, ?)", rows)
+            db.execute("INSERT INTO core VALUES (?, ?)", (json.dumps(core), longest))
+            db.executemany("INSERT INTO pieces VALUES (?, ?, ?)", sorted(rows))
     except sqlite3.OperationalError as error:  # such as a full disk
         raise OSError(str(error)) from None
 
 
 def tokenize(path: Path, texts: Sequence[str], length: int, pad: int) -> Integers:
     """Return (texts, length) ids, cut or padded on the right."""
-    address = f"{path.resolve().as_uri()}?immutable=1"
-    with closing(sqlite3.connect(address, uri=True)) as database:
+    with _reading(path) as database:
         core, longest = database.execute("SELECT * FROM core").fetchone()
         # What lies further on cannot be among the first tokens, and would only cost time.
         texts = [text[: 2 * length * longest] for text in texts]
@@ -80,3 +98,44 @@ def _pieces_in(
                 if not (row := following[part]) or not row[0].startswith(part):
                     break
     return [row for part, row in following.items() if row and row[0] == part]
+
+
+class Unigram:
+    """Splits texts by what `write_unigram` wrote. Any number of threads may call it."""
+
+    def __init__(self, path: Path, max_tokens: int) -> None:
+        with _reading(path) as database:
+            stored, self._longest = database.execute("SELECT * FROM core").fetchone()
+        core = json.loads(stored)
+        self._path, self._unknown, self._max_tokens = path, core["unknown"], max_tokens
+        self._tokenizer = Tokenizer.from_str(json.dumps(core["tokenizer"]))
+        self._tokenizer.enable_truncation(max_tokens)
+        self._in_use = threading.Lock()
+
+    def encode(self, *texts: str) -> tuple[list[int], list[int]]:
+        """Return the ids and the type ids of one text, or of a pair."""
+        with self._in_use:
+            query = "SELECT * FROM pieces WHERE piece IN (SELECT value FROM json_each(?))"
+            with _reading(self._path) as database:
+                parts = json.dumps(list(set().union(*map(self._parts, texts))))
+                rows = [self._unknown, *database.execute(query, (parts,))]
+            scored = [(piece, score) for piece, _, score in rows]
+            self._tokenizer.model = models.Unigram(scored, unk_id=0, byte_fallback=False)
+            found = self._tokenizer.encode(*texts)
+        marked = zip(found.ids, found.special_tokens_mask, strict=True)
+        return [own if is_mark else rows[own][1] for own, is_mark in marked], found.type_ids
+
+    def _parts(self, text: str) -> set[str]:
+        """Every word is a token or more, so later words cannot be among the first tokens."""
+        plain = self._tokenizer.normalizer.normalize_str(text)
+        words = self._tokenizer.pre_tokenizer.pre_tokenize_str(plain)[: self._max_tokens]
+        return {
+            word[start:stop]
+            for word in {word for word, _ in words}
+            for start in range(len(word))
+            for stop in range(start + 1, min(start + self._longest, len(word)) + 1)
+        }
+
+
+def _reading(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True))

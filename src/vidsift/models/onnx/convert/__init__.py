@@ -8,13 +8,21 @@ from typing import Any
 from tqdm import tqdm
 
 from vidsift.errors import ModelError, VidsiftError, first_line
-from vidsift.models.onnx import Floats
+from vidsift.models.onnx import BERTS, Floats
+from vidsift.models.onnx.convert.bert import convert_bert
+from vidsift.models.onnx.convert.parakeet import convert_parakeet
 from vidsift.models.onnx.convert.siglip import convert_siglip
 from vidsift.models.onnx.convert.smolvlm import convert_smolvlm
 from vidsift.models.onnx.convert.whisper import convert_whisper
 from vidsift.models.onnx.published import Published
 
-_CONVERTERS = {"siglip": convert_siglip, "smolvlm": convert_smolvlm, "whisper": convert_whisper}
+_CONVERTERS = {
+    "parakeet_tdt": convert_parakeet,
+    "siglip": convert_siglip,
+    "smolvlm": convert_smolvlm,
+    "whisper": convert_whisper,
+    **dict.fromkeys(BERTS, convert_bert),
+}
 
 
 def convert(source: Path, target: Path, name: str) -> dict[str, Any]:

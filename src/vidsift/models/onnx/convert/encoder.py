@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vidsift.models.onnx.convert.graph import Graph
-from vidsift.models.onnx.convert.products import product, products_of_normed, rotate_heads
+from vidsift.models.onnx.convert.products import Factor, product, rotate_heads
 from vidsift.models.onnx.published import Published
 
 # A configuration leaves out what equals transformers' defaults.
@@ -51,9 +51,11 @@ class Encoder:
         values = graph.node("Add", values, self._attention(graph, normed, name, keys))
         normed = self.norm(graph, values, f"{name}.layer_norm2")
         weight, bias = (self.tensor(f"{name}.mlp.fc1.{part}") for part in ("weight", "bias"))
-        (wide,) = products_of_normed(graph, normed, [weight], [bias], _ROTATION)
+        wide = Factor(graph, normed, self.width, _ROTATION, "LayerNormalization").times(
+            weight, bias
+        )
         wide = graph.fused("FastGelu", wide)
-        narrow = product(graph, wide, self.tensor(f"{name}.mlp.fc2.weight"), after_gelu=True)
+        narrow = Factor(graph, wide, 1, 1, "Gelu").times(self.tensor(f"{name}.mlp.fc2.weight"))
         narrow = graph.node("Add", narrow, graph.constant(self.tensor(f"{name}.mlp.fc2.bias")))
         return graph.node("Add", values, narrow)
 
@@ -75,9 +77,8 @@ class Encoder:
         # The softmax ignores the keys' bias, and passes the values' bias on unchanged.
         output_bias = output_bias + output @ value_bias
         value, output = rotate_heads(value, output, self.width // self.heads)
-        parts = products_of_normed(
-            graph, normed, [query, key, value], [query_bias, None, None], _ROTATION
-        )
+        factor = Factor(graph, normed, self.width, _ROTATION, "LayerNormalization")
+        parts = [factor.times(query, query_bias), factor.times(key), factor.times(value)]
         if keys:  # A bias would do the same, but ONNX Runtime's fast attention takes none.
             parts[1:] = [graph.node("Gather", part, keys) for part in parts[1:]]
         parts = [graph.reshape(part, 1, -1, self.width) for part in parts]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-_OPSET, _IR_VERSION = 17, 8
+OPSET, _IR_VERSION = 18, 8
 _FUSED = "com.microsoft"  # the domain of ONNX Runtime's own operators
 _INLINE_BYTES, _ALIGNMENT = 4096, 64
+_Shape = Sequence[int | None] | None
 
 
 class Graph:
@@ -28,12 +29,15 @@ class Graph:
         self._constants: list[TensorProto] = []
         self._shared: dict[tuple[Any, ...], str] = {}
 
-    def input(self, name: str, dtype: DTypeLike = np.float32) -> str:
-        self._inputs.append(_described(name, dtype))
+    def input(self, name: str, dtype: DTypeLike = np.float32, shape: _Shape = None) -> str:
+        self._inputs.append(_described(name, dtype, shape))
         return name
 
-    def output(self, name: str) -> str:
-        self._outputs.append(_described(name))
+    def output(self, name: str, values: str = "", dtype: DTypeLike = np.float32) -> str:
+        """Without `values`, a node that is added later must have an output of this name."""
+        if values:
+            self._nodes.append(helper.make_node("Identity", [values], [name]))
+        self._outputs.append(_described(name, dtype))
         return name
 
     def constant(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> str:
@@ -90,17 +94,18 @@ class Graph:
         unchanged = branch(lambda same: self.node("Identity", same))
         return self.node("If", condition, then_branch=branch(step), else_branch=unchanged)
 
-    def save(self, result: str) -> None:
-        self._nodes.append(helper.make_node("Identity", [result], ["output"]))
-        outputs = [_described("output"), *self._outputs]
+    def save(self, result: str, name: str = "output") -> Path:
+        self._nodes.append(helper.make_node("Identity", [result], [name]))
+        outputs = [_described(name), *self._outputs]
         graph = helper.make_graph(
             self._nodes, self._path.stem, self._inputs, outputs, self._constants
         )
-        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_FUSED, 1)]
+        opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(_FUSED, 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
         self._path.write_bytes(model.SerializeToString())
+        return self._path
 
 
-def _described(name: str, dtype: DTypeLike = np.float32) -> ValueInfoProto:
+def _described(name: str, dtype: DTypeLike = np.float32, shape: _Shape = None) -> ValueInfoProto:
     kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-    return helper.make_tensor_value_info(name, kind, None)
+    return helper.make_tensor_value_info(name, kind, shape)

@@ -1,11 +1,14 @@
-"""The 8-bit matrix product. docs/results/runtimes.md gives the reason for each step."""
+"""The 8-bit matrix product. docs/runtimes.md gives the reason for each step."""
 
 from __future__ import annotations
 
 import math
+from pathlib import Path
 
 import numpy as np
+import onnx
 from numpy.typing import NDArray
+from onnx import TensorProto, helper
 
 from vidsift.models.onnx import Floats
 from vidsift.models.onnx.convert.graph import Graph
@@ -13,6 +16,7 @@ from vidsift.models.onnx.convert.graph import Graph
 _GELU_FLOOR = 0.1701  # GELU never gives less than the negative of this
 _GELU_ZERO = 16  # the byte that stands for zero after GELU, whose values are nearly all above it
 _TINY = 1e-20
+_PRODUCT = "MatMulIntegerToFloat"
 
 
 def hadamard(size: int) -> Floats:
@@ -45,58 +49,80 @@ def quantised(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
     return np.rint(weight / scales[:, None]).astype(np.int8), scales
 
 
-def product(
-    graph: Graph, values: str, weight: Floats, *, rotation: int = 1, after_gelu: bool = False
-) -> str:
-    """Multiply (tokens, inputs) values by an (outputs, inputs) weight, with a scale a token."""
-    values, (weight,) = _both_rotated(graph, values, [weight], rotation)
-    if after_gelu:
-        zero, levels, sizes = _GELU_ZERO, 255 - _GELU_ZERO, values
-        least = _GELU_FLOOR / zero
-    else:
-        zero, levels, sizes, least = 128, 127, graph.node("Abs", values), _TINY
-    steps = graph.node("Div", graph.node("ReduceMax", sizes, axes=[1]), graph.constant(levels))
-    steps = graph.node("Max", steps, graph.constant(least))
-    flat, zero_byte = graph.reshape(steps, -1), graph.constant(zero, np.uint8)
-    zeros = graph.node("Expand", zero_byte, graph.node("Shape", flat))
-    as_bytes = graph.node("QuantizeLinear", values, flat, zeros, axis=0)
-    whole, scales = _constants(graph, weight)
-    result = graph.fused(
-        "MatMulIntegerToFloat", as_bytes, whole, graph.constant(1), scales, zero_byte
-    )
-    return graph.node("Mul", result, steps)
+class Factor:
+    """(tokens, inputs) values, rounded to bytes once for any number of products.
 
-
-def products_of_normed(
-    graph: Graph, values: str, weights: list[Floats], biases: list[Floats | None], rotation: int
-) -> list[str]:
-    """Multiply by several weights with one scale for all tokens, which takes fewer passes.
-
-    That suits only tokens of about equal length, as they are after a layer norm.
+    Rotating both the values and the weight in blocks of `rotation` leaves the product as it is,
+    and evens out the few huge channels. `source` is the kind of node that made the values.
     """
-    values, weights = _both_rotated(graph, values, weights, rotation)
-    as_bytes, step, zero = graph.several("DynamicQuantizeLinear", 3, values)
-    results = []
-    for weight, bias in zip(weights, biases, strict=True):
-        whole, scales = _constants(graph, weight)
-        added = () if bias is None else ("", graph.constant(bias))
-        results.append(
-            graph.fused("MatMulIntegerToFloat", as_bytes, whole, step, scales, zero, *added)
-        )
-    return results
+
+    def __init__(
+        self, graph: Graph, values: str, width: int, rotation: int, source: str = ""
+    ) -> None:
+        self._graph, is_gelu = graph, source.endswith("Gelu")
+        self._block = 1 if is_gelu else math.gcd(rotation, width)  # it would undo GELU's floor
+        if self._block > 1:
+            blocks = graph.reshape(values, -1, self._block)
+            blocks = graph.node("MatMul", blocks, graph.constant(hadamard(self._block)))
+            values = graph.reshape(blocks, -1, width)
+        # After a layer norm, tokens are about equally long. One scale for all takes fewer passes.
+        if source == "LayerNormalization":
+            self._bytes, self._step, self._zero = graph.several("DynamicQuantizeLinear", 3, values)
+            self._token_steps = None
+            return
+        if is_gelu:
+            zero, levels, sizes = _GELU_ZERO, 255 - _GELU_ZERO, values
+            least = _GELU_FLOOR / zero
+        else:
+            zero, levels, sizes, least = 128, 127, graph.node("Abs", values), _TINY
+        largest = graph.node("ReduceMax", sizes, graph.constant([1], np.int64))
+        steps = graph.node("Div", largest, graph.constant(levels))
+        self._token_steps = graph.node("Max", steps, graph.constant(least))
+        self._step, self._zero = graph.constant(1), graph.constant(zero, np.uint8)
+        flat = graph.reshape(self._token_steps, -1)
+        zeros = graph.node("Expand", self._zero, graph.node("Shape", flat))
+        self._bytes = graph.node("QuantizeLinear", values, flat, zeros, axis=0)
+
+    def times(self, weight: Floats, bias: Floats | None = None) -> str:
+        """Multiply by an (outputs, inputs) weight."""
+        graph = self._graph
+        whole, scales = quantised(rotated(weight, self._block) if self._block > 1 else weight)
+        operands = self._bytes, graph.constant(whole.T, np.int8), self._step, graph.constant(scales)
+        if self._token_steps is None:
+            added = () if bias is None else ("", graph.constant(bias))
+            return graph.fused(_PRODUCT, *operands, self._zero, *added)
+        result = graph.node("Mul", graph.fused(_PRODUCT, *operands, self._zero), self._token_steps)
+        return result if bias is None else graph.node("Add", result, graph.constant(bias))
 
 
-def _both_rotated(
-    graph: Graph, values: str, weights: list[Floats], rotation: int
-) -> tuple[str, list[Floats]]:
-    """Rotating both sides leaves the product as it is, and evens out the few huge channels."""
-    width = weights[0].shape[1]
-    if (block := math.gcd(rotation, width)) == 1:
-        return values, weights
-    blocks = graph.node("MatMul", graph.reshape(values, -1, block), graph.constant(hadamard(block)))
-    return graph.reshape(blocks, -1, width), [rotated(weight, block) for weight in weights]
+def product(graph: Graph, values: str, weight: Floats, *, rotation: int = 1) -> str:
+    return Factor(graph, values, weight.shape[1], rotation).times(weight)
 
 
-def _constants(graph: Graph, weight: Floats) -> tuple[str, str]:
-    whole, scales = quantised(weight)
-    return graph.constant(whole.T, np.int8), graph.constant(scales)
+def float_product(graph: Graph, values: str, weight: Floats, bias: Floats | None = None) -> str:
+    result = graph.node("MatMul", values, graph.constant(weight.T))
+    return result if bias is None else graph.node("Add", result, graph.constant(bias))
+
+
+def write_for_gpu(source: Path, target: Path) -> None:
+    """Copy a graph with its products in floats, as only the CPU has ours. They share weights."""
+    model = onnx.load(source, load_external_data=False)
+    nodes = []
+    for node in model.graph.node:
+        if node.op_type != _PRODUCT:
+            nodes.append(node)
+            continue
+        values, weight, step, scales, zero, *added = node.input
+        (result,) = node.output
+        left, right, exact = (f"{result}.{part}" for part in ("left", "right", "exact"))
+        nodes += [
+            helper.make_node("DequantizeLinear", [values, step, zero], [left]),
+            # Unlike DequantizeLinear, these two are computed once, when the graph is loaded.
+            helper.make_node("Cast", [weight], [f"{right}.whole"], to=TensorProto.FLOAT),
+            helper.make_node("Mul", [f"{right}.whole", scales], [right]),
+            helper.make_node("MatMul", [left, right], [exact]),
+            helper.make_node("Sum", [exact, *added[1:]], [result]),
+        ]
+    model.graph.ClearField("node")
+    model.graph.node.extend(nodes)
+    target.write_bytes(model.SerializeToString())
