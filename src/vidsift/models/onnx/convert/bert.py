@@ -32,7 +32,7 @@ def convert_bert(published: Published, folder: Path) -> dict[str, Any]:
     (values,) = fill(graph, "bert_embeddings", weights, *inputs, **sizes)
     for number in range(config["num_hidden_layers"]):
         weights = published.under(f"{body}encoder.layer.{number}.")
-        (values,) = fill(graph, "bert_layer", weights, values, **sizes)
+        (values,) = fill(graph, "bert_layer", weights, values, has_outliers=True, **sizes)
     scores_pairs = architecture.endswith("ForSequenceClassification")
     if scores_pairs:
         part = "bert_classifier" if is_bert else "roberta_classifier"

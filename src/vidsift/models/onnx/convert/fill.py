@@ -25,12 +25,14 @@ def fill(
     weights: Callable[[str], Floats],
     *inputs: str,
     in_8_bits: bool = True,
+    has_outliers: bool = False,
     **attributes: Any,
 ) -> list[str]:
     """Add an exported part to `graph`, and return its outputs.
 
     The part's inputs after `inputs` are asked of `weights` by name, one at a time, so that little
-    is in memory. `attributes`, such as `num_heads`, replace those of its nodes.
+    is in memory. `attributes`, such as `num_heads`, replace those of its nodes. A model that
+    `has_outliers` gets none of the shortcuts that `Factor` takes after a norm or a GELU.
     """
     exported = _read(part)
     names = {"": ""} | {own.name: given for own, given in zip(exported.input, inputs, strict=False)}
@@ -48,7 +50,8 @@ def fill(
         if values not in factors:
             width = weight.shape[1]
             rows = names[values] if rank == 2 else graph.reshape(names[values], -1, width)
-            factors[values] = Factor(graph, rows, width, _ROTATION, sources.get(values, ""))
+            source = "" if has_outliers else sources.get(values, "")
+            factors[values] = Factor(graph, rows, width, _ROTATION, source)
         result = factors[values].times(weight, *bias)
         if rank == 2:
             return result
