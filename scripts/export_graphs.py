@@ -22,6 +22,7 @@ from torch import Tensor, nn
 from torch.onnx.ops import symbolic
 from transformers.models.bert import modeling_bert
 from transformers.models.parakeet import modeling_parakeet
+from transformers.models.siglip import modeling_siglip
 
 from vidsift.models.onnx.convert.fill import EXPORTED
 from vidsift.models.onnx.convert.graph import OPSET
@@ -30,16 +31,16 @@ from vidsift.training.export import without_notes
 
 # A module, how to call it, and an example of each input with the axes whose length is free.
 Part = tuple[nn.Module, Callable[..., object], list[tuple[Tensor, tuple[int, ...]]]]
-# BERT's parts name no size, so any will do.
-_BERT_SIZES = {"hidden_size": 8, "intermediate_size": 16, "num_attention_heads": 2, "vocab_size": 8}
-_BERT = transformers.BertConfig(**_BERT_SIZES)
+# Only Parakeet's parts name a size, so any will do for the others.
+_ANY_SIZES = {"hidden_size": 8, "intermediate_size": 16, "num_attention_heads": 2, "vocab_size": 8}
+_BERT = transformers.BertConfig(**_ANY_SIZES)
 
 
-def linear(values: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+def linear(values: Tensor, weight: Tensor, bias: Tensor | None = None, **options: int) -> Tensor:
     """Leave a product as one node, which is put in 8 bits when its weight is known."""
     inputs = [values, weight] if bias is None else [values, weight, bias]
     shape = *values.shape[:-1], len(weight)
-    return symbolic("vidsift::Linear", inputs, {"rank": values.ndim}, **_typed(shape))
+    return symbolic("vidsift::Linear", inputs, {"rank": values.ndim} | options, **_typed(shape))
 
 
 def fused(kind: str, *inputs: Tensor, **attributes: int) -> Tensor:
@@ -96,8 +97,31 @@ def roberta_classifier() -> Part:
     def call(model, values):
         return model.classifier(values[None])
 
-    model = transformers.RobertaForSequenceClassification(transformers.RobertaConfig(**_BERT_SIZES))
+    model = transformers.RobertaForSequenceClassification(transformers.RobertaConfig(**_ANY_SIZES))
     return model, call, [(torch.zeros(5, 8), (0,))]
+
+
+def siglip_layer() -> Part:
+    """`convert.encoder` folds the values' bias and the output's rotation into the weights."""
+
+    def call(layer, values, keys=None):
+        own, normed = layer.self_attn, layer.layer_norm1(values)
+        query = own.q_proj(normed)
+        key, value = (linear(normed, each.weight) for each in (own.k_proj, own.v_proj))
+        if keys is not None:  # A bias would do the same, but the fast attention takes none.
+            key, value = key.index_select(0, keys), value.index_select(0, keys)
+        mixed = attention(query, key, value)
+        values = values + linear(mixed, own.out_proj.weight, own.out_proj.bias, rotation=1)
+        return values + layer.mlp.fc2(fused("FastGelu", layer.mlp.fc1(layer.layer_norm2(values))))
+
+    layer = modeling_siglip.SiglipEncoderLayer(transformers.SiglipVisionConfig(**_ANY_SIZES))
+    return layer, call, [(torch.zeros(5, 8), (0,))]
+
+
+def smolvlm_layer() -> Part:
+    """SigLIP's layer, with a list of the tokens that are attended to."""
+    layer, call, inputs = siglip_layer()
+    return layer, call, [*inputs, (torch.zeros(3, dtype=torch.int64), (0,))]
 
 
 def _parakeet() -> transformers.ParakeetForTDT:
@@ -169,6 +193,7 @@ def parakeet_decoder() -> Part:
 
 PARTS = (
     *(bert_embeddings, bert_layer, bert_classifier, roberta_classifier),
+    *(siglip_layer, smolvlm_layer),
     *(parakeet_subsampling, parakeet_layer, parakeet_projector, parakeet_decoder),
 )
 

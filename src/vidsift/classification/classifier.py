@@ -18,9 +18,11 @@ from vidsift.times import parse_stretch
 from vidsift.tokens.names import DEFAULT, runtime_for
 from vidsift.video.reader import Video
 from vidsift.video.sources.source import VideoInput
+from vidsift.video.sources.web_pages import needing
 from vidsift.video.span import span_of
 
 Name: TypeAlias = str | os.PathLike[str]
+_ENOUGH_HEIGHT = 360  # in pixels, where a web page offers a choice; the models see less
 
 
 class Classifier:
@@ -96,7 +98,7 @@ class Classifier:
     ) -> Classification:
         """Return the `top` labels. `show` also draws the tokens; the rest is as in `select`."""
         stretch, count = parse_stretch(start, end), whole_number("top", top, MAX_LABELS)
-        with Video(video) as opened:
+        with Video(needing(_ENOUGH_HEIGHT, video)) as opened:
             span = span_of(opened, *stretch)
             opened.check(*span, strict=strict)
             return self.load().classify(opened, span, count, show)

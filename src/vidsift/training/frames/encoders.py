@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from vidsift.cache import Cache, key_of
+from vidsift.cache import key_of
 from vidsift.models.encoder import Preprocessing
 from vidsift.models.onnx_model import OnnxModel
 from vidsift.models.selector_folder import ENCODER, shipped_folder
@@ -22,7 +22,7 @@ from vidsift.models.torch_runtime import numpy_call, torch_device
 from vidsift.system import core_count
 from vidsift.training.export import to_onnx
 from vidsift.training.frames.recipe import REBUILT_ENCODER, SHIPPED_ENCODER, Recipe
-from vidsift.video.sources.digest import digest as file_digest
+from vidsift.video.sources.digest import content_id
 
 _MOBILENET, _MOBILENET_SIDE = "mobilenetv4_conv_small.e2400_r224_in1k", 128
 _BATCH = 32
@@ -42,7 +42,7 @@ class FrozenEncoder:
         return np.concatenate([self.run(self.preprocessing.normalise(batch)) for batch in batches])
 
 
-def load_encoder(recipe: Recipe, cache: Cache, device: str) -> FrozenEncoder:
+def load_encoder(recipe: Recipe, device: str) -> FrozenEncoder:
     if recipe.encoder == SHIPPED_ENCODER:
         folder = shipped_folder()
         exported = (folder.path / ENCODER).read_bytes()
@@ -56,7 +56,7 @@ def load_encoder(recipe: Recipe, cache: Cache, device: str) -> FrozenEncoder:
     preprocessing = encoder.preprocessing
     exported = to_onnx(encoder.model, [_noise(preprocessing)])
     run = _ByTorch(recipe.encoder, recipe.encoder_size, device)
-    digest = key_of(file_digest(cache, encoder.weights), asdict(preprocessing))
+    digest = key_of(content_id(encoder.weights), asdict(preprocessing))
     return FrozenEncoder(recipe.encoder, encoder.licence, preprocessing, exported, digest, run)
 
 

@@ -75,7 +75,7 @@ def _train(
         device=device,
         runtime=runtime,
     )
-    encoder = load_encoder(recipe, cache, device)
+    encoder = load_encoder(recipe, device)
     examples, problems = make_examples(dataset, recipe.candidates, teacher, encoder, passes)
     if recipe.loss == "ridge":
         fit = fit_ridge(examples, recipe.seed, report)

@@ -5,8 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from vidsift.models.onnx import Floats
+from vidsift.models.onnx.convert.fill import fill
 from vidsift.models.onnx.convert.graph import Graph
-from vidsift.models.onnx.convert.products import Factor, product, rotate_heads
+from vidsift.models.onnx.convert.products import float_product, rotate_heads
 from vidsift.models.onnx.published import Published
 
 # A configuration leaves out what equals transformers' defaults.
@@ -16,7 +18,6 @@ _DEFAULTS: dict[str, Any] = {
     "layer_norm_eps": 1e-6,
     "hidden_act": "gelu_pytorch_tanh",
 }
-_ROTATION = 32
 
 
 class Encoder:
@@ -41,23 +42,23 @@ class Encoder:
 
     def float_linear(self, graph: Graph, values: str, name: str) -> str:
         weight, bias = self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias")
-        result = graph.node("MatMul", values, graph.constant(weight.reshape(len(weight), -1).T))
-        return graph.node("Add", result, graph.constant(bias))
+        return float_product(graph, values, weight.reshape(len(weight), -1), bias)
 
     def block(self, graph: Graph, values: str, number: int, keys: str | None = None) -> str:
         """`keys` lists the tokens that are attended to, each as often as it is to count."""
-        name = f"encoder.layers.{number}"
-        normed = self.norm(graph, values, f"{name}.layer_norm1")
-        values = graph.node("Add", values, self._attention(graph, normed, name, keys))
-        normed = self.norm(graph, values, f"{name}.layer_norm2")
-        weight, bias = (self.tensor(f"{name}.mlp.fc1.{part}") for part in ("weight", "bias"))
-        wide = Factor(graph, normed, self.width, _ROTATION, "LayerNormalization").times(
-            weight, bias
-        )
-        wide = graph.fused("FastGelu", wide)
-        narrow = Factor(graph, wide, 1, 1, "Gelu").times(self.tensor(f"{name}.mlp.fc2.weight"))
-        narrow = graph.node("Add", narrow, graph.constant(self.tensor(f"{name}.mlp.fc2.bias")))
-        return graph.node("Add", values, narrow)
+        published = self._published.under(f"{self._prefix}.encoder.layers.{number}.")
+        names = "self_attn.v_proj.weight", "self_attn.out_proj.weight", "self_attn.out_proj.bias"
+        value, output, bias = map(published, names)
+        # The softmax ignores the keys' bias, and passes the values' bias on unchanged.
+        bias = bias + output @ published("self_attn.v_proj.bias")
+        rotated = rotate_heads(value, output, self.width // self.heads)
+        folded = dict(zip(names, (*rotated, bias), strict=True))
+
+        def weights(name: str) -> Floats:
+            return folded[name] if name in folded else published(name)
+
+        part, inputs = ("smolvlm_layer", [values, keys]) if keys else ("siglip_layer", [values])
+        return fill(graph, part, weights, *inputs, num_heads=self.heads, epsilon=self._epsilon)[0]
 
     def write_patches(self, folder: Path) -> dict[str, Any]:
         """Write the graph that embeds patches, and return the sizes of a patch and a picture."""
@@ -66,25 +67,6 @@ class Encoder:
         patch = self.tensor(f"{name}.weight").shape[-1]
         patches = round(len(self.tensor("embeddings.position_embedding.weight")) ** 0.5)
         return {"patch": patch, "side": patch * patches}
-
-    def _attention(self, graph: Graph, normed: str, block: str, keys: str | None) -> str:
-        def tensors(kind: str) -> list[Any]:
-            parts = "q", "k", "v", "out"
-            return [self.tensor(f"{block}.self_attn.{part}_proj.{kind}") for part in parts]
-
-        query, key, value, output = tensors("weight")
-        query_bias, _, value_bias, output_bias = tensors("bias")
-        # The softmax ignores the keys' bias, and passes the values' bias on unchanged.
-        output_bias = output_bias + output @ value_bias
-        value, output = rotate_heads(value, output, self.width // self.heads)
-        factor = Factor(graph, normed, self.width, _ROTATION, "LayerNormalization")
-        parts = [factor.times(query, query_bias), factor.times(key), factor.times(value)]
-        if keys:  # A bias would do the same, but ONNX Runtime's fast attention takes none.
-            parts[1:] = [graph.node("Gather", part, keys) for part in parts[1:]]
-        parts = [graph.reshape(part, 1, -1, self.width) for part in parts]
-        mixed = graph.fused("MultiHeadAttention", *parts, num_heads=self.heads)
-        result = product(graph, graph.reshape(mixed, -1, self.width), output)
-        return graph.node("Add", result, graph.constant(output_bias))
 
 
 def pixel_settings(published: Published) -> dict[str, Any]:

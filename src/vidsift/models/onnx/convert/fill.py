@@ -42,7 +42,7 @@ def fill(
     sources = {name: node.op_type for node in exported.node for name in node.output}
     factors: dict[str, Factor] = {}  # Products of the same values round them only once.
 
-    def linear(node: NodeProto, rank: int) -> str:
+    def linear(node: NodeProto, rank: int, rotation: int = _ROTATION) -> str:
         values, (weight, *bias) = node.input[0], map(weights, node.input[1:])
         weight = weight.reshape(len(weight), -1)
         if not in_8_bits:
@@ -51,7 +51,7 @@ def fill(
             width = weight.shape[1]
             rows = names[values] if rank == 2 else graph.reshape(names[values], -1, width)
             source = "" if has_outliers else sources.get(values, "")
-            factors[values] = Factor(graph, rows, width, _ROTATION, source)
+            factors[values] = Factor(graph, rows, width, rotation, source)
         result = factors[values].times(weight, *bias)
         if rank == 2:
             return result
