@@ -65,6 +65,10 @@ def test_a_bucket_as_input_and_output(cli, s3, videos, plain):
     assert remote_results(s3, "out") == new.records
     assert len(s3.glob("bucket/out/*/*.jpg")) == 2
     assert not s3.exists("bucket/out/results.csv")
+    assert s3.glob("bucket/out/*.edited.*") == []
+    s3.pipe("bucket/out/results.jsonl", b"mine\n")
+    cli("select", "s3://bucket/in/a.mp4", *call[2:], "--overwrite")
+    assert s3.cat("bucket/out/results.edited.jsonl") == b"mine\n"
 
 
 def test_remote_lists_globs_and_missing_objects(cli, s3, plain):

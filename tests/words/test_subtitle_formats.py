@@ -120,7 +120,9 @@ def test_speakers():
     def turns(text):
         return [(cue.speaker, cue.text) for cue in read(text)]
 
-    teams = "WEBVTT\n\nab-1/7-0\n0:01 --> 0:02\n<v O&apos;Hara, Ann>Ready\nnow?</v>\n<v.loud Bo>Yes"
+    teams = (
+        "WEBVTT\n\nab-1/7-0\n0:01 --> 0:02\n<v O&apos;Hara, Ann>Ready\nnow?</v>\n<v.loud\xa0Bo>Yes"
+    )
     assert turns(teams) == [("O'Hara, Ann", "Ready now?"), ("Bo", "Yes")]
     zoom = srt("Ann Lee (she/her): Note: it is 3:10.", "Bo: Yes.", "Hm.", "Bo: Go on.")
     assert turns(zoom)[::2] == [("Ann Lee (she/her)", "Note: it is 3:10."), (None, "Hm.")]

@@ -13,7 +13,7 @@ from vidsift import __version__
 from vidsift.corpus.done import VERSION_FIELD
 from vidsift.corpus.lock import locked
 from vidsift.corpus.migrations import chosen_settings, has_former_methods, upgraded_marker
-from vidsift.corpus.ownership import hash_of, is_edited, other_names, own_files
+from vidsift.corpus.ownership import blocks_of, hash_of, is_edited, other_names, own_files
 from vidsift.errors import OutputError, UsageError, first_line, output_error
 from vidsift.logs import log
 from vidsift.storage import Folder, check_version, open_folder
@@ -110,7 +110,7 @@ class Claim:
         """Record what the command has written by itself, so that an edit of it shows."""
         marker = read_marker(self._folder)
         unknown = filter(self._folder.exists, self._files - _hashes(marker).keys())
-        hashes = {name: [hash_of(self._folder.lines(name))] for name in unknown}
+        hashes = {name: [hash_of(blocks_of(self._folder, name))] for name in unknown}
         _write_marker(self._folder, marker, own_files(marker), hashes=hashes)
 
     def release(self) -> None:
@@ -268,7 +268,7 @@ def _set_edits_aside(folder: Folder, marker: dict[str, Any] | None, names: Itera
     for name in names:
         if is_edited(folder, name, hashes.get(name)):
             other = next(each for each in other_names(name, "edited") if not folder.exists(each))
-            folder.write(other, folder.lines(name), durable=True)
+            folder.write(other, blocks_of(folder, name), durable=True)
             folder.remove(name)
             log.warning("%s was edited, and is kept as %s", folder.path(name), other)
 

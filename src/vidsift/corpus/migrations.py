@@ -18,7 +18,7 @@ from vidsift.corpus import export
 from vidsift.corpus.done import VERSION_FIELD, JournalEntry, Record
 from vidsift.corpus.items import Item
 from vidsift.corpus.keys import absolute_key, hashed
-from vidsift.corpus.ownership import EDITED, hash_of, own_files
+from vidsift.corpus.ownership import EDITED, blocks_of, hash_of, own_files
 from vidsift.corpus.stamps import UNKNOWN_URL
 from vidsift.storage import Folder
 from vidsift.urls import (
@@ -314,7 +314,9 @@ def _top_hashes(folder: Folder, marker: dict[str, Any]) -> dict[str, list[str]]:
 
     # A report was made at any later time, and a checkpoint is still being written.
     names -= {"report.html", "checkpoint.safetensors"}
-    return {name: [EDITED if is_edited(name) else hash_of(folder.lines(name))] for name in names}
+    return {
+        name: [EDITED if is_edited(name) else hash_of(blocks_of(folder, name))] for name in names
+    }
 
 
 def _journal_has_results(folder: Folder) -> bool:

@@ -31,7 +31,7 @@ MISSING_WINDOWS = "missing_windows"  # A record with any is a result, but not ye
 OVERWRITE_PENDING = f"{JOURNAL}/overwrite-pending"
 
 _RECORD_FORMAT = "vidsift-selection"
-_PATH_FIELDS = ("path", "sheet", "grid", "picture")
+_PATH_FIELDS = ("path", "sheet", "grid", "picture", "explanation")
 _MAX_STEM_BYTES = 120
 # Windows takes these names for devices, whatever follows them after a dot.
 _DEVICE_NAME = re.compile(

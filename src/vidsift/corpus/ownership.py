@@ -24,6 +24,11 @@ def hash_of(blocks: Iterable[bytes]) -> str:
     return digest.hexdigest()[:16]
 
 
+def blocks_of(folder: Folder, path: str) -> Iterable[bytes]:
+    """Return a file's exact bytes. Remote storage gives its lines without their ends."""
+    return folder.lines(path) if folder.is_local else [folder.read(path) or b""]
+
+
 def own_files(record: Mapping[str, Any] | None) -> set[str]:
     """A record can be edited, so only plain names count."""
     names = map(str, record.get("files", ()) if record else ())
@@ -34,7 +39,7 @@ def is_edited(folder: Folder, path: str, hashes: Collection[str] | None) -> bool
     """A file without hashes is still being written, and a power cut can leave one empty."""
     if not hashes or not folder.exists(path):
         return False
-    return hash_of(folder.lines(path)) not in (*hashes, hash_of([]))
+    return hash_of(blocks_of(folder, path)) not in (*hashes, hash_of([]))
 
 
 def other_names(name: str, label: str) -> Iterator[str]:

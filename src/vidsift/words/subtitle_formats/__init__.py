@@ -29,7 +29,7 @@ def parse_subtitles(text: str) -> Parsed | None:
     """The content tells the format, as files are often misnamed. None means that it is unknown."""
     if is_ttml(text):
         return parse_ttml(text)
-    lines = [line.strip(" \t\xa0\ufeff\x00\x1a") for line in text.split("\n")]
+    lines = [line.strip(" \t\ufeff\x00\x1a") for line in text.replace("\xa0", " ").split("\n")]
     if is_vtt(text) or has_timing(lines) or not any(lines):
         return parse_srt(lines, is_vtt=is_vtt(text))
     if is_ass(lines):

@@ -15,7 +15,9 @@ _FULL_TIME = r"\d{1,4}[:.]\d\d?[:.]\d\d?[.,:;]\d{1,3}"
 _WITH_ARROW = re.compile(rf"(?:\d+\s+)?({TIME})\s*{_ARROW}\s*({TIME})(\s.*|(?<=[.,]\d{{3}})\D.*|)")
 _WITHOUT_ARROW = re.compile(rf"({_FULL_TIME})\W{{1,9}}({_FULL_TIME})")
 _ANY_SIDES = re.compile(rf"(.{{0,24}}?)\s*{_ARROW}\s*(.{{0,24}})")
-_CUE_SETTINGS = re.compile(r"(?:^|\s)(?:align|line|position|region|size|vertical|[XY][12]):\S+")
+_CUE_SETTINGS = re.compile(
+    r"(?:^|\s)(?:align|line|position|region|size|vertical|[XY][12]|[ADLST]):\S+"
+)
 _WORD = re.compile(r"[^\W\d]{2}")
 _REST_OF_A_TIME = re.compile(r"\s*\S*[:,.]\d\d")
 _VTT_BLOCK = re.compile(r"NOTE(\s|$)|(STYLE|REGION)$|WEBVTT")
