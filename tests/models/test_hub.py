@@ -1,4 +1,4 @@
-"""The hub's real client, with a cache of its own and a hub that never answers over a network."""
+"""The hub's real client, with a cache of its own. Only the slow test uses a network."""
 
 import json
 
@@ -7,7 +7,7 @@ import pytest
 from huggingface_hub import errors
 
 from vidsift.errors import ModelError
-from vidsift.models import hub
+from vidsift.models import SMOLVLM_SMALL, hub
 
 NAME = "owner/name"
 ALWAYS = "config.json", "model.safetensors", "tokenizer_config.json"
@@ -68,3 +68,13 @@ def test_a_refusal_names_its_cause(snapshot, monkeypatch, error, kind, advice):
     with pytest.raises(ModelError, match=advice) as caught:
         hub.fetch_transformers_model(f"{NAME}@v2")
     assert caught.value.kind == kind
+
+
+@pytest.mark.slow
+def test_a_large_download_first_says_its_size(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(hub, "_LARGE_BYTES", 1_000_000)
+    for file in ("config.json", "tokenizer.json", "tokenizer.json"):
+        hub.fetch(SMOLVLM_SMALL, [file], required=[file])
+    lines = [line for line in capsys.readouterr().err.splitlines() if " once: " in line]
+    assert lines == [f"Downloading {SMOLVLM_SMALL} once: 4 MB"]

@@ -74,7 +74,7 @@ class OnnxModel:
         try:
             if providers == [_CPU]:
                 return onnxruntime.InferenceSession(self.file, options, providers=providers)
-            session = _open_on_gpu(onnxruntime, self.file, options, providers)
+            session = open_on_gpu(onnxruntime, self.file, options, providers)
         except Exception as error:
             raise ModelError(f"cannot load {self._name}: {first_line(error)}") from None
         if session.get_providers() == [_CPU]:
@@ -86,7 +86,7 @@ class OnnxModel:
         return session
 
 
-def _open_on_gpu(onnxruntime: Any, file: Path | bytes, options: Any, providers: list[str]) -> Any:
+def open_on_gpu(onnxruntime: Any, file: Path | bytes, options: Any, providers: list[str]) -> Any:
     """Without the GPU's libraries, ONNX Runtime prints on standard output and takes the CPU."""
     with _redirecting, redirect_stdout(sys.stderr):
         if _CUDA in providers and hasattr(onnxruntime, "preload_dlls"):  # from version 1.21 on

@@ -7,6 +7,7 @@ import pytest
 import torch
 import transformers
 from PIL import Image
+from small.weights import unsettled
 from tokenizers import Tokenizer, models, normalizers, processors, trainers
 
 from vidsift.models import SMOLVLM_SMALL
@@ -16,14 +17,6 @@ from vidsift.models.onnx.smolvlm import OnnxSmolVlm
 
 TOWER = {"hidden_size": 64, "intermediate_size": 96, "num_attention_heads": 2}
 CORPUS = ["a red wall", "a green wall and a redder ball", "all balls are real", "an area"] * 3
-
-
-def unsettled(model):
-    """Fresh biases are zero and fresh gains are one, which would hide a mistake in either."""
-    for weight in model.requires_grad_(False).parameters():
-        if weight.ndim == 1:
-            weight += 0.2 * torch.randn_like(weight)
-    return model.eval()
 
 
 def pieces_like_gemma():

@@ -116,6 +116,17 @@ def test_a_damaged_file_is_made_again(source, name, harm):
     assert path.read_bytes() == whole
 
 
+@pytest.mark.parametrize("pattern", ["*", "*.weights", "*.onnx", "*.sqlite", "*.json"])
+def test_what_a_power_cut_left_as_zeros_is_made_again(source, pattern):
+    before, folder = outputs(source), cached_models()[0].folder
+    whole = {path: path.read_bytes() for path in folder.glob(pattern)}
+    assert whole
+    for path, content in whole.items():
+        path.write_bytes(bytes(len(content)))
+    assert (outputs(source) == before).all()
+    assert {path: path.read_bytes() for path in whole} == whole
+
+
 def test_pictures_need_nothing_of_the_text_tower(source):
     folder = fetch_model(str(source)).folder
     (folder / "text.weights").unlink()

@@ -1,0 +1,163 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from hypothesis import given, strategies
+from small.weights import unsettled
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+from vidsift.errors import ModelError
+from vidsift.models import RERANKER, SENTENCE_ENCODER
+from vidsift.models.onnx.bert import CrossEncoder, SentenceEncoder
+from vidsift.models.onnx.store import converted_model, is_converted
+from vidsift.models.onnx.vocabulary import Unigram
+
+pytestmark = pytest.mark.slow
+
+WORDS = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "a", "red", "green", "wall", "ball"]
+TEXTS = ["a red wall", "green ball green zebra", "", "a ball " * 40]
+PASSAGES = [
+    "The model overfits when it learns the noise in its training data.",
+    "Die Fähre nach Hongkong legt jede Stunde ab.",
+    "過学習を防ぐには、データを増やします。",
+    "chmod changes who may read, write or run a file. " * 12,
+]
+
+
+def small(folder, architecture, files=None, **settings):
+    """Write a model with random weights, and return what runs it on transformers."""
+    kind = getattr(transformers, architecture)
+    sizes = {"hidden_size": 96, "intermediate_size": 80, "num_attention_heads": 3}
+    sizes |= {"num_hidden_layers": 3, "max_position_embeddings": 34, "vocab_size": len(WORDS)}
+    torch.manual_seed(0)
+    config = kind.config_class(**sizes, num_labels=1, initializer_range=0.1, **settings)
+    (model := unsettled(kind(config))).save_pretrained(folder)
+    tokenizer = Tokenizer(models.WordPiece({word: n for n, word in enumerate(WORDS)}))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 0))
+    tokenizer.save(str(folder / "tokenizer.json"))
+    for name, content in (files or {}).items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(json.dumps(content))
+    return reference(model, tokenizer)
+
+
+def reference(model, tokenizer):
+    def run(max_tokens, *texts):
+        tokenizer.enable_truncation(max_tokens)
+        found = tokenizer.encode(*texts)
+        types = torch.tensor([found.type_ids]) * (model.config.type_vocab_size > 1)
+        with torch.inference_mode():
+            return model(torch.tensor([found.ids]), token_type_ids=types)[0][0].numpy()
+
+    return run
+
+
+def published(name, kind):
+    folder = converted_model(name, "xlm-roberta").source
+    model = kind.from_pretrained(folder, dtype=torch.float32)
+    return reference(model, Tokenizer.from_file(str(folder / "tokenizer.json")))
+
+
+def cosines(ours, theirs):
+    return np.vecdot(ours, theirs) / np.linalg.norm(theirs, axis=1)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "files", "max_tokens", "pooled"),
+    [
+        ("BertModel", {}, 34, slice(None)),
+        ("RobertaModel", {"sentence_bert_config.json": {"max_seq_length": 9}}, 9, slice(None)),
+        ("XLMRobertaModel", {"1_Pooling/config.json": {"pooling_mode_cls_token": True}}, 32, [0]),
+    ],
+)
+def test_embeddings_match_transformers(tmp_path, architecture, files, max_tokens, pooled):
+    run = small(tmp_path, architecture, files, layer_norm_eps=0.01)
+    theirs = [run(max_tokens, text)[pooled].mean(axis=0) for text in TEXTS]
+    assert cosines(SentenceEncoder(str(tmp_path)).embed(TEXTS), theirs).min() > 0.9995
+    assert is_converted(str(tmp_path))
+
+
+@pytest.mark.parametrize(("family", "types"), [("Bert", 2), ("XLMRoberta", 1)])
+def test_scores_match_transformers(tmp_path, family, types):
+    run = small(tmp_path, f"{family}ForSequenceClassification", type_vocab_size=types)
+    theirs = [run(20, "red ball", text).item() for text in TEXTS]
+    ours = CrossEncoder(str(tmp_path), max_tokens=20).score("red ball", TEXTS)
+    assert ours == pytest.approx(theirs, abs=0.02)
+    assert np.ptp(theirs) > 0.1
+
+
+def test_a_result_depends_on_neither_batch_nor_threads(tmp_path):
+    small(tmp_path, "BertModel")
+    model = SentenceEncoder(str(tmp_path), threads=3)
+    alone = np.concatenate([model.embed([text]) for text in TEXTS])
+    assert (model.embed(TEXTS) == alone).all()
+    assert model.embed([]).shape == (0, 96)
+    assert (model.embed(["a red\udcffwall"]) == alone[0]).all()
+
+
+@pytest.mark.parametrize(
+    ("files", "settings", "cause"),
+    [
+        ({"1_Pooling/config.json": {"pooling_mode_max_tokens": True}}, {}, "max_tokens"),
+        ({"modules.json": []}, {}, "lacks 1_Pooling"),
+        ({"2_Dense/config.json": {}}, {}, "dense layer"),
+        ({}, {"hidden_act": "relu"}, "hidden_act is relu"),
+    ],
+)
+def test_what_would_give_other_embeddings_is_refused(tmp_path, files, settings, cause):
+    small(tmp_path, "BertModel", files, **settings)
+    with pytest.raises(ModelError, match=cause):
+        SentenceEncoder(str(tmp_path))
+
+
+def test_another_kind_of_model_is_refused(tmp_path, siglip):
+    small(tmp_path, "BertModel")
+    with pytest.raises(ModelError, match="is no cross-encoder"):
+        CrossEncoder(str(tmp_path))
+    with pytest.raises(ModelError, match="is a siglip model"):
+        SentenceEncoder(str(siglip.folder))
+
+
+def test_the_real_encoder_stays_close_to_float32():
+    run = published(SENTENCE_ENCODER, transformers.AutoModel)
+    theirs = [run(512, text)[0] for text in PASSAGES]
+    assert cosines(SentenceEncoder(SENTENCE_ENCODER).embed(PASSAGES), theirs).min() > 0.998
+
+
+def test_the_real_reranker_stays_close_to_float32():
+    run = published(RERANKER, transformers.AutoModelForSequenceClassification)
+    model, questions = CrossEncoder(RERANKER), ["what is overfitting", "Dateirechte ändern"]
+    theirs = np.array([[run(512, each, text).item() for text in PASSAGES] for each in questions])
+    ours = np.array([model.score(each, PASSAGES) for each in questions])
+    assert np.abs(ours - theirs).mean() < 0.15
+    assert (ours.argmax(axis=1) == theirs.argmax(axis=1)).all()
+
+
+@pytest.fixture(scope="module", params=[SENTENCE_ENCODER, RERANKER])
+def tokenizers(request):
+    converted = converted_model(request.param, "xlm-roberta")
+    whole = Tokenizer.from_file(str(converted.source / "tokenizer.json"))
+    whole.enable_truncation(24)
+    return Unigram(converted.file("vocabulary.sqlite"), 24), whole
+
+
+PIECES = strategies.sampled_from([*" \n\0ﬁ🙂\u0301\u200b", "  ", *" ".join(PASSAGES).split()])
+SENTENCES = strategies.lists(PIECES | strategies.text(max_size=4), max_size=30).map("".join)
+
+
+@given(strategies.lists(SENTENCES, min_size=1, max_size=2))
+def test_the_small_tokenizer_gives_the_tokens_of_the_whole_one(tokenizers, texts):
+    ours, whole = tokenizers
+    assert ours.encode(*texts)[0] == whole.encode(*texts).ids
+
+
+def test_threads_share_the_small_tokenizer_and_marks_stay_text(tokenizers):
+    ours, whole = tokenizers
+    with ThreadPoolExecutor(4) as pool:
+        found = [ids for ids, _ in pool.map(ours.encode, PASSAGES * 5)]
+    assert found == [whole.encode(text).ids for text in PASSAGES] * 5
+    assert whole.decode(ours.encode("a </s> b")[0]) == "a </s> b"
