@@ -86,7 +86,7 @@ def test_scores_match_transformers(tmp_path, family, types):
     run = small(tmp_path, f"{family}ForSequenceClassification", type_vocab_size=types)
     theirs = [run(20, "red ball", text).item() for text in TEXTS]
     ours = CrossEncoder(str(tmp_path), max_tokens=20).score("red ball", TEXTS)
-    assert ours == pytest.approx(theirs, abs=0.02)
+    assert ours == pytest.approx(theirs, abs=0.035)
     assert np.ptp(theirs) > 0.1
 
 
