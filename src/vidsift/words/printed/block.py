@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 Kind = Literal["title", "prose", "list", "code", "table"]
 
+NUMBERED = re.compile(r"(\d{1,2})[.)]+ +(?=\S)")
 _UNSPACED = re.compile(r"[\u3000-\u9fff\uff00-\uffef]{2}|\w-")
 
 
@@ -26,6 +27,11 @@ class Block(NamedTuple):
         if self.kind == "table":
             return [" | ".join(cells).strip() for cells in self.items]
         return [line for item in self.items for line in item]
+
+    @property
+    def points(self) -> list[tuple[int, str]]:
+        """The depth and the text of each point of a list."""
+        return [((len(i[0]) - len(i[0].lstrip())) // 2, unwrapped(i)) for i in self.items]
 
 
 def text_of(blocks: Iterable[Block]) -> str:

@@ -1,147 +1,198 @@
-"""Put a frame's text in reading order, with its lines and their indentation."""
+"""Put a frame's text in reading order, as tables, code, lists and prose."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from itertools import chain, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby, pairwise
 from statistics import median
 
-from vidsift.words.printed.box import TextBox
+from vidsift.words.printed.block import NUMBERED, Block
+from vidsift.words.printed.box import Row, TextBox, around, overlap, rows_of
+from vidsift.words.printed.code import code_lines, listing, looks_like_code
+from vidsift.words.printed.tables import as_table
 
-COLUMN_GAP = 1.0  # line heights
-PARAGRAPH_GAP = 2.2  # line heights; code keeps its indentation across two empty lines
-# Text on both sides of a gap is read as columns unless its rows line up and one side is as short
-# as a table's cells.
-CELL_CHARACTERS = 12
-MAX_INDENT = 24  # characters; text further in stands on its own
-_CODE = re.compile(r"[{}\[\]=;_$<]|\w\(|--\w|^\w+:( \S+)?$")
-_BRACKETS = set("()[]{}")
+# In line heights.
+COLUMN_GAP = 0.35
+BLOCK_GAP = 2.2  # code keeps its indentation across two empty lines
+WRAPPED_GAP = 0.6
+BAND_GAP = 4.0  # columns do not go on across so much blank
 
-Row = list[TextBox]
-
-
-def lay_out(boxes: Sequence[TextBox]) -> str:
-    blocks = _blocks(_without_line_numbers(boxes)) if boxes else []
-    return "\n".join(
-        line for block in blocks for rows in _paragraphs(block) for line in _lines(rows)
-    )
+_OPEN_END = re.compile(r"[,-]$| [a-z]{1,3}$")
+_GOES_ON = re.compile(r"[\u3040-\ud7ff(]")
 
 
-def _blocks(boxes: Sequence[TextBox]) -> list[list[Row]]:
-    """Split the text into columns and bands, again and again, and return the pieces in order."""
-    if not boxes:
-        return []
-    if columns := _columns(boxes):
-        return [block for column in columns for block in _blocks(column)]
-    rows = _rows(boxes)
-    # A title or a footer spans the columns, and hides the gap between them.
-    for skipped in range(1, min(len(rows) - 1, 5)):
-        for head in range(skipped + 1):
-            foot = len(rows) - skipped + head
-            bands = [list(chain(*band)) for band in (rows[:head], rows[head:foot], rows[foot:])]
-            if _columns(bands[1]):
-                return [block for band in bands for block in _blocks(band)]
-    return [rows]
+def lay_out(boxes: Sequence[TextBox]) -> list[Block]:
+    """Split the text into bands and columns, again and again."""
+    if code := listing(boxes):
+        return _around_code(code, [box for box in boxes if box not in code])
+    rows = rows_of(boxes)
+    if not (band := _longest_band(rows)):
+        return list(_flow(rows))
+    start, end = band
+    before, after = (lay_out(list(chain(*part))) for part in (rows[:start], rows[end:]))
+    return [*before, *_side_by_side(rows[start:end]), *after]
 
 
-def _columns(boxes: Sequence[TextBox]) -> tuple[Row, Row] | None:
-    """Return the text on each side of the first gap that separates two columns."""
-    ordered = sorted(boxes, key=lambda box: box.left)
-    gap, reach = COLUMN_GAP * median(box.height for box in boxes), ordered[0].right
-    for index, box in enumerate(ordered[1:], 1):
-        sides = ordered[:index], ordered[index:]
-        if box.left - reach >= gap and _are_columns(*map(_rows, sides)):
-            return sides
+def _around_code(code: Row, rest: Row) -> list[Block]:
+    area = around(code)
+    above = [box for box in rest if box.middle <= area.top]
+    below = [box for box in rest if box.middle >= area.bottom]
+    left = [b for b in rest if area.top < b.middle < area.bottom and b.centre < area.centre]
+    right = [b for b in rest if area.top < b.middle < area.bottom and b.centre >= area.centre]
+    block = Block("code", (tuple(code_lines(rows_of(code))),))
+    return [*lay_out(above), *lay_out(left), block, *lay_out(right), *lay_out(below)]
+
+
+def _longest_band(rows: list[Row]) -> tuple[int, int] | None:
+    """Return the run of rows with the most text that a gap splits from top to bottom."""
+    best, most = None, 0
+    for start in range(len(rows)):
+        if sum(map(len, rows[start:])) <= most:
+            break
+        boxes: Row = []
+        widest = 0
+        for end in range(start + 1, len(rows) + 1):
+            row = rows[end - 1]
+            if boxes and row[0].top - rows[end - 2][0].bottom > BAND_GAP * row[0].height:
+                break
+            boxes += row
+            columns = _columns(boxes)
+            # A line across several columns, such as a table's caption, ends the band.
+            if end - start > 2 and len(columns) < widest and len(row) < len(columns) + (widest > 2):
+                break
+            widest = len(columns) if end - start > 1 else 0
+            if end - start > 1 and len(boxes) > most and _stand_side_by_side(columns):
+                best, most = (start, end), len(boxes)
+    return best
+
+
+def _columns(boxes: Sequence[TextBox]) -> list[Row]:
+    gap, reach = COLUMN_GAP * median(box.height for box in boxes), -1e9
+    columns: list[Row] = []
+    for box in sorted(boxes, key=lambda box: box.left):
+        if box.left - reach >= gap:
+            columns.append([])
+        columns[-1].append(box)
         reach = max(reach, box.right)
-    return None
+    return columns
 
 
-def _are_columns(left: list[Row], right: list[Row]) -> bool:
-    side_by_side = min(left[-1][0].bottom, right[-1][0].bottom) > max(
-        left[0][0].top, right[0][0].top
+def _stand_side_by_side(columns: list[Row]) -> bool:
+    spans = sorted(
+        (min(b.top for b in column), max(b.bottom for b in column)) for column in columns
     )
-    if not side_by_side or min(len(left), len(right)) < 2:
-        return False
-    fewer, more = sorted((left, right), key=len)
-    aligned = sum(any(_offset(a[0], b[0]) < 0.2 for b in more) for a in fewer)
-    shortest = min(median(len(row[0].text) for row in side) for side in (left, right))
-    return aligned < len(fewer) * 0.8 or shortest > CELL_CHARACTERS
+    return any(top < bottom for (_, bottom), (top, _) in pairwise(spans))
 
 
-def _rows(boxes: Sequence[TextBox]) -> list[Row]:
-    rows: list[Row] = []
-    for box in sorted(boxes, key=lambda box: box.middle):
-        if rows and _offset(rows[-1][0], box) < 0.5:
-            rows[-1].append(box)
-        else:
-            rows.append([box])
-    return [sorted(row, key=lambda box: box.left) for row in rows]
+def _side_by_side(rows: list[Row]) -> list[Block]:
+    # A heading or a remark that is no wider than one column is no row of a table.
+    shared = [number for number, row in enumerate(rows) if len(row) > 1] or [0]
+    start, end = shared[0], shared[-1] + 1
+    while end < len(rows) and rows[end][0].top - rows[end - 1][0].bottom < rows[end][0].height / 3:
+        end += 1
+    while start and rows[start][0].top < rows[start - 1][0].bottom:
+        start -= 1
+    core = list(chain(*rows[start:end]))
+    if len(columns := _columns(core)) > 1 and (table := as_table(columns)):
+        if looks_like_code(rows):
+            return [Block("code", (tuple(code_lines(rows)),))]
+        before, after = (lay_out(list(chain(*part))) for part in (rows[:start], rows[end:]))
+        return [*before, table, *after]
+    columns = _columns(list(chain(*rows)))
+    if all(len(rows_of(column)) == 1 for column in columns[1:]) and looks_like_code(rows):
+        return list(_flow(rows))  # a comment beside its line
+    # The widest gap comes first, so that a table beside other text stays whole.
+    reaches = [max(box.right for box in column) for column in columns]
+    cut = max(
+        range(1, len(columns)),
+        key=lambda n: (
+            as_table(columns[n - 1 : n + 1]) is None,
+            columns[n][0].left - reaches[n - 1],
+        ),
+    )
+    return [*lay_out(list(chain(*columns[:cut]))), *lay_out(list(chain(*columns[cut:])))]
 
 
-def _offset(a: TextBox, b: TextBox) -> float:
-    """Return how far two boxes are from sharing a line, in line heights."""
-    return abs(a.middle - b.middle) / max(min(a.height, b.height), 1e-6)
-
-
-def _without_line_numbers(boxes: Sequence[TextBox]) -> list[TextBox]:
-    """Drop an editor's gutter: at least five numbers that count up, one under the other."""
-    numbers = sorted((box for box in boxes if box.text.isdecimal()), key=lambda box: box.top)
-    for first in numbers:
-        gutter = [box for box in numbers if abs(box.right - first.right) < first.height]
-        steps = [
-            int(b.text) - int(a.text) == 1 and b.top - a.bottom < a.height / 2
-            for a, b in pairwise(gutter)
-        ]
-        if sum(steps) >= max(4, len(steps) * 0.7):
-            return _without_line_numbers([box for box in boxes if box not in gutter])
-    return list(boxes)
-
-
-def _paragraphs(rows: list[Row]) -> list[list[Row]]:
-    """Split where a wide gap or another size of type makes indentation meaningless."""
-    paragraphs: list[list[Row]] = []
-    above = None
-    for row in filter(_says_something, rows):
-        box = max(row, key=lambda box: len(box.text))
-        if (
-            above is None
-            or box.top - above.bottom > PARAGRAPH_GAP * box.height
-            or max(box.height, above.height) > 1.5 * min(box.height, above.height)
-        ):
-            paragraphs.append([])
-        paragraphs[-1].append(row)
-        above = box
-    return paragraphs
-
-
-def _lines(rows: list[Row]) -> list[str]:
-    longest = sorted((box for row in rows for box in row), key=lambda box: -len(box.text))[:5]
-    character = max(median(box.width / len(box.text) for box in longest), 1e-6)
-    lines = []
-    for row, indent in zip(rows, _indents(rows, character), strict=True):
-        gaps = [(b.left - a.right) / character for a, b in pairwise(row)]
-        spaces = [indent, *(1 if gap < 1.5 else 2 for gap in gaps)]
-        lines.append("".join(" " * n + box.text for n, box in zip(spaces, row, strict=True)))
-    return lines
+def _flow(rows: list[Row]) -> Iterator[Block]:
+    """Return the blocks of rows that follow each other."""
+    for group in _groups([row for row in rows if _says_something(row)]):
+        if looks_like_code(group):
+            yield Block("code", (tuple(code_lines(group)),))
+            continue
+        for is_list, items in groupby(_items(group), key=lambda item: _is_point(item[0])):
+            yield _list(list(items)) if is_list else Block("prose", tuple(map(_lines, items)))
 
 
 def _says_something(row: Row) -> bool:
-    """A lone character is an icon or a bullet, unless it is a bracket of code."""
-    return any(len(box.text) > 1 or box.text in _BRACKETS for box in row)
+    """A lone small character is an icon or a bullet, unless it is a bracket of code."""
+    return any(len(box.text) > 1 or box.text in "()[]{}" or box.height > 0.08 for box in row)
 
 
-def _indents(rows: list[Row], character: float) -> list[int]:
-    """Return each row's indentation. Rows that start at one place get the same, as code needs.
+def _groups(rows: list[Row]) -> list[list[Row]]:
+    """Split at a wide gap, and where the size of type changes."""
+    groups: list[list[Row]] = []
+    for row in rows:
+        box = _longest(row)
+        above = _longest(groups[-1][-1]) if groups else None
+        if (
+            above is None
+            or box.top - above.bottom > BLOCK_GAP * box.height
+            or (
+                max(box.height, above.height) > 1.5 * min(box.height, above.height)
+                and len(box.text) > 3 < len(above.text)
+            )
+        ):
+            groups.append([])
+        groups[-1].append(row)
+    return groups
 
-    Prose gets none: whether a line's box takes in its bullet is a matter of chance.
-    """
-    if sum(any(_CODE.search(box.text) for box in row) for row in rows) < len(rows) / 3:
-        return [0] * len(rows)
-    starts: list[float] = []
-    for left in sorted(row[0].left for row in rows):
-        if not starts or left - starts[-1] > character * 1.2:
-            starts.append(left)
-    own = (max(start for start in starts if start <= row[0].left) for row in rows)
-    indents = (2 * round((start - starts[0]) / character / 2) for start in own)
-    return [indent if indent <= MAX_INDENT else 0 for indent in indents]
+
+def _items(rows: list[Row]) -> list[list[Row]]:
+    """Join each line to the one above if that one wrapped."""
+    widest = max(row[-1].right - row[0].left for row in rows)
+    items = [[rows[0]]]
+    for above, row in pairwise(rows):
+        a, b = above[-1], row[0]
+        is_close = b.top - a.bottom < WRAPPED_GAP * b.height and overlap(above[0], b) > 0
+        was_full = a.width > max(0.55 * widest, 5 * a.height) and len(above) == len(row) == 1
+        hangs = _is_point(items[-1][0]) and b.left > items[-1][0][0].left - b.height / 3
+        goes_on = b.text[0].islower() or _OPEN_END.search(a.text) or _GOES_ON.match(b.text)
+        is_unfinished = a.text[-1] not in ".!?:。" and a.width > 0.85 * widest
+        if (
+            is_close
+            and not _is_point(row)
+            and (hangs or was_full)
+            and (goes_on or (hangs and is_unfinished))
+        ):
+            items[-1].append(row)
+        else:
+            items.append([row])
+    return items
+
+
+def _is_point(row: Row) -> bool:
+    return bool(row[0].bullet or NUMBERED.match(_line(row)))
+
+
+def _list(items: list[list[Row]]) -> Block:
+    lefts: list[float] = []  # of the points that the current one is under, and of itself
+    points = []
+    for item in items:
+        box = item[0][0]
+        lefts = [*(left for left in lefts if left < box.left - 0.45 * box.height), box.left]
+        first, *rest = _lines(item)
+        points.append(("  " * (len(lefts) - 1) + first, *rest))
+    return Block("list", tuple(points))
+
+
+def _lines(rows: list[Row]) -> tuple[str, ...]:
+    return tuple(map(_line, rows))
+
+
+def _line(row: Row) -> str:
+    return " ".join(box.text for box in row)
+
+
+def _longest(row: Row) -> TextBox:
+    return max(row, key=lambda box: len(box.text))

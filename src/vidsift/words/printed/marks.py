@@ -1,0 +1,52 @@
+"""What is drawn beside a line of text. Boxes are in pixels here: left, top, right and bottom."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+BULLET_CONTRAST, RULE_CONTRAST = 45, 12  # grey levels; the bands of a table are pale
+
+
+def has_bullet_before(image: Image.Image, box: Sequence[float]) -> bool:
+    """Tell whether a small mark stands alone to the left of the first letter."""
+    left, top, _, bottom = box
+    height = bottom - top
+    grey = _grey(image, left - 2 * height, top, left - height / 12, bottom)
+    if min(grey.shape) < 6:
+        return False
+    is_ink = np.abs(grey - np.median(grey[:, grey.shape[1] // 2 :])) > BULLET_CONTRAST
+    if not len(marks := stretches(is_ink.any(axis=0))):
+        return False
+    first, last = marks[-1]
+    rows = np.flatnonzero(is_ink[:, first:last].any(axis=1)) / height
+    is_alone = first > 0 and (len(marks) == 1 or first - marks[-2, 1] > height / 3)
+    is_small = last - first < 0.65 * height and rows[-1] - rows[0] < 0.6
+    is_wide = last - first >= max(2, 0.6 * len(rows))  # unlike a letter or a border
+    return bool(is_alone and is_small and is_wide and 0.3 < rows.mean() < 0.72)
+
+
+def has_rule_above(image: Image.Image, box: Sequence[float]) -> bool:
+    """Tell whether a level edge, longer than the text, runs close above it, as in a table."""
+    left, top, right, bottom = box
+    height = bottom - top
+    grey = _grey(image, left, top - 1.2 * height, right + height / 2, top + height / 6)
+    if min(grey.shape) < 4:
+        return False
+    steps = grey[2:] - grey[:-2]
+    shares = [(sign * steps > RULE_CONTRAST).mean(axis=1).max() for sign in (1, -1)]
+    return bool(max(shares) > 0.93)
+
+
+def stretches(is_set: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Return the start and the end of each run of true values."""
+    return np.flatnonzero(np.diff(is_set, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _grey(image: Image.Image, *edges: float) -> NDArray[np.int16]:
+    left, top, right, bottom = np.clip(np.round(edges), 0, image.size * 2).astype(int).tolist()
+    part = image.crop((left, top, max(left, right), max(top, bottom)))
+    return np.asarray(part.convert("L"), np.int16)
