@@ -1,4 +1,10 @@
+import base64
+import io
+import os
+import pickle
+import re
 import shutil
+import wave
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -11,8 +17,10 @@ from markdown_it import MarkdownIt
 from PIL import Image, ImageDraw, ImageFont
 
 import vidsift
-from vidsift.documents.markdown import to_markdown
+from vidsift.documents.budget import picture_tokens, text_tokens
+from vidsift.video.about import Chapter
 from vidsift.words.cue import one_line
+from vidsift.words.printed.block import Block
 
 TITLES = "Solar power", "Wind turbines", "Grid storage"
 SAID = "The sun is free.", "Wind blows at night.", "Back to the sun.", "Batteries fill the gaps."
@@ -88,28 +96,164 @@ def test_without_the_extra_one_line_says_what_is_missing(cli, talk, monkeypatch)
     assert "[words]" in line
 
 
-@given(st.text("<>[]()!*_`~#&;$\\|-ab 1.:/\n", min_size=1) | st.just(HOSTILE))
-def test_words_stay_text_in_markdown(text):
-    line = f"a{one_line(text)}a"
-    page = vidsift.Page(0, (), text, (vidsift.Cue(0, 1, line),), b"")
-    tokens = MarkdownIt().enable("strikethrough").parse(to_markdown(line, [page], {}))
-    title, _, speech = (token.children for token in tokens if token.type == "inline")
-    assert [(each.type, each.content) for each in title] == [("text", line)]
-    assert (speech[-2].type, speech[-1].content) == ("strong_close", f" {line}")
+def parsed(markdown):
+    return MarkdownIt().enable(["strikethrough", "table"]).parse(markdown)
+
+
+def inline(markdown, kind):
+    return [c for token in parsed(markdown) for c in token.children or () if c.type == kind]
+
+
+@given(st.text("<>[]()!*_`~#&;$\\|-+=ab 1.:/\n", min_size=1) | st.just(HOSTILE))
+def test_words_stay_text_in_markdown(notes, text):
+    line = f"{one_line(text)}a".strip()
+    blocks = [Block(kind, ((line,),)) for kind in ("title", "prose", "list", "table")]
+    said = vidsift.Cue(0, 1, line, speaker=line)
+    page = vidsift.Page(0, (), text, (said,), b"", (*blocks, Block("code", ((text,),))))
+    tokens = parsed(replace(notes, pages=(page,)).to_markdown(video=""))
+    texts = [
+        [(each.type, each.content) for each in token.children if each.content]
+        for token in tokens
+        if token.type == "inline"
+    ]
+    expected = [[line], [f"0:00 {line}"], [line], [line], [line], ["0:00", f" {line}: {line}"]]
+    assert texts == [[("text", each) for each in row] for row in expected]
     assert [token.content for token in tokens if token.type == "fence"] == [f"{text}\n"]
 
 
-def test_markdown_is_saved_with_its_pictures_and_a_rerun_removes_only_its_own(cli, talk, tmp_path):
-    path = tmp_path / "my notes.md"
-    assert cli("notes", talk, "--no-text", "-o", path).status == 0
-    (mine := tmp_path / "my notes_pictures/mine.jpg").write_text("mine")
-    assert cli("notes", talk, "--no-text", "-k", 1, "-o", path).status == 0
-    inline = [
-        each for token in MarkdownIt().parse(path.read_text()) for each in token.children or ()
+def test_every_time_plays_the_video_from_where_the_notes_are(notes, talk, tmp_path):
+    notes.save(path := tmp_path / "a.md")
+    links = [each.attrs["href"].split("#t=") for each in inline(path.read_text(), "link_open")]
+    assert {(tmp_path / unquote(file)).resolve() for file, _ in links} == {talk.resolve()}
+    assert {int(time) for _, time in links} == {0, 1, 10, 11, 21, 30, 31}
+    online = replace(notes, source="https://www.youtube.com/watch?v=abc").to_markdown()
+    assert "[0:11](https://www.youtube.com/watch?v=abc&t=11s)" in online
+
+
+@pytest.fixture(scope="module")
+def long_notes(notes):
+    """Six pages of a minute each, of which the fourth has a chart."""
+    pages = [
+        vidsift.Page(
+            time=60 * n + 59,
+            spans=((60 * n, 60 * n + 60),),
+            text=f"Topic {n}",
+            paragraphs=tuple(
+                vidsift.Cue(60 * n + s, 60 * n + s + 9, f"Word{n}x{s} and so on. " * 3, "Ann")
+                for s in (1, 30)
+            ),
+            picture=notes.pages[0].jpeg,
+            blocks=(Block("title", ((f"Topic {n}",),)),),
+            unread=0.4 if n == 3 else 0.0,
+        )
+        for n in range(6)
     ]
-    (picture,) = (tmp_path / unquote(each.attrs["src"]) for each in inline if each.type == "image")
-    assert Image.open(picture).size == scenery.SIZE
-    assert set(mine.parent.iterdir()) == {mine, picture}
+    chapters = Chapter(0, "Basics"), Chapter(180, "Practice")
+    return replace(notes, pages=tuple(pages), chapters=chapters, language="de")
+
+
+def test_long_notes_open_with_contents_and_name_their_speakers(notes, long_notes):
+    markdown = long_notes.to_markdown(video="")
+    assert markdown.startswith("# Topic 0\n\n## Contents\n\n- 0:00 Basics\n  - 0:00 [Topic 0]")
+    assert "- 3:00 Practice\n  - 3:00 [Topic 3](#300-topic-3)" in markdown
+    assert "**3:01** Ann: Word3x1" in markdown
+    assert "Contents" not in notes.to_markdown()
+    assert notes.title == SAID[0]
+
+
+def test_a_pdf_has_bookmarks_links_and_the_language_of_the_talk(long_notes, tmp_path):
+    pytest.importorskip("typst")
+    from pypdf import PdfReader
+
+    pdf = PdfReader(io.BytesIO(long_notes.to_pdf(video=os.fsdecode(b"t\xff.mp4"))))
+    marks = [mark.title for mark in pdf.outline]
+    assert marks == ["Contents", *(f"{n}:00 Topic {n}" for n in range(6))]
+    assert (pdf.root_object["/Lang"], pdf.metadata.title) == ("de", "Topic 0")
+    links = [each["/A"]["/URI"] for each in pdf.pages[2].annotations]
+    assert links == [f"t%FF.mp4#t={time}" for time in (60, 61, 90)]
+    assert replace(long_notes, source=os.fsdecode(b"t\xff.mp4")).to_pdf().startswith(b"%PDF")
+
+
+def tokens_in(parts):
+    def size(part):
+        return Image.open(io.BytesIO(base64.b64decode(part["image_url"]["url"].split(",")[1]))).size
+
+    return sum(text_tokens(p["text"]) if "text" in p else picture_tokens(size(p)) for p in parts)
+
+
+@given(st.integers(90, 2500))
+def test_any_budget_is_kept_and_going_on_gives_every_word_once(long_notes, budget):
+    told, start = "", "0"
+    while start:
+        parts = long_notes.to_openai(max_tokens=budget, start=start)
+        assert tokens_in(parts) <= budget
+        told += "".join(part.get("text", "") for part in parts)
+        start = "".join(re.findall(r"start=([\d.]+)", parts[-1].get("text", "")))
+    assert all(told.count(f"{p.text}\n") == 1 for p in long_notes.pages)
+    assert all(told.count(each.text) == 1 for p in long_notes.pages for each in p.paragraphs)
+
+
+def test_a_budget_goes_to_the_words_and_then_to_the_chart(long_notes):
+    words = tokens_in([part for part in long_notes.to_openai() if "text" in part])
+    parts = long_notes.to_openai(max_tokens=words + 400)
+    (place,) = (number for number, part in enumerate(parts) if "image_url" in part)
+    assert "Topic 3" in parts[place + 1]["text"]
+    with pytest.raises(vidsift.VidsiftError, match="too small"):
+        long_notes.to_openai(max_tokens=25)
+
+
+def test_the_command_keeps_a_budget_and_says_how_to_go_on(cli, talk):
+    first = cli("notes", talk, "--no-text", "--max-tokens", 75).out
+    (start,) = re.findall(r"--start ([\d.]+)", first)
+    rest = cli("notes", talk, "--no-text", "--start", start).out
+    assert text_tokens(first) <= 75
+    assert [(first + rest).count(f"** {text}") for text in SAID] == [1] * 4
+
+
+@pytest.mark.slow
+def test_a_dialog_is_named_and_enlarged(tmp_path):
+    pytest.importorskip("rapidocr")
+    screen = scenery.page(*range(6)).resize((1920, 1080))
+    with_dialog = screen.copy()
+    with_dialog.paste(scenery.photo(1).resize((600, 400)), (1250, 620))
+    scenery.show(path := tmp_path / "screen.mp4", [screen, with_dialog], [2, 2])
+    notes = vidsift.notes(path, 2)
+    assert notes.pages[0].changed is None
+    assert notes.pages[1].changed == pytest.approx((0.65, 0.57, 0.96, 0.94), abs=0.05)
+    assert "changed at the bottom right" in notes.to_markdown()
+    assert sum("image_url" in part for part in notes.to_openai()) == 3
+
+
+def test_pictures_that_are_kept_on_the_disk_are_the_same(talk, notes, monkeypatch):
+    monkeypatch.setattr("vidsift.documents.pictures._SPOOLED_IN_MEMORY", 1)
+    spooled = pickle.loads(pickle.dumps(vidsift.notes(talk, text=False)))
+    assert [page.jpeg for page in spooled.pages] == [page.jpeg for page in notes.pages]
+
+
+def test_notes_have_the_scenes_of_select(talk, notes):
+    assert sorted(page.time for page in notes.pages) == list(vidsift.select(talk, "auto").times)
+
+
+def test_a_sound_file_in_a_folder_gets_notes_without_pictures(cli, talk, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    with wave.open(str(folder / "call.wav"), "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(2 * 8000 * 40))
+    shutil.copy(talk.with_suffix(".srt"), folder / "call.srt")
+    (record,) = cli("notes", folder, "-o", tmp_path / "out", "--json").records
+    markdown = Path(record["documents"][0]["path"]).read_text()
+    assert all(text in markdown for text in SAID)
+    assert not inline(markdown, "image")
+
+
+def test_the_pictures_of_edited_notes_outlast_a_rerun(cli, talk, tmp_path):
+    path, copy = tmp_path / "my notes.md", tmp_path / "edited.md"
+    assert cli("notes", talk, "--no-text", "-o", path).status == 0
+    copy.write_text(path.read_text() + "My remark")
+    assert cli("notes", talk, "--no-text", "-k", 1, "--max-side", 64, "-o", path).status == 0
+    for file, sizes in (copy, [scenery.SIZE] * 3), (path, [(64, 36)]):
+        links = [unquote(each.attrs["src"]) for each in inline(file.read_text(), "image")]
+        assert [Image.open(tmp_path / link).size for link in links] == sizes
 
 
 @pytest.mark.parametrize("name", ["a.md", "a.pdf"])
@@ -142,7 +286,7 @@ def test_a_pdf_has_a_page_for_each_scene_with_text_in_any_script(notes, tmp_path
         1,
     ]
     assert [bool(page.images) for page in pages] == [True] * 3
-    for speech in HOSTILE, "office Привет γειά 你好世界 こんにちは 안녕 नमन":
+    for speech in HOSTILE, "office Привет γειά Hướng":
         saying(notes, speech).save(tmp_path / "a.pdf")
         read = PdfReader(tmp_path / "a.pdf").pages[0].extract_text()
         assert "".join(speech.split()) in "".join(read.split())

@@ -14,6 +14,7 @@ from vidsift.cli.batch import INPUT_HELP, Batch, format_option, runner_options
 from vidsift.cli.help import OUTPUT, PICK, command, under
 from vidsift.cli.speech_options import speech_options, take_transcriber
 from vidsift.cli.terminal import printable
+from vidsift.documents import MODEL_SIDE
 from vidsift.documents.saving import SUFFIXES, check_destination
 from vidsift.errors import UsageError
 from vidsift.frames.candidate_count import parse_count
@@ -36,6 +37,12 @@ from vidsift.storage import is_stored_remotely
         ["pdf"], "In a folder, also save a PDF of each video, or all results as a table."
     ),
     click.option("--max-side", type=int, metavar="PIXELS", help="Shrink pictures to this size."),
+    click.option(
+        "--max-tokens",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Fit a model's budget: the words first, then the pictures that add the most.",
+    ),
 )
 @under(
     PICK,
@@ -48,12 +55,14 @@ from vidsift.storage import is_stored_remotely
 )
 @speech_options("--model")
 @runner_options
-def notes(no_text: bool, **asked: Any) -> int:
+def notes(no_text: bool, max_tokens: int | None, **asked: Any) -> int:
     """Turn a video into pages of pictures, printed text and speech."""
     file = _take_file(asked)
     batch = Batch.take(asked)
     wanted = options.take(asked, "k", "start", "end", "max_frames", "max_side")
     wanted["k"] = parse_count(wanted["k"])
+    if max_tokens and wanted["max_side"] is None:
+        wanted["max_side"] = MODEL_SIDE
     request = make_request(**wanted)
     wanted |= {"start": request.start, "end": request.end}
 
@@ -72,7 +81,7 @@ def notes(no_text: bool, **asked: Any) -> int:
         check_destination(file, batch.overwrite)
     save = partial(Notes.save, path=file, overwrite=batch.overwrite) if file else None
     taker = NoteTaker(take_transcriber(asked, recognise="if_installed"), text=not no_text)
-    task = NotesTask(taker, wanted, batch.folder, with_pdf, save)
+    task = NotesTask(taker, wanted, batch.folder, with_pdf, save, max_tokens)
     return batch.run(task, partial(_print, file))
 
 
@@ -90,7 +99,7 @@ def _take_file(asked: dict[str, Any]) -> Path | None:
 def _check_one_video(batch: Batch, file: Path) -> None:
     from vidsift.corpus.items import list_items
 
-    if (count := len(list_items(batch.inputs, batch.videos, batch.split))) > 1:
+    if (count := len(list_items(batch.inputs, batch.videos, batch.split, sound=True))) > 1:
         raise UsageError(f"{file} holds the notes of one video, not of {count}: use -o DIR")
 
 

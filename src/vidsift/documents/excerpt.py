@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 from PIL import Image
 
+from vidsift.documents import MODEL_SIDE
 from vidsift.documents.budget import picture_tokens, pictures_that_fit, text_tokens, words_that_fit
 from vidsift.documents.page import Page, Visit, visits
-from vidsift.documents.pictures import changed_part, region_name, size_of
+from vidsift.documents.pictures import part_of, region_name, size_of
 from vidsift.frames.selection import fit, shrunk
 from vidsift.times import format_time
 from vidsift.words.printed.block import text_of
@@ -31,7 +32,7 @@ def excerpt(
     max_tokens: float | None = None,
     *,
     start: float = 0.0,
-    max_side: int | None = 768,
+    max_side: int | None = MODEL_SIDE,
     max_pictures: int | None = None,
     max_text_bytes: int | None = None,
 ) -> Excerpt:
@@ -57,10 +58,10 @@ def excerpt(
         if not visit.is_return and visit.page.time in shown and (image := visit.page.image):
             parts.append(shrunk(image, max_side))
             # Small print in a dialog is lost when the whole screen is shrunk.
-            if spare > 0 and max_side and max(image.size) > 1.5 * max_side:
-                close_up = shrunk(changed_part(visit.page) or image, max_side)
-                needed = picture_tokens(close_up.size) + text_tokens(_CLOSE_UP)
-                if visit.page.changed and needed <= room:
+            changed = visit.page.changed
+            if changed and spare > 0 and max_side and max(image.size) > 1.5 * max_side:
+                close_up = shrunk(part_of(image, changed), max_side)
+                if (needed := picture_tokens(close_up.size) + text_tokens(_CLOSE_UP)) <= room:
                     parts += [_CLOSE_UP, close_up]
                     room, spare = room - needed, spare - 1
         if lines:

@@ -135,8 +135,16 @@ def visits(pages: Sequence[Page], start: float = 0.0) -> list[Visit]:
 def _new_blocks(page: Page, before: Page | None) -> tuple[Block, ...]:
     if page.text and not page.blocks:  # Text of unknown structure keeps its lines as they are.
         return (Block("code", (tuple(page.text.split("\n")),)),)
-    given = before.blocks if before and page.changed else ()
-    return tuple(block for block in page.blocks if block.kind == "title" or block not in given)
+    if not (before and page.changed):
+        return page.blocks
+    given = set(before.text.split("\n"))
+    blocks = []
+    for block in page.blocks:
+        if block.kind in ("prose", "list"):  # These make sense in part, unlike code or a table.
+            block = block._replace(items=tuple(i for i in block.items if not given.issuperset(i)))
+        if block.kind == "title" or not given.issuperset(block.lines):
+            blocks.append(block)
+    return tuple(blocks)
 
 
 def _beginning(text: str) -> str:

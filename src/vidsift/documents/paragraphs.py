@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -51,7 +52,9 @@ def _sentences(cues: Sequence[Cue]) -> Iterator[Cue]:
         first = following.text.partition(" ")[0]
         begins_anew = first.istitle() and first != "I" and first.lower() in lower_case
         is_pause = following.start - cue.end > SENTENCE_PAUSE
-        return ends_sentence(cue.text) or is_pause or (begins_anew and cue.text[-1:].isalnum())
+        if is_pause or following.speaker != cue.speaker:
+            return True
+        return ends_sentence(cue.text) or (begins_anew and cue.text[-1:].isalnum())
 
     run: list[Cue] = []
     for cue, following in zip(cues, [*cues[1:], None], strict=False):
@@ -75,8 +78,10 @@ def _split_at_pauses(cues: list[Cue], longest: float) -> Iterator[Cue]:
 
 def _continues(paragraph: Cue, sentence: Cue) -> bool:
     is_short = paragraph.end - paragraph.start < PARAGRAPH_LENGTH
-    return is_short and sentence.start - paragraph.end <= PARAGRAPH_PAUSE
+    is_same_voice = (paragraph.speaker, paragraph.language) == (sentence.speaker, sentence.language)
+    return is_short and is_same_voice and sentence.start - paragraph.end <= PARAGRAPH_PAUSE
 
 
 def _joined(cues: Sequence[Cue]) -> Cue:
-    return Cue(cues[0].start, max(cue.end for cue in cues), " ".join(cue.text for cue in cues))
+    text = " ".join(cue.text for cue in cues)
+    return replace(cues[0], end=max(cue.end for cue in cues), text=text)

@@ -2,44 +2,75 @@
 
 from __future__ import annotations
 
-import io
 import json
-import pkgutil
+import re
 import unicodedata
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from PIL import Image
-
+from vidsift.documents.contents import contents
+from vidsift.documents.markdown import Link
 from vidsift.documents.page import Page, Visit, visits
+from vidsift.documents.pictures import part_of, region_name, size_of
 from vidsift.errors import first_line, output_error, require_extra
+from vidsift.frames.selection import encode
 from vidsift.logs import log
 from vidsift.times import format_time
+from vidsift.video.about import Chapter
+from vidsift.words.printed.block import NUMBERED, Block, unwrapped
 
-_FONT_PACKAGES = ("fontpkg_", "noto_cjk_")  # Typst falls back on the system's fonts as well.
-_HAN_FORMS = {"ja": "JP", "ko": "KR"}  # One character is drawn differently in each language.
+# The first that the machine has is taken, and then any font with the letter. Typst brings the last.
+_FONTS = "Noto Sans", "Segoe UI", "Helvetica Neue", "DejaVu Sans", "Libertinus Serif"
+# One character is drawn differently in each of these languages.
+_HAN_FONTS = {
+    "ja": ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic"),
+    "ko": ("Noto Sans CJK KR", "Apple SD Gothic Neo", "Malgun Gothic"),
+    "zh": ("Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei"),
+}
+_SMALL_PRINT_WIDTH = 1280  # pixels; a wider screen cannot be read at the width of a sheet
 
 
 def check_installed() -> None:
     require_extra("words", "a PDF", "typst")
 
 
-def to_pdf(title: str, pages: Sequence[Page], language: str | None) -> bytes:
+def to_pdf(
+    title: str,
+    name: str,
+    pages: Sequence[Page],
+    chapters: Sequence[Chapter],
+    language: str | None,
+    link: Link,
+) -> bytes:
     check_installed()
-    fonts = ["Noto Sans", f"Noto Sans CJK {_HAN_FORMS.get(language or '', 'SC')}"]
-    notes = {"title": title, "fonts": fonts, "visits": [_described(each) for each in visits(pages)]}
-    parts = {_picture_name(page): page.jpeg for page in pages} | {
-        "notes.json": json.dumps(notes).encode(),
-        "notes.typ": Path(__file__).with_name("notes.typ").read_bytes(),
-    }
+    code = re.match(r"[a-z]{2,3}\b", (language or "").lower())
+    language = code[0] if code else "und"  # "undetermined"
     try:
         with TemporaryDirectory() as folder:
-            for name, data in parts.items():
-                Path(folder, name).write_bytes(data)
-            return _compile(Path(folder, "notes.typ"))
+            notes = {
+                "title": title,
+                "heading": _line(title),
+                "name": name,
+                "language": language,
+                "fonts": [*_FONTS, *_HAN_FONTS.get(language, _HAN_FONTS["zh"])],
+                "contents": [
+                    {
+                        "time": _time(entry.start, link),
+                        "title": entry.title,
+                        "depth": entry.depth,
+                        "label": entry.page and _label(entry.page),
+                    }
+                    for entry in contents(pages, chapters)
+                ],
+                "visits": [_visit(visit, link, Path(folder)) for visit in visits(pages)],
+            }
+            data = json.dumps(notes, ensure_ascii=False).encode(errors="replace")
+            Path(folder, "notes.json").write_bytes(data)
+            layout = Path(folder, "notes.typ")
+            layout.write_bytes(Path(__file__).with_name("notes.typ").read_bytes())
+            return _compile(layout)
     except (OSError, RuntimeError) as error:
         raise output_error("cannot make the PDF", error) from None
 
@@ -47,47 +78,76 @@ def to_pdf(title: str, pages: Sequence[Page], language: str | None) -> bytes:
 def _compile(layout: Path) -> bytes:
     import typst
 
-    fonts = typst.Fonts(font_paths=_font_folders())
+    fonts = typst.Fonts()
     try:
         # The archival standard refuses a character that no font has, which is how we learn of it.
         return bytes(typst.compile(layout, font_paths=fonts, pdf_standards="a-2u"))
     except typst.TypstError as error:
         pdf = bytes(typst.compile(layout, font_paths=fonts))
-        log.warning(f"the PDF shows some letters as boxes, so install a font: {first_line(error)}")
+        log.warning(
+            "the PDF shows some letters as boxes, so install a font for them, such as Noto "
+            f"(apt install fonts-noto-core fonts-noto-cjk): {first_line(error)}"
+        )
         return pdf
 
 
-def _described(visit: Visit) -> dict[str, Any]:
-    page, start = visit.page, format_time(visit.page.start, 0)
-    width, height = Image.open(io.BytesIO(page.jpeg)).size
-    return {
+def _visit(visit: Visit, link: Link, folder: Path) -> dict[str, Any]:
+    """Describe a visit for the layout, and write its pictures into the folder."""
+    page = visit.page
+    picture: dict[str, Any] = {"picture": None}
+    close_up = None
+    if page.picture:
+        size, description = size_of(page), f"The frame at {format_time(page.time, 0)}"
+        picture = _picture(folder / f"{page.time}.jpg", page.jpeg, size, description)
+        if page.changed and size[0] > _SMALL_PRINT_WIDTH and (image := page.image):
+            part = part_of(image, page.changed)
+            description = f"What changed {region_name(page.changed)}"
+            file = folder / f"{page.time}-part.jpg"
+            close_up = _picture(file, encode(part, "jpeg"), part.size, description)
+            close_up["width"] = min(1.0, 2 * part.width / size[0])
+    return picture | {
         "is_return": visit.is_return,
-        "heading": f"Back to the scene of {start}" if visit.is_return else start,
-        "picture": _picture_name(page),
-        "description": f"The frame at {format_time(page.time, 0)}",
-        "aspect": width / height,
-        "text": page.text,
+        "time": _time(page.start, link),
+        "title": page.title,
+        "label": _label(page),
+        "changed": page.changed,
+        "close_up": close_up,
+        "blocks": [_block(block) for block in visit.blocks if block.kind != "title"],
         "paragraphs": [
-            {
-                "time": format_time(each.start, 0),
-                "text": each.text,
-                "is_right_to_left": _is_right_to_left(each.text),
-            }
-            for each in visit.paragraphs
+            _line(said.text) | {"time": _time(said.start, link), "speaker": said.speaker}
+            for said in visit.paragraphs
         ],
     }
 
 
-def _picture_name(page: Page) -> str:
-    return f"{page.time}.jpg"
+def _picture(file: Path, jpeg: bytes, size: tuple[int, int], description: str) -> dict[str, Any]:
+    file.write_bytes(jpeg)
+    return {"picture": file.name, "description": description, "aspect": size[0] / size[1]}
 
 
-def _is_right_to_left(text: str) -> bool:
+def _block(block: Block) -> dict[str, Any]:
+    if block.kind == "code":
+        return {"kind": "code", "text": "\n".join(block.lines)}
+    if block.kind == "table":
+        return {"kind": "table", "rows": block.items}
+    if block.kind == "list":
+        points = [
+            _line(text) | {"depth": depth, "is_numbered": bool(NUMBERED.match(text))}
+            for depth, text in block.points
+        ]
+        return {"kind": "list", "items": points}
+    return {"kind": "prose", "items": [_line(unwrapped(item)) for item in block.items]}
+
+
+def _line(text: str) -> dict[str, Any]:
     directions = [unicodedata.bidirectional(character) for character in text]
-    return directions.count("R") + directions.count("AL") > directions.count("L")
+    is_right_to_left = directions.count("R") + directions.count("AL") > directions.count("L")
+    return {"text": text, "is_right_to_left": is_right_to_left}
 
 
-def _font_folders() -> list[str]:
-    names = (each.name for each in pkgutil.iter_modules() if each.name.startswith(_FONT_PACKAGES))
-    specs = filter(None, map(find_spec, names))
-    return [folder for spec in specs for folder in spec.submodule_search_locations or ()]
+def _time(seconds: float, link: Link) -> dict[str, str | None]:
+    return {"text": format_time(seconds, 0), "link": link(round(seconds)) if link else None}
+
+
+def _label(page: Page) -> str:
+    return f"page-{page.time}"

@@ -8,8 +8,6 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from vidsift.errors import OutputError, UsageError
@@ -17,7 +15,6 @@ from vidsift.system import write_atomically
 
 SUFFIXES = (".md", ".pdf")
 _SEAL = re.compile(rb"(?:<!-- |%)vidsift notes ([0-9a-f]{16})(?: -->)?\n")
-_PICTURE = re.compile(r"[\dhms.]+-([0-9a-f]{8})\.jpg")
 
 
 def check_destination(path: Path, overwrite: bool) -> None:
@@ -39,28 +36,20 @@ def save_pdf(path: Path, pdf: bytes) -> None:
     write_atomically(path, body + f"%vidsift notes {_hash(pdf)}\n".encode() + keyword + tail)
 
 
-def picture_path(path: Path, time_name: str, jpeg: bytes) -> str:
-    """Return where a picture of the Markdown file goes, relative to that file."""
-    return f"{_picture_folder(path).name}/{time_name}-{_hash(jpeg)[:8]}.jpg"
+def save_picture(path: Path, time_name: str, jpeg: bytes) -> str:
+    """Save a picture for the Markdown file, and return its path from there.
+
+    Earlier pictures stay, since a copy of the notes, anywhere, may link to them.
+    """
+    name = f"{path.stem}_pictures/{time_name}-{_hash(jpeg)[:8]}.jpg"
+    if not (path.parent / name).exists():
+        write_atomically(path.parent / name, jpeg)
+    return name
 
 
-def save_markdown(path: Path, markdown: str, pictures: Mapping[str, bytes]) -> None:
-    for name, jpeg in pictures.items():
-        if not (path.parent / name).exists():
-            write_atomically(path.parent / name, jpeg)
-    earlier = path.read_bytes() if path.exists() else b""
-    body = f"{markdown}\n".encode()
+def save_markdown(path: Path, markdown: str) -> None:
+    body = f"{markdown}\n".encode(errors="replace")
     write_atomically(path, body + f"<!-- vidsift notes {_hash(body)} -->\n".encode())
-    for file in _picture_folder(path).iterdir():
-        is_replaced = file.name.encode(errors="replace") in earlier and file.name not in markdown
-        if is_replaced and (named := _PICTURE.fullmatch(file.name)):
-            with suppress(OSError):
-                if _hash(file.read_bytes()).startswith(named[1]):
-                    file.unlink()
-
-
-def _picture_folder(path: Path) -> Path:
-    return path.with_name(f"{path.stem}_pictures")
 
 
 def _hash(data: bytes) -> str:

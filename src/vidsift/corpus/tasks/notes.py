@@ -13,7 +13,7 @@ from vidsift.corpus.task import VideoTask
 from vidsift.documents.note_taker import NoteTaker
 from vidsift.documents.results import Notes
 from vidsift.progress import Progress
-from vidsift.storage import Folder
+from vidsift.storage import Folder, is_stored_remotely
 from vidsift.times import time_in_name
 from vidsift.words.printed.reader import can_read_text
 
@@ -25,6 +25,11 @@ class NotesTask(VideoTask):
     folder: Folder | None
     with_pdf: bool = False
     save_as_file: Callable[[Notes], None] | None = None  # in place of the folder
+    max_tokens: int | None = None
+
+    @property
+    def takes_sound_files(self) -> bool:
+        return True
 
     @property
     def grows_with_length(self) -> bool:
@@ -36,6 +41,7 @@ class NotesTask(VideoTask):
             {"command": "notes", "text": self.taker.text}
             | self.taker.transcriber.settings
             | self.asked
+            | ({"max_tokens": self.max_tokens} if self.max_tokens else {})
         )
 
     @property
@@ -49,19 +55,24 @@ class NotesTask(VideoTask):
     def run(self, item: Item, progress: Progress | None) -> Done:
         asked: dict[str, Any] = self.asked | item.segment
         notes = self.taker.notes(item.video, **asked, progress=progress)
+        if self.max_tokens:
+            notes = notes.within(self.max_tokens)
         record: dict[str, Any] = notes.to_dict() | item.segment
         if self.save_as_file:
             self.save_as_file(notes)
         if self.folder is None:
             return Done(item.key, record)
         stem = stem_of(item.source)
-        pictures = {page.time: f"{stem}_{time_in_name(page.time)}.jpg" for page in notes.pages}
-        files = {pictures[page.time]: page.jpeg for page in notes.pages}
+        pictured = [page for page in notes.pages if page.picture]
+        pictures = {page.time: f"{stem}_{time_in_name(page.time)}.jpg" for page in pictured}
+        files = {pictures[page.time]: page.jpeg for page in pictured}
         for entry in record["pages"]:
-            entry["path"] = pictures[entry["time"]]
-        documents = {"md": notes.to_markdown(pictures).encode()}
+            entry["path"] = pictures.get(entry["time"])
+        subfolder = self.folder.path(stem)
+        video = None if is_stored_remotely(subfolder) else notes.video_from(subfolder)
+        documents = {"md": notes.to_markdown(pictures, video=video).encode(errors="replace")}
         if self.with_pdf:
-            documents["pdf"] = notes.to_pdf()
+            documents["pdf"] = notes.to_pdf(video=video)
         record["documents"] = [{"format": kind, "path": f"{stem}.{kind}"} for kind in documents]
         files |= {f"{stem}.{kind}": data for kind, data in documents.items()}
         return save_video(self.folder, item, record, files)
