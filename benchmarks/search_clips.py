@@ -23,7 +23,7 @@ from vidsift.frames.candidate_times import centres
 from vidsift.frames.embedder import Embedder
 from vidsift.frames.moments import MODEL_SIDE, Moment
 from vidsift.frames.query import Query
-from vidsift.retrieval.ranking import seen_hits
+from vidsift.retrieval.picture_hits import seen_hits
 from vidsift.retrieval.searching import Searcher
 from vidsift.spacing import spread
 from vidsift.video.pictures.picture import fit

@@ -1,8 +1,8 @@
 """How quick and how exact a large index is. Needs the search extra.
 
-search_index.py speed DIR         time whole searches of 100 made-up hours; DIR is filled once
+search_index.py speed DIR         time whole searches of 1,000 made-up videos; DIR is filled once
 search_index.py exactness NPZ...  approximate against exact search, on the embeddings that
-                                  `vidsift evaluate search -o` saves
+                                  `search_clips.py --save` saves
 """
 
 import argparse
@@ -10,6 +10,7 @@ import io
 import string
 import tempfile
 import time
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
@@ -18,8 +19,8 @@ import vidsift
 from vidsift.corpus.places import Place
 from vidsift.evaluation.intervals import Bootstrap
 from vidsift.frames.moments import Moment
-from vidsift.retrieval import moment_table
-from vidsift.retrieval.catalogue import Catalogue, CatalogueEntry
+from vidsift.retrieval import meaning, vector_table
+from vidsift.retrieval.catalogue import Catalogue, CatalogueEntry, SpeechSource
 from vidsift.retrieval.index import rows_for
 from vidsift.retrieval.moment_table import MomentTable, Stretch, ThumbnailTable
 from vidsift.retrieval.passage_table import PassageTable
@@ -28,7 +29,7 @@ from vidsift.retrieval.tables import Database
 from vidsift.storage import Folder
 from vidsift.words.cue import Cue
 
-WIDTH, TOPICS, VOCABULARY = 768, 2000, 20_000
+WIDTH, TOPICS, VOCABULARY, SECONDS = 768, 2000, 20_000, 360
 COMMON = [
     "the",
     "of",
@@ -54,10 +55,11 @@ COMMON = [
 ]
 
 
-def made_up_index(folder: str, hours: int = 100) -> vidsift.Index:
-    """Each video lasts an hour, with a frame and ten words every 4 s and a slide a minute."""
+def made_up_index(folder: str, hours: float = 100) -> vidsift.Index:
+    """Each video lasts six minutes, with a frame and ten words every 4 s and a slide a minute."""
+    videos = round(hours * 3600 / SECONDS)
     index, database = vidsift.Index(folder), Database(Folder(str(folder)))
-    if (present := len(index.list_videos())) >= hours:
+    if (present := len(index.list_videos())) >= videos:
         return index
     generator = np.random.default_rng(0)
     topics = generator.standard_normal((TOPICS, WIDTH), np.float32)
@@ -72,10 +74,19 @@ def made_up_index(folder: str, hours: int = 100) -> vidsift.Index:
             map(" ".join, generator.choice(vocabulary, (count, words), p=shares / shares.sum()))
         )
 
-    tables = [kind(database) for kind in (MomentTable, PassageTable, ThumbnailTable, Catalogue)]
+    def embedded(passage):
+        rows = generator.standard_normal((2 + len(passage.sentences), meaning.WIDTH))
+        rows += topics[generator.integers(TOPICS), : meaning.WIDTH]
+        rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+        return replace(passage, embeddings=rows.astype(np.float16))
+
+    entries, tables = (
+        [],
+        [kind(database) for kind in (MomentTable, PassageTable, ThumbnailTable, Catalogue)],
+    )
     moments, passages, thumbnails, catalogue = tables
-    stretches = [Stretch(start + 2.0, start, start + 4.0) for start in np.arange(0.0, 3600, 4)]
-    for number in range(present, hours):
+    stretches = [Stretch(start + 2.0, start, start + 4.0) for start in np.arange(0.0, SECONDS, 4)]
+    for number in range(present, videos):
         key, count = f"{number:032x}", len(stretches)
         rows = generator.standard_normal((count, WIDTH), np.float32)
         rows += topics[generator.integers(TOPICS, size=count)]
@@ -87,11 +98,15 @@ def made_up_index(folder: str, hours: int = 100) -> vidsift.Index:
         cues = [Cue(*s[1:], text) for s, text in zip(stretches, lines(count, 10), strict=True)]
         slides = [
             written_passage(start + 58, ((start, start + 60),), "\n".join(lines(8, 6)))
-            for start in np.arange(0.0, 3600, 60)
+            for start in np.arange(0.0, SECONDS, 60)
         ]
-        passages.add(key, [*spoken_passages(cues), *slides])
-        place = Place(f"{number}.mp4", f"/made-up/{number}.mp4")
-        catalogue.put([CatalogueEntry(key, (place,), 3600, key, (None, None), "", True, True)])
+        passages.add(key, list(map(embedded, [*spoken_passages(cues), *slides])))
+        place = Place(name := f"{lines(1, 3)[0]} {number}.mp4", f"/made-up/{name}")
+        entry = CatalogueEntry(
+            key, (place,), SECONDS, key, (None, None), SpeechSource(), True, True
+        )
+        entries.append(replace(entry, passages=meaning.METHOD))
+    catalogue.put(entries)
     for table in tables:
         table.tidy()
     return index
@@ -117,7 +132,7 @@ def speed(folder: str) -> None:
 def exactness(files: list[str]) -> None:
     stored = [np.load(file) for file in files]
     frames, queries = (np.concatenate([s[name] for s in stored]) for name in ("frames", "queries"))
-    moment_table.EXACT_ROWS = 256  # or so few frames would be searched exactly
+    vector_table.EXACT_ROWS = 256  # or so few frames would be searched exactly
     with tempfile.TemporaryDirectory() as folder:
         table = MomentTable(Database(Folder(folder)))
         table.add("0", [Moment(n, ((n, n + 1),), row) for n, row in enumerate(frames)])

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import vidsift
 from vidsift.evaluation.intervals import Bootstrap
-from vidsift.retrieval.phrases import words_in
+from vidsift.retrieval.terms import words_in
 
 SPOKEN_PHRASES, WORDS_A_PHRASE = 100, 4
 SLACK_SECONDS = 3

@@ -20,6 +20,7 @@ def _own_cache(tmp_path_factory):
         patch.setenv("VIDSIFT_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("SVT_LOG", "0")
         patch.setenv("VIDSIFT_SPEECH_MODEL", "base")  # The defaults take gigabytes and minutes.
+        patch.setenv("VIDSIFT_MEANING", "off")  # The tests of meaning turn it on.
         patch.setenv("no_proxy", "127.0.0.1")
         yield
 

@@ -26,7 +26,7 @@ def index(library, model, here, embedded):
 
 
 def places(index, colour):
-    return [hit.places for hit in index.search(colour) if not hit.is_weak]
+    return [hit.places for hit in index.search(colour, kinds="seen") if not hit.is_weak]
 
 
 def test_moves_swaps_and_copies_embed_nothing(index, embedded):

@@ -13,13 +13,15 @@ from small.colours import write_colour_model
 import vidsift
 from vidsift.frames.moments import Moment
 from vidsift.retrieval.catalogue import Catalogue
+from vidsift.retrieval.migrations import upgrade_tables
 from vidsift.retrieval.moment_table import MomentTable
+from vidsift.retrieval.passage_table import PassageTable
 from vidsift.retrieval.tables import Database
 from vidsift.storage import Folder, remote_path
 
 
 def best(cli, colour, index="index"):
-    hit = cli("search", colour, index, "--json").records[0]
+    hit = cli("search", colour, index, "--in", "seen", "--json").records[0]
     return None if hit["weak"] else hit["source"]
 
 
@@ -153,8 +155,8 @@ def test_searching_works_during_a_run_and_a_kill_keeps_what_is_done(cli, flags, 
 
 
 def test_a_large_table_is_searched_approximately_while_it_is_tidied(tmp_path, monkeypatch):
-    monkeypatch.setattr("vidsift.retrieval.moment_table.EXACT_ROWS", 1000)
-    monkeypatch.setattr("vidsift.retrieval.moment_table._PIECES", 2)
+    monkeypatch.setattr("vidsift.retrieval.vector_table.EXACT_ROWS", 1000)
+    monkeypatch.setattr("vidsift.retrieval.vector_table._PIECES", 2)
     vectors = np.random.default_rng(0).normal(size=(12, 200, 64)).astype(np.float32)
     vectors /= np.linalg.norm(vectors, axis=-1, keepdims=True)
     table, reader = (MomentTable(Database(Folder(str(tmp_path)))) for _ in range(2))
@@ -222,5 +224,5 @@ def test_the_upgrade_removes_a_secret_that_version_1_stored(tmp_path):
 
     catalogue = Catalogue(database := Database(Folder(str(tmp_path))))
     assert has_secret()
-    catalogue.upgrade()
+    upgrade_tables(database.folder, catalogue, MomentTable(database), PassageTable(database))
     assert (has_secret(), len(catalogue.entries()), len(MomentTable(database))) == (False, 21, 21)

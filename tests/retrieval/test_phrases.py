@@ -2,16 +2,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vidsift.retrieval.passages import cues_in, spoken_passages
-from vidsift.retrieval.phrases import Phrase, search_terms
-from vidsift.retrieval.ranking import word_hits
+from vidsift.retrieval.criteria import Criteria
+from vidsift.retrieval.passage_hits import passage_hits
+from vidsift.retrieval.passages import cues_in, spoken_passages, written_passage
+from vidsift.retrieval.phrases import Phrase
+from vidsift.retrieval.terms import search_terms
 from vidsift.words.cue import Cue
+
+
+def hits_in(passages, query):
+    return list(passage_hits(passages, Criteria.of(query, "said,written", None)))
 
 
 def marked(query, text):
     """Return what is highlighted by a match that is not weak."""
-    match = Phrase(query).match(text)
-    return match and match.score >= 0.5 and [text[start:end] for start, end in match.highlights]
+    hits = hits_in([written_passage(0, ((0, 1),), text)], query)
+    if hits and not hits[0].is_weak:
+        return [text[start:end] for start, end in Phrase(query).match(text).highlights]
+    return None
 
 
 @pytest.mark.parametrize(
@@ -30,6 +38,18 @@ def marked(query, text):
         ("ニューラル", "これはニューラルネットです", ["ニューラル"]),
         ("สวัสดี", "พูดว่าสวัสดีครับ", ["สวัสดี"]),
         ("किताब", "यह मेरी किताब है", ["किताब"]),
+        ("run", "We kept running", ["running"]),
+        ("книга", "две книги", ["книги"]),
+        ("C++", "C, C# or C++?", ["C++"]),
+        ("c#", "C, C++ or C#", ["C#"]),
+        ("user name", "call getUserName()", ["UserName"]),
+        ("getusername", "call getUserName()", ["getUserName"]),
+        ("parseHTTPRequest", "parse_http_request", ["parse", "http", "request"]),
+        ("机器学习", "談談機器學習", ["機器學習"]),
+        ("機器學習", "谈谈机器学习", ["机器学习"]),
+        ('"Shell"', "a shell", ["shell"]),
+        ('"javascript"', "in JavaScript", ["JavaScript"]),
+        ('"c"', "C++, C# and C", ["C"]),
         ('"ls -l"', "type ls -l now", ["ls -l"]),
         ('"linux kernel"', "The Linux\nkernel.", ["Linux\nkernel"]),
         ("“it's here”", "So it\u2019s here", ["it\u2019s here"]),
@@ -38,7 +58,7 @@ def marked(query, text):
 )
 def test_a_match_forgives_and_says_where(query, text, expected):
     assert marked(query, text) == expected
-    phrase, terms = Phrase(query), set(search_terms(text).split())
+    phrase, terms = Phrase(query), set(search_terms(text))
     assert set(phrase.required_terms) <= terms
     assert set(phrase.terms) & terms
 
@@ -54,7 +74,9 @@ def test_a_match_forgives_and_says_where(query, text, expected):
         ('"linux kernel"', "the kernel of Linux"),
         ('"linux kernel"', "Linux kernels"),
         ('"cafe"', "café"),
-        ('"Shell"', "a shell"),
+        ('"user"', "getUserName"),
+        ('"C"', "in C++"),
+        ("C++", "in C or C#"),
         ('"C++"', "in C"),
         ('kernel "uname -a"', "the kernel has a uname"),
         ("?!", "?!"),
@@ -64,15 +86,25 @@ def test_other_words_do_not_match(query, text):
     assert not marked(query, text)
 
 
-def test_a_name_from_code_counts_for_more_than_a_common_word():
-    text = "A butterfly raised ActiveRecord::NoDatabaseError"
-    common, rare = (Phrase(word).match(text).score for word in ("butterfly", "NoDatabaseError"))
-    assert (0.5 < common < 0.6, rare > 0.85) == (True, True)
+def test_a_cue_is_stemmed_in_its_own_language():
+    passages = [*spoken_passages([Cue(0, 1, "Zwei Häuser", language="de")])]
+    assert [hit.is_weak for hit in hits_in(passages, "Haus")] == [False]
+
+
+def test_a_speaker_is_found_by_name_and_cuts_no_phrase():
+    turns = ("Ada", "The engine"), ("Ada", "weaves patterns."), ("Charles", "Quite so.")
+    cues = [Cue(n, n + 1, text, speaker) for n, (speaker, text) in enumerate(turns)]
+    passages = list(spoken_passages(cues))
+    assert [(h.time, h.words) for h in hits_in(passages, "charles")] == [(2, "Charles: Quite so.")]
+    assert hits_in(passages, '"engine weaves"')[0].words == "Ada: The engine weaves patterns."
+    assert [Cue(*each) for each in cues_in(passages)] == cues
 
 
 def test_a_closer_match_scores_higher():
     texts = "Neural networks", "now on to neural networks", "neural netwerks", "networks are neural"
-    scores = [Phrase("neural networks").match(text).score for text in texts]
+    scores = [
+        hits_in([written_passage(0, ((0, 1),), t)], "neural networks")[0].score for t in texts
+    ]
     assert scores == sorted(set(scores), reverse=True)
 
 
@@ -80,7 +112,7 @@ def test_a_closer_match_scores_higher():
 def test_any_text_gives_highlights_in_order_and_inside_it(query, text):
     if match := Phrase(query).match(text := f"{text} {query}"):
         edges = [edge for span in match.highlights for edge in span]
-        assert (edges, 0 < match.score <= 1) == (sorted(edges), True)
+        assert (edges, 0 <= match.fit <= 1) == (sorted(edges), True)
         assert 0 <= edges[0] < edges[-1] <= len(text)
 
 
@@ -91,7 +123,7 @@ def test_a_phrase_is_found_once_wherever_the_cues_cut_it(lengths, data):
     cues = [Cue(2 * n, 2 * n + 2, text) for n, text in enumerate(texts)]
     passages, at = list(spoken_passages(cues)), data.draw(st.integers(0, len(cues) - 2))
     query = f"{texts[at][-4:]} {texts[at + 1][:4]}"
-    (hit,) = word_hits(passages, Phrase(f'"{query}"'))
+    (hit,) = hits_in(passages, f'"{query}"')
     assert (hit.start, hit.end, hit.words) == (2 * at, 2 * at + 4, " ".join(texts[at : at + 2]))
     assert " ".join(hit.words[start:end] for start, end in hit.highlights) == query
-    assert [text for *_, text in cues_in(passages)] == texts
+    assert [text for _, _, text, _ in cues_in(passages)] == texts

@@ -16,7 +16,7 @@ from small.colours import write_colour_model
 import vidsift
 from vidsift.frames.moments import Moment
 from vidsift.retrieval.pruned import PrunedEmbedder
-from vidsift.retrieval.ranking import seen_hits
+from vidsift.retrieval.picture_hits import seen_hits
 
 
 @pytest.fixture(autouse=True)
@@ -135,6 +135,13 @@ def test_the_command_passes_over_a_bad_file_and_warns_of_a_weak_match(cli, flags
     absent = cli("search", "a giraffe", story, *flags)
     assert (absent.status, absent.out.count("weak")) == (0, 3)
     assert "nothing matches well" in absent.err
+
+
+def test_an_unrelated_picture_is_weak(cli, flags, story, tmp_path):
+    picture("yellow").save(tmp_path / "example.png")
+    result = cli("search", "--image", tmp_path / "example.png", story, "--json", *flags)
+    assert [record["weak"] for record in result.records] == [True] * 3
+    assert "nothing matches well" in result.err
 
 
 def test_a_picture_finds_its_like(cli, flags, story, tmp_path):

@@ -3,12 +3,14 @@
 import os
 import shutil
 import wave
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
+import av
 import pytest
 import stamped
-from coloured import film
+from coloured import colour_of, film
 from PIL import Image, ImageDraw
 
 import vidsift
@@ -39,8 +41,8 @@ def test_what_is_said_and_seen_comes_in_one_list(search):
     assert (hit.match, hit.start, hit.end, hit.is_weak) == ("said", 1, 3, False)
     assert hit.words == "The red one is the adjusted R squared."
     assert hit.image().size == (96, 64)
-    assert [each.match for each in search("red")[:2]] == ["seen", "said"]
-    assert [each.match for each in search("red", kinds="said,written")] == ["said"]
+    assert {each.why for each in search("red")[:2]} == {("words",), ("name", "picture")}
+    assert [each.why for each in search("red", kinds="said")] == [("words",)]
     assert {each.match for each in search("adjusted R squared", kinds=["seen"])} == {"seen"}
     assert [search(text) for text in ('"adjusted squared"', '"red\') OR 1=1 --"')] == [[], []]
     assert [search(text)[0].time for text in ('"r squared"', "网络")] == [2, 3]
@@ -60,7 +62,53 @@ def test_a_rerun_adds_new_subtitles_and_embeds_nothing(cli, flags, library, here
         assert "is for one video" in cli(*call, "--subtitles", "videos/red.srt").err
     index = vidsift.Index("index")
     (red,) = (video.id for video in index.list_videos() if "red" in video.name)
-    assert index.cues(red) == [(0, 1, "I am a lazy dog")]
+    assert index.cues(red) == [(0, 1, "I am a lazy dog", None)]
+
+
+def test_an_exact_phrase_comes_before_a_clear_picture(library, model):
+    subtitle(library / "green.srt", "Hello.", "It turns blue.")
+    said, seen = vidsift.search(
+        "blue", ["videos/green.mp4", (library / "blue.mp4").read_bytes()], 2, **model
+    )
+    assert (said.match, seen.match, seen.is_weak) == ("said", "seen", False)
+
+
+def test_a_name_a_title_and_a_chapter_are_found(library, model, here):
+    plain, named = (
+        film(library.parent / "a.mp4", "red", 4, "blue", 4),
+        library / "Week_7 Optics.mkv",
+    )
+    with av.open(plain) as source, av.open(named, "w") as target:
+        target.metadata["title"] = "Lenses and mirrors"
+        stream = target.add_stream_from_template(source.streams.video[0])
+        edges = (0, 4, "Welcome"), (4, 8, "Total internal reflection")
+        target.set_chapters(
+            [
+                {
+                    "id": a + 1,
+                    "start": a,
+                    "end": b,
+                    "time_base": Fraction(1),
+                    "metadata": {"title": t},
+                }
+                for a, b, t in edges
+            ]
+        )
+        for packet in filter(lambda packet: packet.size, source.demux()):
+            packet.stream = stream
+            target.mux(packet)
+    (index := vidsift.Index("index", **model)).add("videos")
+    for search in index.search, partial(vidsift.search, video=named, **model):
+        hits = [search(text)[0] for text in ("week 7", "mirrors", "internal reflection")]
+        assert [(hit.why[0], hit.start, hit.end) for hit in hits] == [
+            ("name", 0, 8),
+            ("title", 0, 8),
+            ("chapter", pytest.approx(4, abs=0.01), 8),
+        ]
+        assert colour_of(hits[2].image()) == "blue"
+    named.rename(library / "Week_8.mkv")
+    index.add("videos")
+    assert [len(index.search(text, kinds="written")) for text in ("optics", "week 8")] == [0, 1]
 
 
 def holders_of(word, *folders):

@@ -15,7 +15,7 @@ from vidsift.cli.batch import INPUT_HELP, Batch, input_options, runner_options
 from vidsift.cli.help import MANY, command, under
 from vidsift.cli.search import keep_option, model_options, word_options
 from vidsift.cli.speech_options import take_transcriber
-from vidsift.cli.terminal import printable, tell
+from vidsift.cli.terminal import ProgressBar, printable, tell
 from vidsift.errors import UsageError
 from vidsift.models.runtimes import AUTO, TORCH
 from vidsift.times import format_time
@@ -65,7 +65,10 @@ def index(prune: bool, remove: bool, hear_again: bool, kinds: str | None, **aske
 
     @contextmanager
     def opener(folder: Folder, _: object, **more: Any) -> Iterator[Store]:
-        with open_index(folder, task, prunes=prune, **more) as store:
+        with (
+            open_index(folder, task, prunes=prune, **more) as store,
+            ProgressBar("adding meaning") as store.on_refresh,
+        ):
             if lacks_extra(task.kinds):
                 tell(f"note: {NEEDS_WORDS_EXTRA}")
             try:

@@ -52,7 +52,7 @@ keep_option = under(
         "--keep",
         type=float,
         metavar="R",
-        help="The share of a frame's tokens that SigLIP sees.  [default: the index's, or by model]",
+        help="The share of a frame's tokens that SigLIP sees.  [default: the index's, or 1]",
     ),
 )
 
@@ -116,7 +116,7 @@ def search(
 
     from vidsift.frames.query import read_query
     from vidsift.report.hits import PAGE, hit_folder
-    from vidsift.retrieval.hits import MAX_TOP, WEAK_WARNING, read_kinds
+    from vidsift.retrieval.hits import MAX_TOP, WEAK_WARNING, nothing_matches_well, read_kinds
     from vidsift.system import whole_number
 
     wanted, top = read_query(text, image), whole_number("--top", top, MAX_TOP)
@@ -133,9 +133,9 @@ def search(
                 inputs, loading, wanted, kinds, top, as_json, held, asked
             )
         records = folder.save(hits) if folder and hits else [hit.to_dict() for hit in hits]
-    _print(records, as_json)
-    if hits and hits[0].is_weak:
+    if hits and nothing_matches_well(hits):
         tell(f"warning: {WEAK_WARNING}")
+    _print(records, as_json)
     if folder and hits:
         for problem in dict.fromkeys(folder.problems):
             tell(f"error: {problem}")
@@ -188,6 +188,7 @@ def _search_index(
 ) -> list[Hit]:
     from vidsift.retrieval.hits import read_kinds
     from vidsift.retrieval.index import Index
+    from vidsift.retrieval.meaning import is_wanted
 
     index = Index(folder, **loading)
     hits = index.search(wanted, top, kinds=kinds, only=only)
@@ -195,6 +196,9 @@ def _search_index(
     if wants_words and (count := index.count_without_words()):
         lacking = f"the words of {count} video{'s' * (count > 1)} are not all in the index"
         tell(f"note: {lacking}: `vidsift index` adds them, with the words extra")
+    if wants_words and is_wanted() and (count := index.count_without_meaning()):
+        lacking = f"{count} video{'s' * (count > 1)} cannot be searched by meaning yet"
+        tell(f"note: {lacking}: the next `vidsift index` adds that from the stored words")
     if not hits:
         tell(f"warning: nothing was found{f' in a video named {only}' if only else ''}")
     return hits
@@ -213,8 +217,8 @@ def _search_inputs(
     """Return the best hits, and how many videos failed."""
     from vidsift.corpus.items import list_items
     from vidsift.retrieval.contents import NEEDS_WORDS_EXTRA, lacks_extra
-    from vidsift.retrieval.hits import best_of
-    from vidsift.retrieval.ranking import Criteria
+    from vidsift.retrieval.criteria import Criteria
+    from vidsift.retrieval.ranking import ranked, shortlist
     from vidsift.retrieval.searching import Searcher, search_items
 
     start, end = parse_stretch(asked["start"], asked["end"])
@@ -233,12 +237,12 @@ def _search_inputs(
                 failures += 1
                 _report(item, found, as_json)
                 continue
-            hits = best_of([*hits, *found.hits], top)
+            hits = shortlist([*hits, *found.hits], top)
             for warning in found.warnings:
                 tell(f"warning: {item.source}: {warning}")
     if not hits and not failures:
         tell("warning: nothing was found")
-    return hits, failures
+    return ranked(hits, top), failures
 
 
 def _report(item: Item, error: VideoError, as_json: bool) -> None:
@@ -254,12 +258,13 @@ def _print(records: list[dict[str, Any]], as_json: bool) -> None:
         for record in records:
             click.echo(json.dumps(record))
     elif records:
-        rows = [["score", "time", "start", "end", "video", "match", ""]]
+        rows = [["score", "time", "start", "end", "video", "match", "by", ""]]
         for record in records:
             times = [format_time(record[name]) for name in ("time", "start", "end")]
             notes = [f"({name})" for name in ("weak", "stale", "away") if record[name]]
             notes += [f"(also at {place})" for place in record["places"][1:]]
-            rest = record["source"], record["match"], " ".join([_excerpt(record), *notes]).strip()
+            why, words = ", ".join(record["why"]), " ".join([_excerpt(record), *notes]).strip()
+            rest = record["source"], record["match"], why, words
             rows.append([f"{record['score']:.3f}", *times, *rest])
         print_table(rows, right=range(4))
 
@@ -269,7 +274,8 @@ def _excerpt(record: dict[str, Any]) -> str:
     words: str = record["words"]
     if len(words) <= _SHOWN_CHARACTERS:
         return words
-    lead = min(record["highlights"][0][0] - _SHOWN_CHARACTERS // 4, len(words) - _SHOWN_CHARACTERS)
+    first = record["highlights"][0][0] if record["why"][0] == "words" else 0
+    lead = min(first - _SHOWN_CHARACTERS // 4, len(words) - _SHOWN_CHARACTERS)
     start = max(0, lead)
     end = start + _SHOWN_CHARACTERS
     return "…" * (start > 0) + words[start:end].strip() + "…" * (end < len(words))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -22,14 +21,7 @@ Example: TypeAlias = Image.Image | str | os.PathLike[str]
 
 MAX_CHARACTERS = 2000  # The model reads only the first 64 tokens.
 
-WEAK = 0.5  # A hit with a lower score is probably wrong.
-
-# The fit at which a text of one word is weak, and what is added for a longer one, which fits the
-# right frame better. In 90 joined training clips, 4% of their own captions are then weak.
-_WEAK_FIT, _PER_LOG_OF_WORDS, _MOST_WORDS = 0.36, 0.04, 10
 _USUAL_EVEN_ODDS = 0.15  # for weights that were not trained to give a probability
-_SLOPE = 1.2
-_BEST_SCORE = 0.9  # A picture is never as sure as several words that match.
 _SLIDE_SHARE = 0.8
 _SLIDE_SENTENCES = (
     "a slide about something",
@@ -87,18 +79,12 @@ class Query:
     def _toward_slides(self) -> NDArray[np.float32]:
         return toward(self.embedder, _SLIDE_SENTENCES)
 
-    def score(self, fit: float) -> float:
-        """Put a frame's fit to a text on the scale from 0 to 1 that all kinds of match share.
-
-        Models differ in their cosines, so the unit is the one at which a model gives even odds.
-        """
+    @property
+    def unit(self) -> float:
+        """Models differ in their cosines, so fits are compared by the one that gives even odds."""
         model = self.embedder.model
         even_odds = -model.logit_bias / model.logit_scale
-        unit = even_odds if even_odds > 0 else _USUAL_EVEN_ODDS
-        words = min(len(str(self.wanted).split()), _MOST_WORDS)
-        lead = _SLOPE * (fit / unit - _WEAK_FIT - _PER_LOG_OF_WORDS * math.log(max(1, words)))
-        room = _BEST_SCORE - WEAK if lead > 0 else WEAK
-        return WEAK + room * math.tanh(lead / room)
+        return even_odds if even_odds > 0 else _USUAL_EVEN_ODDS
 
     def probability(self, frame: NDArray[np.floating]) -> float | None:
         """The model was trained to give one for a text, and not for two pictures."""

@@ -8,21 +8,20 @@ from dataclasses import replace
 import numpy as np
 
 from vidsift.frames.frame import Frame
-from vidsift.frames.query import Query
 from vidsift.frames.request import Request
 from vidsift.frames.selection import Selection
 from vidsift.frames.selector import Selector
 from vidsift.progress import Progress
 from vidsift.retrieval.contents import Contents
+from vidsift.retrieval.criteria import Criteria
 from vidsift.retrieval.hits import Hit, Kind
 from vidsift.retrieval.passages import Passage, cues_in
-from vidsift.retrieval.phrases import Phrase
-from vidsift.retrieval.ranking import Criteria, ranked_hits
+from vidsift.retrieval.picture_hits import picture_evidence
+from vidsift.retrieval.ranking import candidates, ranked
 from vidsift.retrieval.searching import Searcher
 from vidsift.video.reader import Video
 from vidsift.video.sources.source import VideoInput
 
-_LEAST_FIT = 0.3  # Much of a question is not its subject, so fewer of its words need to match.
 _LEAST_LEAD = 0.03  # in fit, of a frame that stands out over the video's usual one
 _LEAST_SECONDS_APART = 1.0
 _SPEECH_SECONDS = 20.0  # on either side of a frame
@@ -44,8 +43,7 @@ def evidence_for(
     A question about the whole video points to none.
     """
     contents = searcher.contents(video, kinds, (request.start, request.end), progress)
-    query = Query(searcher.embedder, question) if "seen" in kinds else None
-    criteria = Criteria(query, Phrase(question, _LEAST_FIT), kinds)
+    criteria = Criteria.of(question, kinds, searcher.embedder)
     times = [hit.time for hit in pointed_to(criteria, contents, request.most_frames)]
     with Video(video) as opened:
         all_over = Selector().select_from(opened, request)
@@ -62,11 +60,14 @@ def evidence_for(
 
 def pointed_to(criteria: Criteria, contents: Contents, most: int) -> list[Hit]:
     """Return the hits that stand out from the rest of the video. Weak ones get half the frames."""
-    hits = ranked_hits(criteria, contents.moments, contents.passages, 2 * most)
+    passages = [each for each in contents.passages if each.origin != "title"]  # It has no time.
+    hits = ranked(candidates(criteria, contents.moments, passages, 2 * most), 2 * most)
+    # Some passage is always the nearest in meaning.
+    hits = [hit for hit in hits if not (hit.is_weak and hit.why == ("meaning",))]
     if criteria.query and contents.moments:
         fits = criteria.query.fits(np.stack([moment.embedding for moment in contents.moments]))
         usual = float(np.quantile(fits, 0.4, method="lower"))
-        least = criteria.query.score(usual + _LEAST_LEAD)
+        least = picture_evidence(criteria.query, usual + _LEAST_LEAD).score
         hits = [hit for hit in hits if hit.match != "seen" or hit.score >= least]
     chosen: list[Hit] = []
     for hit in hits:
@@ -80,7 +81,8 @@ def _words_at(times: Sequence[float], passages: Sequence[Passage]) -> list[str]:
     """A cue goes to the nearest frame, and a frame with too much speech keeps the nearest cues."""
     budget = min(_MOST_CHARACTERS, _ALL_CHARACTERS // (2 * len(times)))
     near: list[list[tuple[float, float, str]]] = [[] for _ in times]
-    for start, end, text in cues_in(passages):
+    for start, end, said, speaker in cues_in(passages):
+        text = f"{speaker}: {said}" if speaker else said
         away, number = min((max(start - t, t - end, 0), n) for n, t in enumerate(times))
         if away <= _SPEECH_SECONDS:
             near[number].append((away, start, text))
@@ -90,7 +92,7 @@ def _words_at(times: Sequence[float], passages: Sequence[Passage]) -> list[str]:
         for _, start, text in sorted(cues):
             if sum(len(each) for _, each in kept) < budget:
                 kept.append((start, text[:budget]))
-        pages = (each for each in passages if each.kind == "written")
+        pages = (each for each in passages if each.origin == "written")
         shown = (p.text for p in pages if any(start <= time < end for start, end in p.spans))
         parts = {"Written": next(shown, "")[:budget], "Said": " ".join(t for _, t in sorted(kept))}
         words.append("\n".join(f"{name}: {text}" for name, text in parts.items() if text))

@@ -60,6 +60,7 @@ class CatalogueEntry:
     has_thumbnails: bool = False
     has_picture: bool = True
     content_id: str = ""  # of its whole file, under which the cache has its record
+    passages: str = ""  # how they are embedded; empty if they are to be written anew
 
     @property
     def has_speech(self) -> bool:
@@ -136,15 +137,14 @@ class Catalogue(Table):
             state = table.name, table.version, table.list_versions()[-1]["timestamp"]
             last_state, entries = self._last_read
             if state != last_state:
-                stored = _stored if table.name == self.name else migrations.entries_of_version_1
+                is_own = table.name == self.name
+                stored = _stored if is_own else migrations.entries_without_catalogue
                 found = map(_entry_of, stored(table))
                 self._last_read = state, (entries := {entry.id: entry for entry in found})
             return entries
 
         entries = self.read(read, None)
-        if entries is None and migrations.is_version_1(self._moments):
-            entries = self._moments.read(read, None)
-        return entries or {}
+        return (self._moments.read(read, None) if entries is None else entries) or {}
 
     def put(self, entries: Collection[CatalogueEntry]) -> None:
         """Add or replace entries, in one commit."""
@@ -161,14 +161,6 @@ class Catalogue(Table):
             else:
                 merge = table.merge_insert("video").when_matched_update_all()
                 merge.when_not_matched_insert_all().execute(rows)
-
-    def upgrade(self) -> None:
-        """Give an index of version 1 its catalogue. A kill here loses nothing."""
-        if migrations.is_version_1(self._moments):
-            self.put(entries := list(self.entries().values()))
-            self._database.folder.sync_tree(self.files())
-            sources = {entry.id: entry.places[0].source for entry in entries}
-            migrations.drop_places_of_version_1(self._moments, sources)
 
 
 def _stored(table: Any) -> list[dict[str, Any]]:

@@ -16,8 +16,11 @@ from vidsift.models.runtimes import ONNX
 from vidsift.progress import Progress, Steps
 from vidsift.record.frame_parts import THUMBNAIL, embedding_part, text_part
 from vidsift.record.record import Record
+from vidsift.retrieval import meaning
 from vidsift.retrieval.hits import Kind
-from vidsift.retrieval.passages import Passage, spoken_passages, written_passage
+from vidsift.retrieval.passages import Passage, spoken_passages, titles_in, written_passage
+from vidsift.video.about import about
+from vidsift.video.span import Span
 from vidsift.words.printed.reader import can_read_text
 from vidsift.words.printed.views import searchable_lines, title_of
 from vidsift.words.transcriber import Transcriber
@@ -26,7 +29,8 @@ NEEDS_WORDS_EXTRA = (
     f"printed text, and speech without subtitles, are left out: {install_hint('words')}"
 )
 
-_PICTURE_BYTES, _READING_BYTES = 700_000_000, 300_000_000  # in a worker
+# In a worker.
+_PICTURE_BYTES, _READING_BYTES, _MEANING_BYTES = 700_000_000, 300_000_000, 350_000_000
 
 
 class TitledScene(NamedTuple):
@@ -43,6 +47,7 @@ class Contents:
 
     content_id: str
     duration: float
+    span: Span  # that was searched
     has_picture: bool
     scenes: list[TitledScene] = field(default_factory=list)
     moments: list[Moment] = field(default_factory=list)
@@ -50,6 +55,7 @@ class Contents:
     thumbnails: dict[float, bytes] = field(default_factory=dict, repr=False)
     done: set[Kind] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
+    has_meaning: bool = False  # its passages are embedded
 
 
 @dataclass(frozen=True)
@@ -67,8 +73,8 @@ class Extractor:
         *,
         thumbnails: bool = False,
     ) -> Contents:
-        recording, kinds = record.recording, possible(kinds)
-        contents = Contents(recording.content_id, record.duration, recording.has_video)
+        recording, has_words, kinds = record.recording, bool(set(kinds) - {"seen"}), possible(kinds)
+        contents = Contents(recording.content_id, record.duration, record.span, recording.has_video)
         looks = bool(kinds - {"said"}) and recording.has_video
         steps = Steps(progress, record.span.length, 2 * looks + ("said" in kinds))
         if looks:
@@ -77,6 +83,11 @@ class Extractor:
             contents.done |= kinds - {"said"}
         if "said" in kinds:
             self._listen(record, steps.next(), contents)
+        if has_words:
+            contents.passages += titles_in(about(recording), record.span)
+        embedded = meaning.embedded(contents.passages, record.parts, stored_only=record.stored_only)
+        if embedded is not None:
+            contents.passages, contents.has_meaning = embedded, True
         steps.finish()
         contents.warnings = list(dict.fromkeys([*record.warnings, *contents.warnings]))
         return contents
@@ -86,7 +97,8 @@ class Extractor:
         listening = self.transcriber.worker_memory if "said" in kinds and has_words_extra() else 0
         if (self.embedder.name, self.embedder.runtime) != (SIGLIP_BASE, ONNX) or listening is None:
             return None
-        return _PICTURE_BYTES + _READING_BYTES * ("written" in possible(kinds)) + listening
+        reading = _READING_BYTES * ("written" in possible(kinds))
+        return _PICTURE_BYTES + reading + listening + _MEANING_BYTES * (set(kinds) != {"seen"})
 
     def _look(
         self, record: Record, kinds: set[Kind], steps: Steps, contents: Contents, thumbnails: bool

@@ -12,6 +12,7 @@ from vidsift.corpus.keys import hashed
 from vidsift.corpus.places import Place
 from vidsift.corpus.stamps import UNKNOWN_URL
 from vidsift.retrieval.catalogue import CatalogueEntry, content_of
+from vidsift.retrieval.migrations import UnreadVideos
 from vidsift.storage import Folder
 from vidsift.video.sources.source import is_remote
 
@@ -25,13 +26,11 @@ class Follower:
         self.inputs: dict[str, list[Item]] = defaultdict(list)  # likewise
         self._by_content = {each.content: each.id for each in entries.values() if each.content}
         self._by_path: dict[str, list[str]] = defaultdict(list)
-        self._by_stamp: dict[str, list[str]] = defaultdict(list)  # those without a content
+        self._unread = UnreadVideos(self.entries, index)
         for entry in entries.values():
             for place in entry.places:
                 for path in place.paths(index):
                     self._by_path[path].append(entry.id)
-                if place.absolute and not entry.content:
-                    self._by_stamp[place.stamp].append(entry.id)
 
     def recognise(self, items: Sequence[Item], stored_keys: Sequence[str]) -> list[Item]:
         """Give each item its video's id as its key, and note the known videos' new places.
@@ -101,14 +100,7 @@ class Follower:
         if not content:
             # A local file that cannot be read must not take the id of a video that has moved.
             return stored_key if is_remote(item.source) else hashed(item.key, "unreadable")
-        key = self._by_content.get(content)
-        for older in self._stored_without_content(item, stored_key):
-            if key is None:
-                key = older.id
-                self.entries[key] = replace(older, content=content, segment=(item.start, item.end))
-            elif key in self.entries:  # It was embedded twice.
-                self._keep(key, (*self.entries[key].places, *older.places))
-                self._keep(older.id, ())
+        key = self._unread.name(item, stored_key, content, self._by_content.get(content))
         key = self._by_content[content] = key or content
         self.contents[key] = content
         return key
@@ -121,23 +113,6 @@ class Follower:
             if entry.content and is_there and entry.segment == (item.start, item.end):
                 return entry.content
         return content_of(item.source, item.stamp, item.start, item.end)
-
-    def _stored_without_content(self, item: Item, stored_key: str) -> list[CatalogueEntry]:
-        """Version 1 noted no content. A renamed file is known by its size and date instead."""
-        found, address = [], Place.of(item, self._index).address
-        for key in dict.fromkeys([stored_key, *self._by_stamp.get(item.stamp or "", ())]):
-            if not (entry := self.entries.get(key)) or entry.content or not entry.places:
-                continue
-            place = entry.places[0]
-            if key == stored_key and place.absolute:
-                is_same = entry.is_held_by(address, place)
-            elif key == stored_key:
-                is_same = place.stamp == item.stamp
-            else:
-                is_whole = entry.segment == (item.start, item.end) == (None, None)
-                is_same = is_whole and not entry.is_at(place, self._index)
-            found += [entry] * is_same
-        return found
 
     def _note_places(self, key: str) -> None:
         """A video that turns up in a new place has moved there from wherever it no longer is."""

@@ -11,13 +11,14 @@ from PIL import Image
 from vidsift.corpus.stamps import UNKNOWN_URL, stamp_of, url_stamps
 from vidsift.errors import UsageError, VideoError
 from vidsift.frames.choice import Spans
-from vidsift.frames.query import WEAK
+from vidsift.retrieval.merge import WEAK, Evidence
 from vidsift.video.reader import Video
 from vidsift.video.sources.source import VideoInput
 
 Kind: TypeAlias = Literal["seen", "said", "written"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Reason: TypeAlias = Literal["words", "meaning", "picture", "name", "title", "chapter"]
+LABELS = frozenset(["name", "title", "chapter"])  # They are written, but on no frame.
 
 MAX_TOP = 1000
 WEAK_WARNING = "nothing matches well: these are only the nearest moments"
@@ -44,6 +45,7 @@ class Hit:
     is_away: bool = False  # its file cannot be found
     thumbnail: bytes | None = field(default=None, repr=False, compare=False)  # an index's JPEG
     why: tuple[Reason, ...] = ("picture",)  # what matched, the strongest first
+    evidence: Evidence | None = field(default=None, repr=False, compare=False)  # for its score
     _remote_stamp: str = field(default="", repr=False, compare=False)
 
     def image(self, max_side: int | None = None) -> Image.Image:
@@ -51,7 +53,7 @@ class Hit:
         if self.is_stale or self._has_changed_remotely():
             raise VideoError(_STALE, "stale")
         with Video(self.video) as video:
-            if self.match != "said":
+            if self.match != "said" and LABELS.isdisjoint(self.why):
                 return video.map_again([self.time], lambda picture: picture.image(max_side))[0]
             for image in video.map([self.time], lambda picture: picture.image(max_side)):
                 return image
@@ -70,9 +72,10 @@ class Hit:
             "away": self.is_away,
         }
 
-    def scored(self, score: float) -> Hit:
+    def judged(self, evidence: Evidence) -> Hit:
         """Round the score as it is printed, so that no two equal scores differ in weakness."""
-        return replace(self, score=round(score, 6), is_weak=round(score, 3) < WEAK)
+        score = round(evidence.score, 6)
+        return replace(self, score=score, is_weak=round(score, 3) < WEAK, evidence=evidence)
 
     def _has_changed_remotely(self) -> bool:
         """A search does not wait for servers, so they are asked only when a frame is wanted."""
@@ -87,7 +90,7 @@ def best_of(hits: Iterable[Hit], top: int) -> list[Hit]:
     """Rank the hits of several videos. Copies of a video give one hit, with all their places."""
     distinct: dict[tuple[object, ...], Hit] = {}
     for hit in hits:
-        key = hit.video_id or hit.source, hit.match, hit.time
+        key = hit.video_id or hit.source, hit.match, hit.time, hit.words
         first = distinct.setdefault(key, hit)
         if first is not hit:
             distinct[key] = replace(first, places=tuple(dict.fromkeys(first.places + hit.places)))
@@ -96,6 +99,11 @@ def best_of(hits: Iterable[Hit], top: int) -> list[Hit]:
 
 def nothing_matches_well(hits: Iterable[Hit]) -> bool:
     return all(hit.is_weak for hit in hits)
+
+
+def span_around(time: float, spans: Spans) -> tuple[float, float]:
+    start, end = next((span for span in spans if time < span[1]), spans[-1])
+    return min(start, time), end
 
 
 def read_kinds(kinds: str | Collection[str] | None) -> frozenset[Kind]:

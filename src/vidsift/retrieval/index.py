@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -25,13 +25,18 @@ from vidsift.logs import log
 from vidsift.progress import Progress
 from vidsift.retrieval.catalogue import Catalogue, CatalogueEntry, IndexedVideo
 from vidsift.retrieval.contents import NEEDS_WORDS_EXTRA, TitledScene, lacks_extra
-from vidsift.retrieval.hits import MAX_TOP, Hit, best_of, read_kinds
+from vidsift.retrieval.criteria import Criteria
+from vidsift.retrieval.hits import MAX_TOP, Hit, read_kinds
 from vidsift.retrieval.index_task import index_settings, index_task
 from vidsift.retrieval.indexing import open_index
+from vidsift.retrieval.meaning import METHOD
+from vidsift.retrieval.migrations import scenes_from
 from vidsift.retrieval.moment_table import MomentTable, Stretch, ThumbnailTable
+from vidsift.retrieval.passage_hits import name_hits
 from vidsift.retrieval.passage_table import PassageTable
 from vidsift.retrieval.passages import cues_in
-from vidsift.retrieval.ranking import Criteria, merged, seen_hits, word_hits
+from vidsift.retrieval.picture_hits import seen_hits
+from vidsift.retrieval.ranking import candidates, ranked, reranked
 from vidsift.retrieval.scene_table import SceneTable
 from vidsift.retrieval.tables import Database, check_location
 from vidsift.storage import is_stored_remotely, open_folder
@@ -43,7 +48,7 @@ from vidsift.words.transcriber import Transcriber
 _Name = str | os.PathLike[str]
 
 _FEWEST_ROWS, _ROWS_A_HIT, _MOST_ROWS = 50, 5, 10_000
-_FEWEST_PASSAGES, _PASSAGES_A_HIT = 120, 3
+_FEWEST_PASSAGES, _PASSAGES_A_HIT = 96, 2  # by their words, and as many by their meaning
 
 
 @dataclass(frozen=True)
@@ -204,7 +209,7 @@ class Index:
             videos = matching if videos is None else [key for key in videos if key in matching]
         if not entries or videos == []:
             return []
-        hits = best_hits(self._moments, self._passages, criteria, top, entries.keys(), videos)
+        hits = best_hits(self._moments, self._passages, criteria, top, entries, videos)
         located = {key: entries[key].located(self._folder) for key in {h.video_id for h in hits}}
         thumbnails = self._thumbnails.on_show([(hit.video_id, hit.time) for hit in hits])
         return [
@@ -234,16 +239,20 @@ class Index:
         """Return each stored frame's time with the start and end of what it stands for."""
         return self._moments.stretches(video_id) if self._has(video_id) else []
 
+    def count_without_meaning(self) -> int:
+        """Count the videos whose words can be found only as they stand."""
+        entries = self._catalogue.entries().values()
+        return sum(e.passages != METHOD and (e.has_speech or e.has_text) for e in entries)
+
     def pages(self, video_id: str) -> list[TitledScene]:
-        """Return the video's scenes. An earlier release stored only its moments, without titles."""
+        """Return the video's scenes, which are the pages of its notes."""
         if not self._has(video_id):
             return []
-        return self._scenes.of_video(video_id) or [
-            TitledScene(time, ((start, end),), "") for time, start, end in self.scenes(video_id)
-        ]
+        return self._scenes.of_video(video_id) or scenes_from(self.scenes(video_id))
 
-    def cues(self, video_id: str) -> list[tuple[float, float, str]]:
-        return cues_in(self._passages.spoken(video_id)) if self._has(video_id) else []
+    def cues(self, video_id: str) -> list[tuple[float, float, str, str | None]]:
+        """Return each cue's start, end, text and speaker."""
+        return cues_in(self._passages.of_video(video_id)) if self._has(video_id) else []
 
     def thumbnail(self, video_id: str, time: float) -> bytes | None:
         """Return the JPEG of the stored frame that is on show at a time."""
@@ -313,31 +322,33 @@ def best_hits(
     passages: PassageTable,
     criteria: Criteria,
     top: int,
-    known: Collection[str],
+    known: Mapping[str, CatalogueEntry],
     videos: Collection[str] | None,
 ) -> list[Hit]:
     """Rows of videos that are not `known` are still being written, and are passed over."""
 
-    def worded() -> dict[str, list[Hit]]:
-        if not (phrase := criteria.phrase):
-            return {}
-        count = max(_FEWEST_PASSAGES, _PASSAGES_A_HIT * top)
-        found = passages.candidates(phrase, count, criteria.kinds, videos)
-        return {key: word_hits(own, phrase) for key, own in found.items()}
+    def of_known(by_video: Mapping[str, Iterable[Hit]]) -> list[Hit]:
+        return [
+            replace(hit, source=key, video_id=key)
+            for key, own in by_video.items()
+            if key in known
+            for hit in own
+        ]
 
-    with ThreadPoolExecutor(1) as beside:  # The words are matched while the text tower runs.
+    def worded() -> list[Hit]:
+        found = passages.candidates(criteria, max(_FEWEST_PASSAGES, _PASSAGES_A_HIT * top), videos)
+        hits = {key: candidates(criteria, [], own, top) for key, own in found.items()}
+        for key in known if videos is None else videos:
+            start, end = (entry := known[key]).segment
+            names = (place.source for place in entry.places)
+            if named := name_hits(names, (start or 0, end or entry.duration), criteria):
+                hits[key] = hits.get(key, []) + named
+        return reranked(of_known(hits), top)
+
+    with ThreadPoolExecutor(1) as beside:  # The words are ranked while SigLIP's text tower runs.
         by_words = beside.submit(worded)
         seen = _seen(moments, criteria.query, top, videos) if criteria.query else {}
-        words = by_words.result()
-    return best_of(
-        (
-            replace(hit, video_id=key)
-            for key in sorted(seen.keys() | words.keys())
-            if key in known
-            for hit in merged(seen.get(key, []), words.get(key, []))
-        ),
-        top,
-    )
+        return ranked([*of_known(seen), *by_words.result()], top)
 
 
 def _seen(

@@ -16,7 +16,9 @@ from vidsift.corpus.done import Done, JournalEntry
 from vidsift.corpus.items import Item
 from vidsift.corpus.places import Place
 from vidsift.corpus.store import Store, open_store
-from vidsift.errors import OutputError, UsageError, VideoError
+from vidsift.errors import OutputError, UsageError
+from vidsift.progress import Progress
+from vidsift.retrieval import meaning, migrations
 from vidsift.retrieval.catalogue import Catalogue, CatalogueEntry
 from vidsift.retrieval.contents import Contents, check_subtitles
 from vidsift.retrieval.following import Follower
@@ -28,7 +30,6 @@ from vidsift.retrieval.scene_table import SceneTable
 from vidsift.retrieval.tables import Database, check_location
 from vidsift.storage import Folder
 from vidsift.urls import public_name
-from vidsift.video.sources.digest import content_id
 from vidsift.video.sources.source import is_remote
 from vidsift.words.printed.reader import can_read_text
 
@@ -75,19 +76,19 @@ class IndexStore(Store):
         self._parts = self._moments, self._passages, self._thumbnails, self._scenes
         self.dropped: list[str] = []  # the names of the videos that were pruned or removed
         self.unplugged: Counter[str] = Counter()  # the videos that were kept, by their folder
+        self.on_refresh: Progress | None = None  # is told of the stored videos that gain meaning
         self._stored: dict[str, CatalogueEntry] = {}
         self._small_files, self._has_removed, self._is_checked = 0, False, False
         if not self.has_replaced_nothing:
-            self._catalogue.upgrade()
+            migrations.upgrade_tables(folder, self._catalogue, self._moments, self._passages)
             self._stored = dict(self._catalogue.entries())
             self._small_files = self._moments.small_files()
             self._remove_leftovers()
-        self._follower = Follower(self._stored, folder)
+        self._follower = Follower(migrations.with_segments(self._stored, self._journal), folder)
 
     def recognise(self, items: Sequence[Item]) -> list[Item]:
         check_subtitles(self._task.transcriber, (item.source for item in items))
         by_place = super().recognise(items)
-        self._mark_segments()
         named = self._follower.recognise(
             [replace(each, key=item.key) for item, each in zip(items, by_place, strict=True)],
             [each.key for each in by_place],
@@ -113,13 +114,11 @@ class IndexStore(Store):
         item = self._with_subtitles(item)
         if not self._follower.is_indexed(item):
             return item
-        has_thumbnails = self._stored[item.key].has_thumbnails
-        stretches = [] if has_thumbnails else self._moments.stretches(item.key)
         lacking = Incomplete(
             item.key,
             self._record(item),
             kinds=frozenset(self._lacking_kinds(item)),
-            thumbnail_times=tuple(sorted({each.time for each in stretches})),
+            thumbnail_times=migrations.missing_thumbnails(self._stored[item.key], self._moments),
         )
         return replace(item, earlier=lacking)
 
@@ -150,6 +149,8 @@ class IndexStore(Store):
             has_picture=contents.has_picture,
             content_id=contents.content_id,
             duration=contents.duration,
+            # A page joins the words that were there with those that came now.
+            passages="" if isinstance(asked, Incomplete) else _method(contents.has_meaning),
         )
         for table in self._parts:
             self.folder.sync_tree(table.files())
@@ -167,6 +168,8 @@ class IndexStore(Store):
         if self.has_replaced_nothing:
             return
         super().finish(items)
+        if items:
+            self._refresh_passages()
         self._tidy(-1 if self._has_removed else _SMALL_FILES_AT_REST, is_last=True)
         if self.folder.is_local and self._stored:
             size = _RESERVE_BYTES + _RESERVE_BYTES_A_VIDEO * len(self._stored)
@@ -202,11 +205,32 @@ class IndexStore(Store):
         kinds = set(contents.done)
         if entry.speech and entry.speech.subtitles != self._task.speech_source(item).subtitles:
             kinds |= self._task.kinds & {"said"}
-        self._has_removed |= self._passages.remove_kinds(entry.id, kinds)
+        origins = {kind for kind in kinds if kind != "seen"} | {p.origin for p in contents.passages}
+        self._has_removed |= self._passages.remove_origins(entry.id, origins)
         if contents.thumbnails:
             self._thumbnails.remove([entry.id])
         if contents.scenes:
             self._scenes.remove([entry.id])
+
+    def _refresh_passages(self) -> None:
+        """Embed the stored words that lack today's meaning, also of videos that are away."""
+        due = [entry for entry in self._stored.values() if _is_due(entry)]
+        for done, entry in enumerate(due):
+            if self.on_refresh:
+                self.on_refresh(done, len(due))
+            stored = self._passages.of_video(entry.id)
+            stored += migrations.missing_titles(entry, stored, self.folder)
+            parts = Parts(entry.content_id) if entry.content_id else None
+            embedded = meaning.embedded(stored, parts)
+            if stored:
+                self._passages.replace(entry.id, embedded or stored)
+                self.folder.sync_tree(self._passages.files())
+                self._has_removed, self._small_files = True, self._small_files + 1
+            self._follower.entries[entry.id] = replace(
+                entry, passages=_method(embedded is not None)
+            )
+            self._commit([entry.id])
+            self._tidy(_SMALL_FILES)
 
     def _new_entry(self, item: Item, done: Done) -> CatalogueEntry:
         if done.key in self._stored:  # A URL has changed, or a stream came again.
@@ -243,13 +267,6 @@ class IndexStore(Store):
         record = {"source": item.source, "duration": self._stored[item.key].duration}
         return record | {"moments": count, "warnings": []} | item.segment
 
-    def _mark_segments(self) -> None:
-        """Version 1 noted only in the journal which part of its file a video is."""
-        for key, entry in self._stored.items():
-            for stored in () if entry.content else self._journal.find(key):
-                segment = stored.record.get("start"), stored.record.get("end")
-                self._follower.entries[key] = replace(entry, segment=segment)
-
     def _commit(self, keys: Collection[str]) -> None:
         """Store the follower's changes to some entries."""
         now = self._follower.entries
@@ -272,17 +289,11 @@ class IndexStore(Store):
             table.remove(keys)
         for key in keys:
             self._has_removed = True
-            self._forget_record(self._stored[key])
+            if record := migrations.record_id(self._stored[key], self.folder):
+                Parts(record).forget()  # Its words leave the cache too.
             del self._stored[key], self._follower.entries[key]
             for entry in self._journal.find(key):
                 self._journal.note(entry if entry.failed else replace(entry, is_current=False))
-
-    def _forget_record(self, entry: CatalogueEntry) -> None:
-        """Its words leave the cache too. An entry from before the cache had records has no id."""
-        with suppress(VideoError):
-            path = None if entry.content_id else entry.located(self.folder).path
-            if known := entry.content_id or (path and not is_remote(path) and content_id(path)):
-                Parts(known).forget()
 
     def _remove_leftovers(self) -> None:
         """Remove the rows of videos that a killed run had begun to write or to remove."""
@@ -293,8 +304,11 @@ class IndexStore(Store):
         for table in self._parts:
             table.remove(table.video_ids() - self._stored.keys())
 
+    def _has_many_unindexed(self) -> bool:
+        return self._moments.has_many_unindexed() or self._passages.has_many_unindexed()
+
     def _tidy(self, small_files: int, *, is_last: bool = False) -> None:
-        if self._small_files > small_files or (is_last and self._moments.has_many_unindexed()):
+        if self._small_files > small_files or (is_last and self._has_many_unindexed()):
             if self._has_removed and is_last:
                 self._passages.index_anew()
             for table in (self._catalogue, *self._parts):
@@ -302,6 +316,16 @@ class IndexStore(Store):
             self._small_files = 0
         elif is_last and self._passages.has_unindexed():
             self._passages.tidy()
+
+
+def _method(has_meaning: bool) -> str:
+    return meaning.METHOD if has_meaning else "words only"
+
+
+def _is_due(entry: CatalogueEntry) -> bool:
+    if entry.passages == meaning.METHOD:
+        return False
+    return not entry.passages or meaning.encoder() is not None
 
 
 def _folder_of(place: Place) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,14 +11,8 @@ from numpy.typing import NDArray
 
 from vidsift.frames.moments import Moment
 from vidsift.retrieval.tables import ROWS_A_WRITE, Table, among, spans_type
+from vidsift.retrieval.vector_table import VectorTable
 
-EXACT_ROWS = 20_000  # Up to here, every row is compared with the query.
-
-_ROWS_A_PARTITION, _FEWEST_PARTITIONS = 4096, 16
-# A text lies far from every picture, so its best matches are spread over many partitions.
-_PROBED_SHARE = 0.5
-_REFINE = 6  # times the rows wanted are compared exactly
-_PIECES = 8
 _LOOKUPS_AT_ONCE = 64
 
 
@@ -29,7 +22,7 @@ class Stretch(NamedTuple):
     end: float
 
 
-class MomentTable(Table):
+class MomentTable(VectorTable):
     name = "moments"
 
     def add(self, video: str, moments: Sequence[Moment]) -> None:
@@ -58,15 +51,10 @@ class MomentTable(Table):
     def nearest(
         self, query: NDArray[np.float32], count: int, videos: Collection[str] | None = None
     ) -> dict[str, list[Moment]]:
-        """Return about the `count` best, by video. Among some `videos`, they are exactly those."""
+        """Return about the `count` best, by video."""
 
         def read(table: Any) -> dict[str, list[Moment]]:
-            search = table.search(query, "embedding").distance_type("dot").limit(count)
-            if videos is None:
-                probes = math.ceil(_PROBED_SHARE * _partitions(table.count_rows()))
-                search = search.nprobes(probes).refine_factor(_REFINE)
-            else:
-                search = search.where(among(videos), prefilter=True).bypass_vector_index()
+            search = self._nearest(table, query, count, videos)
             found = search.select(["video", "time", "spans", "embedding", "_distance"]).to_arrow()
             by_video = defaultdict(list)
             if len(found):
@@ -83,41 +71,6 @@ class MomentTable(Table):
         rows = self.rows(among([video]), "time", "spans")
         found = [Stretch(row["time"], *span) for row in rows for span in row["spans"]]
         return sorted(found, key=lambda each: each.start)
-
-    def has_many_unindexed(self) -> bool:
-        """Tell whether a search would compare too many rows with the query one by one."""
-
-        def read(table: Any) -> bool:
-            indexed = sum(table.index_stats(i.name).num_indexed_rows for i in table.list_indices())
-            return bool(table.count_rows() - indexed > EXACT_ROWS)
-
-        return self.read(read, False)
-
-    def tidy(self, *, is_last: bool = True) -> None:
-        """Also keep a large table quick.
-
-        New rows get a piece of the vector index to themselves, and each piece slows a search. So
-        it is built anew when there are many. During a long run, a larger table waits for more.
-        """
-        from lancedb.index import IvfRq
-
-        rows = len(self)
-        name, most = f"ivf_{_partitions(rows)}", _PIECES + (not is_last) * rows // EXACT_ROWS
-
-        def drop_outgrown(table: Any) -> None:
-            for each in [index.name for index in table.list_indices()]:
-                is_split = table.index_stats(each).num_indices >= most
-                if each != name or rows <= EXACT_ROWS or is_split:
-                    table.drop_index(each)
-
-        def build(table: Any) -> None:
-            if rows > EXACT_ROWS and not table.list_indices():
-                config = IvfRq("dot", _partitions(rows), 1, max_iterations=10, sample_rate=64)
-                table.create_index("embedding", config=config, name=name)
-
-        self.change(drop_outgrown)
-        super().tidy()
-        self.change(build)
 
 
 class ThumbnailTable(Table):
@@ -158,8 +111,3 @@ class ThumbnailTable(Table):
                 fitting += [row for row in own if row["start"] <= time < row["end"]]
                 found.append(fitting[0]["jpeg"] if fitting else None)
         return found
-
-
-def _partitions(rows: int) -> int:
-    """A power of two, so that the partitions are learnt anew only when the table has doubled."""
-    return max(_FEWEST_PARTITIONS, 1 << (rows // _ROWS_A_PARTITION).bit_length())

@@ -1,4 +1,4 @@
-"""SigLIP on a share of a frame's tokens, which is where a search saves most of its time."""
+"""SigLIP on a share of a frame's tokens, for a quicker search."""
 
 from __future__ import annotations
 
@@ -11,18 +11,13 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from vidsift.frames.embedder import Embedder
-from vidsift.models import SIGLIP_BASE
 from vidsift.models.runtimes import ONNX
 from vidsift.tokens.arrays import as_numpy
 from vidsift.tokens.names import RESIZE, check_share
 
-# 11 by 11 of its 14 by 14 patches. At this share a smaller picture finds as much as LITE's choice
-# of tokens and is quicker, and at half both lose too much: see docs/results/search.md.
-DEFAULT_KEEP = 0.62
-
 
 class PrunedEmbedder(Embedder):
-    """By default only the model and runtime that were measured are pruned."""
+    """By default it keeps every token: docs/results/search.md has what fewer lose."""
 
     def __init__(
         self,
@@ -33,8 +28,7 @@ class PrunedEmbedder(Embedder):
         scorer: str = RESIZE,
     ) -> None:
         super().__init__(name, runtime, device)
-        usual = DEFAULT_KEEP if (self.name, self.runtime) == (SIGLIP_BASE, ONNX) else 1.0
-        self.keep, self._scorer = check_share("keep", usual if keep is None else keep), scorer
+        self.keep, self._scorer = check_share("keep", 1.0 if keep is None else keep), scorer
 
     def __reduce__(self) -> tuple[Callable[[], Embedder], tuple[()]]:
         given = self.name, self.runtime, self._device, self.keep, self._scorer

@@ -1,166 +1,100 @@
-"""Turn one video's moments and passages into hits that differ from each other."""
+"""One ranking of pictures, words and meaning, for files and for an index alike.
+
+Each video first gives its `candidates`. `ranked` then judges the best of them all again.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 
-import numpy as np
-from PIL import Image
-
-from vidsift.errors import UsageError
-from vidsift.frames.embedder import Embedder
-from vidsift.frames.moments import Moment, joined_spans
-from vidsift.frames.query import Query
-from vidsift.retrieval.hits import Hit, Kind, read_kinds
+from vidsift.frames.moments import Moment
+from vidsift.retrieval import meaning
+from vidsift.retrieval.criteria import Criteria
+from vidsift.retrieval.hits import LABELS, Hit, best_of
+from vidsift.retrieval.passage_hits import passage_hits
 from vidsift.retrieval.passages import Passage
-from vidsift.retrieval.phrases import Match, Phrase
+from vidsift.retrieval.picture_hits import seen_hits
 
-_ALIKE = 0.8  # the cosine between two frames of one shot is seldom lower
-_SAME = 0.97  # the cosine above which a frame is a return of the same picture
-_NEARLY_AS_GOOD = 0.025  # in a frame's fit to the query
-_AGREEMENT = 0.2  # how much a second kind of match in the same scene adds to a score
-_MOST_LINES = 4  # of printed text in a hit's words
+RERANKED = 6  # the passages that the reranker reads, however many hits are asked for
 
 
-@dataclass(frozen=True)
-class Criteria:
-    """What a search compares with the pictures, and with the words. One of them may be None."""
-
-    query: Query | None
-    phrase: Phrase | None
-    kinds: frozenset[Kind]
-
-    @classmethod
-    def of(
-        cls, wanted: str | Image.Image, kinds: str | Collection[str] | None, embedder: Embedder
-    ) -> Criteria:
-        asked = read_kinds(kinds)
-        if not isinstance(wanted, str):
-            if "seen" not in asked:
-                raise UsageError("a picture is not said or written: search in what is seen")
-            return cls(Query(embedder, wanted), None, frozenset(["seen"]))
-        phrase = Phrase(wanted) if asked != {"seen"} else None
-        if phrase and phrase.is_all_quoted:
-            asked -= {"seen"}
-        return cls(Query(embedder, wanted) if "seen" in asked else None, phrase, asked)
-
-
-def ranked_hits(
+def candidates(
     criteria: Criteria, moments: Sequence[Moment], passages: Iterable[Passage], top: int
 ) -> list[Hit]:
-    """Return one video's best hits, which do not name their source yet."""
-    seen = list(islice(seen_hits(moments, criteria.query), top)) if criteria.query else []
-    wanted = (each for each in passages if each.kind in criteria.kinds)
-    return merged(seen, word_hits(wanted, criteria.phrase) if criteria.phrase else [])[:top]
+    """Return enough of one video's hits to find the `top` best. They do not name it yet."""
+    seen = islice(seen_hits(moments, criteria.query), top) if criteria.query else ()
+    return [*seen, *islice(passage_hits(passages, criteria), top + RERANKED)]
 
 
-def merged(seen: Sequence[Hit], worded: Iterable[Hit]) -> list[Hit]:
-    """A slide whose text matches often looks right too. It is one hit, which shows the words."""
-    hits = list(seen)
-    for hit in worded:
-        if hit.match == "written":
-            same = [e for e in hits if e.match == "seen" and _lies_in(e.time, hit.spans)]
-            if hit.is_weak and any(each.score > hit.score for each in same):
-                continue
-            if same:
-                hits = [each for each in hits if each not in same]
-                lower, higher = sorted((hit.score, max(each.score for each in same)))
-                hit = hit.scored(higher + _AGREEMENT * lower * (1 - higher))
-        hits.append(hit)
-    return sorted(hits, key=lambda hit: (-hit.score, hit.time))
+def shortlist(hits: Iterable[Hit], top: int) -> list[Hit]:
+    """Drop the candidates that cannot be among the `top` best, so that many videos fit."""
+    hits = list(hits)
+    # A hit may yet take in a picture and a name, and the reranker may overtake any with another.
+    seen = best_of((hit for hit in hits if hit.match == "seen"), 2 * top)
+    return seen + best_of((hit for hit in hits if hit.match != "seen"), 3 * top + RERANKED)
 
 
-def seen_hits(moments: Sequence[Moment], query: Query) -> Iterator[Hit]:
-    """Yield the best first. A hit takes in its neighbours and the returns of its picture."""
-    if not moments:
-        return
-    embeddings = np.stack([moment.embedding for moment in moments], dtype=np.float32)
-    fits, touching = query.fits(embeddings).tolist(), _touching(moments)
-    free = set(range(len(moments)))
-    for best in sorted(free, key=lambda number: (-fits[number], moments[number].time)):
-        if best not in free:
-            continue
-        floor, likeness = fits[best] - _NEARLY_AS_GOOD, (embeddings @ embeddings[best]).tolist()
-        members = [n for n in free if fits[n] >= floor and likeness[n] >= _SAME] or [best]
-        free -= {best, *members}
-        waiting = list(members)
-        while waiting:
-            here = waiting.pop()
-            for beside in touching[here] & free:
-                # Past a dip in the fit, a rise is another moment even if the view is the same.
-                is_good = fits[here] >= floor and fits[beside] >= floor
-                if (is_good or fits[beside] <= fits[here]) and likeness[beside] >= _ALIKE:
-                    free.remove(beside)
-                    waiting.append(beside)
-                    members += [beside] * is_good
-        spans = joined_spans([span for number in members for span in moments[number].spans])
-        time, probability = moments[best].time, query.probability(embeddings[best])
-        hit = Hit("", time, *_span_around(time, spans), round(fits[best], 6), probability, spans)
-        yield hit.scored(query.score(fits[best])) if isinstance(query.wanted, str) else hit
+def ranked(hits: Iterable[Hit], top: int) -> list[Hit]:
+    """Return the best of the candidates of any number of videos."""
+    by_video = defaultdict(list)
+    for hit in reranked(hits, top):
+        by_video[hit.video_id or hit.source].append(hit)
+    return best_of((hit for own in by_video.values() for hit in _merged(own)), top)
 
 
-def word_hits(passages: Iterable[Passage], phrase: Phrase) -> list[Hit]:
-    """Passages of speech overlap, so of the hits that share a cue only the best stays."""
-    matches = ((passage, phrase.match(passage.text)) for passage in passages)
-    hits: list[Hit] = []
-    taken: set[tuple[float, float]] = set()
-    for passage, match in sorted(
-        ((passage, match) for passage, match in matches if match),
-        key=lambda pair: (-pair[1].score, pair[0].time),
-    ):
-        lines, offset = passage.lines_between(match.highlights[0][0], match.highlights[-1][1])
-        if passage.kind == "written":
-            time, spans = passage.time, passage.spans
-            start, end = _span_around(time, spans)
-        else:
-            cues = passage.spans[lines.start : lines.stop]
-            if taken.intersection(cues):
-                continue
-            taken.update(cues)
-            time, end = cues[0][0], max(end for _, end in cues)
-            start, spans = time, ((time, end),)
-        words, highlights = _excerpt(passage, lines, offset, match)
-        hit = Hit("", time, start, end, 0, None, spans, "", passage.kind, words, highlights)
-        hits.append(replace(hit, why=("words",)).scored(match.score))
-    return hits
+def reranked(hits: Iterable[Hit], top: int) -> list[Hit]:
+    """A passage that the reranker has no time for counts as no better than the worst it read."""
+    hits = shortlist(hits, top)
+    worded = [hit.evidence for hit in hits if hit.match != "seen" and hit.evidence]
+    pairs = [each.pair for each in worded[:RERANKED] if each.pair]
+    if not pairs or not (model := meaning.reranker()):
+        return hits
+    read = model.score(pairs[0][0], [text for _, text in pairs])
+    logits = dict(zip(pairs, map(float, read), strict=True))
+    worst = min(logits.values())
+    return [
+        hit.judged(hit.evidence.reranked(logits.get(hit.evidence.pair, worst)))
+        if hit.evidence and hit.evidence.pair
+        else hit
+        for hit in hits
+    ]
 
 
-def _excerpt(
-    passage: Passage, lines: range, offset: int, match: Match
-) -> tuple[str, tuple[tuple[int, int], ...]]:
-    """Return the matching lines as one, and the highlights' places in it."""
-    words, highlights = "", []
-    for number in lines:
-        line = passage.lines[number]
-        inside = [
-            (max(0, start - offset), min(len(line), end - offset))
-            for start, end in match.highlights
-            if start < offset + len(line) and end > offset
-        ]
-        if inside or passage.kind == "said" or len(lines) <= _MOST_LINES:
-            words += " " * bool(words)
-            highlights += [(len(words) + start, len(words) + end) for start, end in inside]
-            words += line
-        offset += len(line) + 1
-    return words, tuple(highlights)
+def _merged(hits: list[Hit]) -> list[Hit]:
+    """Join the hits of one video that lead to the same thing."""
+    hits = sorted(hits, key=lambda hit: (-hit.score, hit.time))
+    # A slide whose text matches often looks right too.
+    for slide in [hit for hit in hits if hit.match == "written" and not _is_label(hit)]:
+        same = [h for h in hits if h.match == "seen" and _lies_in(h.time, slide.spans)]
+        if same and slide.is_weak and same[0].score > slide.score:
+            hits.remove(slide)
+        elif same:
+            hits = [hit for hit in hits if hit is not slide and hit not in same]
+            hits.append(_with(slide, same[0]))
+    # A name or a title leads to the video's best moment, and to its start only if none is good.
+    whole = [hit for hit in hits if hit.why[0] in ("name", "title")]
+    moments = sorted((h for h in hits if h not in whole), key=lambda hit: (-hit.score, hit.time))
+    if whole and moments and not moments[0].is_weak:
+        return [_with(moments[0], whole[0]), *moments[1:]]
+    return whole[:1] + moments
 
 
-def _span_around(time: float, spans: Sequence[tuple[float, float]]) -> tuple[float, float]:
-    start, end = next((span for span in spans if time < span[1]), spans[-1])
-    return min(start, time), end
+def _with(hit: Hit, other: Hit) -> Hit:
+    """Return the first, with the other's score if that is higher, and its reason if it is good."""
+    if other.is_weak:
+        return hit
+    is_better = other.score > hit.score
+    why = (other.why[0], *hit.why) if is_better else (*hit.why, other.why[0])
+    hit = replace(hit, why=why)
+    return hit.judged(other.evidence) if is_better and other.evidence else hit
+
+
+def _is_label(hit: Hit) -> bool:
+    return hit.why[0] in LABELS
 
 
 def _lies_in(time: float, spans: Sequence[tuple[float, float]]) -> bool:
     return any(start <= time < end for start, end in spans)
-
-
-def _touching(moments: Sequence[Moment]) -> list[set[int]]:
-    starting = {start: n for n, moment in enumerate(moments) for start, _ in moment.spans}
-    touching: list[set[int]] = [set() for _ in moments]
-    for number, moment in enumerate(moments):
-        for after in (starting[end] for _, end in moment.spans if end in starting):
-            touching[number].add(after)
-            touching[after].add(number)
-    return touching

@@ -21,6 +21,7 @@ from vidsift.frames.query import Example, read_query
 from vidsift.logs import log
 from vidsift.progress import Progress
 from vidsift.record.record import Record
+from vidsift.retrieval import meaning
 from vidsift.retrieval.contents import (
     NEEDS_WORDS_EXTRA,
     Contents,
@@ -29,9 +30,11 @@ from vidsift.retrieval.contents import (
     lacks_extra,
     possible,
 )
-from vidsift.retrieval.hits import MAX_TOP, Hit, Kind, best_of
+from vidsift.retrieval.criteria import Criteria
+from vidsift.retrieval.hits import MAX_TOP, Hit, Kind
+from vidsift.retrieval.passage_hits import name_hits
 from vidsift.retrieval.pruned import PrunedEmbedder
-from vidsift.retrieval.ranking import Criteria, ranked_hits
+from vidsift.retrieval.ranking import candidates, ranked, shortlist
 from vidsift.system import whole_number
 from vidsift.times import parse_stretch
 from vidsift.video.sources.source import Source, VideoInput, is_remote, source_name
@@ -42,7 +45,7 @@ _Stretch = tuple[float, float | None]
 
 @dataclass(frozen=True)
 class Found:
-    hits: list[Hit]
+    hits: list[Hit]  # candidates, for `ranked` to judge with those of other videos
     warnings: list[str]
     missing: list[Kind] = field(default_factory=list)  # the kinds that were not searched in full
 
@@ -98,8 +101,8 @@ def search(
         contents = searcher.contents(each, criteria.kinds, stretch, progress)
         for warning in contents.warnings:
             log.warning("%s: %s", source_name(each), warning)
-        hits += _found(criteria, contents, each, top).hits
-    return best_of(hits, top)
+        hits = shortlist([*hits, *_found(criteria, contents, each, top).hits], top)
+    return ranked(hits, top)
 
 
 class Searcher:
@@ -231,7 +234,8 @@ def _stored_whole(searcher: Searcher, kinds: Collection[Kind], item: Item) -> Co
         if item.stamp and not item.error:
             stretch = item.start or 0, item.end
             contents = searcher.contents(item.video, kinds, stretch, stored_only=True)
-            return contents if contents.done == possible(kinds) else None
+            is_embedded = contents.has_meaning or not meaning.is_wanted()
+            return contents if contents.done == possible(kinds) and is_embedded else None
     return None
 
 
@@ -239,10 +243,13 @@ def _found(
     criteria: Criteria, contents: Contents, video: VideoInput, top: int, item: Item | None = None
 ) -> Found:
     name = item.source if item else source_name(video)
+    found = candidates(criteria, contents.moments, contents.passages, top)
+    if isinstance(video, str | os.PathLike):
+        found += name_hits([name], contents.span, criteria)
     if isinstance(video, str | os.PathLike) and not is_remote(video):
         video = os.path.abspath(video)  # A hit's frame may be asked for from another folder.
     hits = [
         replace(hit, source=name, places=(name,), video=video, video_id=contents.content_id)
-        for hit in ranked_hits(criteria, contents.moments, contents.passages, top)
+        for hit in found
     ]
     return Found(hits, contents.warnings, sorted(criteria.kinds - contents.done))
