@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -84,8 +85,28 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        cause = f"{purpose} needs {error.name}: {install_hint(extra)}"
-        raise UsageError(cause, "missing_extra") from None
+        advice = install_hint(extra)
+        if error.name in _without_wheels(extra):
+            advice = "it has no wheel for this platform (see docs/install.md)"
+        raise UsageError(f"{purpose} needs {error.name}: {advice}", "missing_extra") from None
+
+
+def _without_wheels(extra: str) -> set[str]:
+    """Return the packages that a marker leaves out of an extra on this machine."""
+    import platform
+    from importlib.metadata import distributions
+
+    from packaging.requirements import Requirement
+
+    here = {"extra": extra, "sys_platform": sys.platform, "platform_machine": platform.machine()}
+    lines = (line for own in distributions(name="vidsift") for line in own.requires or ())
+    return {
+        needed.name
+        for needed in map(Requirement, lines)
+        if f'extra == "{extra}"' in str(needed.marker)
+        and needed.marker
+        and not needed.marker.evaluate(here)
+    }
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
