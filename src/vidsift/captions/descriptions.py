@@ -18,4 +18,4 @@ def from_record(record: dict[str, Any], file_format: str) -> str:
     if file_format == "json":
         return json.dumps(rows, indent=1) + "\n"
     cues = [Cue(*row.values()) for row in rows]
-    return to_vtt(cues, descriptions=True) if file_format == "vtt" else to_srt(cues)
+    return (to_vtt if file_format == "vtt" else to_srt)(cues, descriptions=True)

@@ -105,7 +105,7 @@ class Captions:
         return to_vtt(self._cues(), descriptions=True)
 
     def to_srt(self) -> str:
-        return to_srt(self._cues())
+        return to_srt(self._cues(), descriptions=True)
 
     def to_dict(self) -> dict[str, Any]:
         records = [window.to_dict() for window in self.windows]

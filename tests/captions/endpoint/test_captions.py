@@ -182,7 +182,7 @@ def test_each_window_is_captioned_from_its_own_frames(cli, server, plain, tmp_pa
     (record,) = cli(*call, "-o", tmp_path, "--sheet", "--json").records
     assert record["windows"][2]["frames"][0]["path"].endswith("plain_00h00m05.500s.jpg")
     srt = (tmp_path / "plain/captions.srt").read_text()
-    assert srt.startswith("1\n00:00:00,000 --> 00:00:02,500\nFrames [12]\n\n2\n")
+    assert srt.startswith("1\n00:00:00,000 --> 00:00:02,500\t  \nFrames [12]\n\n2\n")
     assert cli(*call, "--format", "srt").out.strip() == srt.strip()
     assert json.loads((tmp_path / "plain/captions.json").read_text())[2]["end"] == 6
 

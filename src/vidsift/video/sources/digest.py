@@ -53,7 +53,3 @@ def _hash(source: Source) -> str:
         position += len(block)
     source.check()
     return hashed.hexdigest()
-
-
-def digest(_cache: object, file: Path) -> str:
-    return content_id(file)
