@@ -1,7 +1,7 @@
 """Small videos with sound and subtitle tracks, and a talk with real speech.
 
 The speech is a LibriVox reading of "Sense and Sensibility", in the public domain, from Debian's
-package pocketsphinx-testdata.
+package pocketsphinx-testdata. The French is a recorded greeting, from asterisk-core-sounds-fr-gsm.
 
 Usage: python tests/spoken.py TALK.mp4    (two slides, and a sentence for each)
 """
@@ -16,7 +16,11 @@ import numpy as np
 import stamped
 from PIL import Image, ImageDraw, ImageFont
 
+from vidsift.video.recording import Recording
+from vidsift.video.sound import read_sound
+
 RATE = 16_000
+GREETINGS = Path("/usr/share/asterisk/sounds")
 READINGS = Path("/usr/share/pocketsphinx/test/data/librivox")
 # By a phrase that each holds.
 CLIPS = {"young man": "0880", "rather selfish": "0890", "more respectable": "0920"}
@@ -25,6 +29,19 @@ CLIPS = {"young man": "0880", "rather selfish": "0890", "more respectable": "092
 def reading(phrase):
     with wave.open(str(next(READINGS.glob(f"*-{CLIPS[phrase]}.wav")))) as file:
         return np.frombuffer(file.readframes(file.getnframes()), np.int16) / np.float32(32768)
+
+
+def french(seconds):
+    with Recording(next(GREETINGS.glob("fr*/demo-congrats.gsm"))) as recording:
+        blocks = read_sound(recording, recording.sound_tracks[0], 0, seconds, rate=RATE)
+        return np.concatenate(list(blocks), axis=1)[0]
+
+
+def write_wav(path, *channels):
+    with wave.open(str(path), "wb") as file:
+        file.setparams((len(channels), 2, RATE, 0, "NONE", ""))
+        file.writeframes((np.stack(channels, 1) * 32767).astype(np.int16).tobytes())
+    return path
 
 
 def sound_of(seconds, pieces):

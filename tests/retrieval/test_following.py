@@ -165,7 +165,7 @@ def test_an_index_with_words_keeps_them_and_says_how_to_hear_again(
         assert found("harbour") == [("talks/subtitled.mp4", "said")]
         assert {video.state for video in vidsift.Index("index").list_videos()} == {"ok"}
         with monkeypatch.context() as patch:
-            patch.setattr("vidsift.words.transcriber.Transcriber._recognise", refuse)
+            patch.setattr("vidsift.words.recognition.Recognition.transcript", refuse)
             assert "the speech of 1 video, " in cli(*rerun).err
     result = cli(*rerun, "--hear-again")
     assert (result.status, "--hear-again" in result.err, embedded) == (0, False, [])

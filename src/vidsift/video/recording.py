@@ -15,10 +15,11 @@ from av.container import InputContainer
 from av.stream import Discard, Disposition, Stream
 
 from vidsift.errors import VideoError
-from vidsift.video.demuxing.container import _open
+from vidsift.video.demuxing.container import open_any
 from vidsift.video.demuxing.packets import PacketReader
 from vidsift.video.reader import Video
 from vidsift.video.sources.digest import content_id
+from vidsift.video.sources.ffmpeg import tags_of
 from vidsift.video.sources.source import Source, SourceView, VideoInput
 
 TimedPacket: TypeAlias = "tuple[float | None, av.Packet[Any]]"
@@ -53,7 +54,7 @@ class Recording:
                 self._source = opened.enter_context(closing(Source(video)))
                 self.video, self.name = _video_in(self._source, opened), self._source.name
                 self.location = os.fspath(video) if isinstance(video, str | os.PathLike) else None
-            with _open(self._source, {}) as container:
+            with open_any(self._source) as container:
                 self._describe(container)
             self._opened = opened.pop_all()
 
@@ -65,12 +66,12 @@ class Recording:
         self.stated_duration = (container.duration or 0) / av.time_base
         self.has_video = self.video is not None
         if video := self.video:
-            self._origin = float(video._origin * video._timeline.tick)
+            self.origin = float(video._origin * video._timeline.tick)
         elif sounds:
-            self._origin = begins
+            self.origin = begins
         else:
             raise VideoError("the file holds neither video nor sound", "no_video_stream")
-        self.lead = max(0.0, self._origin - begins)  # seconds that play before the first frame
+        self.lead = max(0.0, self.origin - begins)  # seconds that play before the first frame
 
     @cached_property
     def duration(self) -> float:
@@ -107,7 +108,7 @@ class Recording:
 
     def packets(self, track: Track, start: float, end: float | None) -> Iterator[TimedPacket]:
         """Yield the track's packets with their times, from `start` or earlier up to `end`."""
-        with _open(self._source, {}) as container:
+        with open_any(self._source) as container:
             stream = container.streams[track.index]
             clock = self.video._timeline.clock if self.video else None
             if clock and not clock.can_seek and clock.stamps != "count":
@@ -115,11 +116,11 @@ class Recording:
             else:
                 if self.can_seek and start > _INTERLEAVING_SECONDS:
                     with suppress(av.FFmpegError):
-                        target = self._origin + start - _INTERLEAVING_SECONDS
+                        target = self.origin + start - _INTERLEAVING_SECONDS
                         container.seek(int(target * av.time_base))
                 stated = ((_stated_time(packet), packet) for packet in _demux(container, [stream]))
             for time, packet in stated:
-                time = None if time is None else time - self._origin
+                time = None if time is None else time - self.origin
                 if time is not None and end is not None and time > end + _INTERLEAVING_SECONDS:
                     break
                 yield time, packet
@@ -144,7 +145,7 @@ class Recording:
 
         with closing(PacketReader(self._source)) as reader:
             reader.use(self.video._timeline.clock)
-            frames, count, frame_time = iter(reader), 0, self._origin
+            frames, count, frame_time = iter(reader), 0, self.origin
             for packet in _demux(container, [stream, container.streams[reader.stream.index]]):
                 if packet.stream_index == stream.index:
                     waiting.append((count, frame_time, packet))
@@ -171,7 +172,7 @@ def _video_in(source: Source, opened: ExitStack) -> Video | None:
 
 
 def _track(stream: Stream) -> Track:
-    tags = {name.lower(): value for name, value in stream.metadata.items()}
+    tags = tags_of(stream.metadata)
     flags = frozenset(str(flag.name) for flag in Disposition if stream.disposition & flag)
     codec = stream.codec_context.name if stream.codec_context else ""
     return Track(stream.index, codec, tags.get("language"), tags.get("title", ""), flags)

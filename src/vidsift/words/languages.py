@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import re
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
 
 from vidsift.errors import UsageError
 
@@ -16,16 +19,8 @@ _NAMES = {
 _SAME_SPEECH = {"nb": "no", "fil": "tl"}
 # Most words of three letters, such as `old` and `new`, are also the code of some small language.
 _THREE_LETTER_CODES = "haw", "yue"
-_LATIN_CODE_PAGES = {
-    **dict.fromkeys(("bs", "cs", "hr", "hu", "pl", "ro", "sk", "sl", "sq", "sr"), "cp1250"),
-    **dict.fromkeys(("az", "tr"), "cp1254"),
-    **dict.fromkeys(("et", "lt", "lv"), "cp1257"),
-}
-
-
-def latin_code_page(language: str | None) -> str:
-    """Return the one that Windows saves this language in. Their bytes do not tell them apart."""
-    return _LATIN_CODE_PAGES.get(language or "", "cp1252")
+_TRADITIONAL_CHINESE = "zh-Hant"
+_OPENCC_CONVERSIONS = {"zh": "t2s", _TRADITIONAL_CHINESE: "s2tw", "yue": "s2hk"}
 
 
 def language_code(tag: str | None) -> str | None:
@@ -47,8 +42,25 @@ def language_code(tag: str | None) -> str | None:
 
 
 def check_language(tag: str | None) -> str | None:
+    """Return the language's code, with its script if that is not the usual one."""
     if tag is None or tag == "auto":
         return None
     if not isinstance(tag, str) or not (code := language_code(tag)):
         raise UsageError(f"{tag!r} is not a language: give a code such as en, de or hi")
-    return code
+    details = set(re.split(r"[-_ ]", tag.lower()))
+    is_traditional = details & {"hant", "tw", "hk", "mo"} and "hans" not in details
+    return _TRADITIONAL_CHINESE if code == "zh" and is_traditional else code
+
+
+def in_one_script(text: str, language: str | None) -> str:
+    """Recognisers write Chinese in both its scripts, and change from one to the other at will."""
+    if language not in _OPENCC_CONVERSIONS or not find_spec("opencc"):  # not on every platform
+        return text
+    return str(_converter(_OPENCC_CONVERSIONS[language]).convert(text))
+
+
+@cache
+def _converter(name: str) -> Any:
+    from opencc import OpenCC
+
+    return OpenCC(name)

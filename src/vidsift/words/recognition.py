@@ -1,171 +1,219 @@
-"""Recognise the speech of a sound track, a window at a time, and keep the result in the cache."""
+"""Recognise the speech of a recording a window at a time, and store each step with the video."""
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
-from functools import cached_property
-from itertools import chain
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
+from typing import Any, NamedTuple
 
-from vidsift.cache import key_of, recall_json, store_json
-from vidsift.errors import ModelError
+from vidsift.cache import Parts
 from vidsift.progress import Progress
 from vidsift.video.recording import Recording, Track
-from vidsift.video.sound import read_sound
+from vidsift.video.sound import Samples, SoundReader
 from vidsift.words.cue import Cue
+from vidsift.words.languages import in_one_script, language_code
+from vidsift.words.levels import RATE
+from vidsift.words.recognisers import Heard, Recogniser, windows_at_once
 from vidsift.words.sentences import Word, sentence_cues
+from vidsift.words.sound_tracks import choose_track, speech_seconds
+from vidsift.words.speech_map import Section, SpeechMap
+from vidsift.words.speech_models import SpeechModels
 from vidsift.words.transcript import Transcript
-from vidsift.words.voice import RATE, Window, speech_windows
-from vidsift.words.whisper import Whisper, load_whisper
-from vidsift.words.whisper_files import state_of
+from vidsift.words.voice import Window
 
-METHOD = 2  # raise it whenever the cues change, so that cached ones are not used
-_CONTEXT_SECONDS = 5  # heard on both sides of a stretch, so that no word is cut
-_SEARCH_LEAD_SECONDS = 200
+METHOD = 3  # raise it whenever a stored step changes, so that older ones are not used
+_HEARINGS = 3  # of a window: the first, and then of what was passed over
 # A word's mean probability is 0.8 to 0.95 in good transcripts, and 0.6 to 0.7 in garbled ones.
 _SURE_OF_WORDS, _ENOUGH_WORDS = 0.75, 30
-_SURE_OF_LANGUAGE, _LANGUAGE_WINDOWS = 0.7, 3
+
+
+class _NotStoredError(Exception):
+    pass
+
+
+class _Step(NamedTuple):
+    """The recording is heard up to `end` once this is done."""
+
+    end: float
+    model: str | None = None
+    heard: Future[Any] | None = None
+
+    @property
+    def is_done(self) -> bool:
+        return self.heard is None or self.heard.done()
 
 
 class Recognition:
-    """One track of one recording. The model is loaded only when there is a voice to hear."""
+    """One stretch of a recording. A model is loaded only for speech that is not stored yet."""
 
-    def __init__(self, recording: Recording, track: Track, model: str, threads: int) -> None:
-        self._recording, self._track = recording, track
-        self._model, self._threads = model, threads
-        self._words, self._probability_sum = 0, 0.0
-        self._method = METHOD, model, state_of(model)
-
-    def transcript(
+    def __init__(
         self,
-        language: str | None,
+        recording: Recording,
+        models: SpeechModels,
+        language_tag: str | None,
         start: float,
         end: float | None,
-        progress: Progress,
-        on_cue: Callable[[Cue], None],
-    ) -> Transcript:
-        content = self._recording.content_id
-        key, key_of_whole = (
-            key_of("transcript", self._method, content, self._track.index, language, *stretch)
-            for stretch in ((start, end), (0.0, None))
-        )
-        # An edit of plain sound keeps the file's size, and so may keep its id.
-        stored = self._recording.has_video and (recall_json(key_of_whole) or recall_json(key))
-        if stored:
-            transcript = Transcript.from_dict(stored | {"source": self._recording.name})
-            transcript = transcript.between(start, end)
-            for cue in transcript.cues:
-                on_cue(cue)
-            return transcript
-        detected, heard = self._listen(language, start, end, progress)
-        cues = []
-        with closing(heard):
-            for cue in heard:
-                if cue.text and cue.overlaps(start, end):
-                    cues.append(cue)
-                    on_cue(cue)
-        language = detected if cues else language
-        transcript = Transcript(
-            self._recording.name, tuple(cues), language, "recognised", self._model, self._doubts()
-        )
-        store_json(key, transcript.to_dict() | {"source": None})
-        return transcript
+        *,
+        stored_only: bool,
+    ) -> None:
+        self._recording, self._models, self._start, self._end = recording, models, start, end
+        self._tag, self._language = language_tag, language_code(language_tag)
+        self._parts, self._stored_only = Parts(recording.content_id), stored_only
+        self.heard_until: float | None = start  # None once the stretch is complete
 
-    def _doubts(self) -> tuple[str, ...]:
-        if self._words >= _ENOUGH_WORDS and self._probability_sum < _SURE_OF_WORDS * self._words:
-            return (f"{self._model} was unsure of many words: a larger --model hears better",)
+    def transcript(
+        self, tracks: Sequence[Track], progress: Progress, on_cue: Callable[[Cue], None]
+    ) -> Transcript:
+        length = min(self._recording.duration, self._end or math.inf) - self._start
+        total = max(1, round(length)) if length < math.inf else 1
+        cues: list[Cue] = []
+        probabilities: list[float] = []
+        models: dict[str, None] = {}
+        warnings: tuple[str, ...] = ()
+        progress(0, total)
+        with suppress(_NotStoredError):
+            track, warnings = self._track(tracks)
+            with closing(self._steps(track)) as steps:
+                for step in steps:
+                    if step.heard and step.model:
+                        language, stored = step.heard.result()
+                        words = [Word(*word) for word in stored]
+                        probabilities += (word.probability for word in words)
+                        for cue in self._cues(words, language, step.end):
+                            models[step.model] = None
+                            cues.append(cue)
+                            on_cue(cue)
+                    self.heard_until = max(self._start, step.end)
+                    progress(min(total, round(self.heard_until - self._start)), total)
+            self.heard_until = None
+            progress(total, total)
+        name = " and ".join(models) or self._models.name_for(self._language or "en")
+        warnings += self._doubts(name, cues, probabilities)
+        language = _main_language(cues) or self._language
+        return Transcript(self._recording.name, (*cues,), language, "recognised", name, warnings)
+
+    def _cues(self, words: list[Word], language: str | None, window_end: float) -> Iterator[Cue]:
+        for cue in sentence_cues(words, window_end):
+            if cue.text and cue.overlaps(self._start, self._end):
+                text = in_one_script(cue.text, self._tag or language)
+                yield replace(cue, text=text, language=language)
+
+    def _doubts(self, name: str, cues: list[Cue], probabilities: list[float]) -> tuple[str, ...]:
+        advice = ": the default follows the language" if self._models.name else ""
+        if unknown := {cue.language or "" for cue in cues if self._models.lacks(cue.language)}:
+            return (f"{name} does not know the language {', '.join(sorted(unknown))}{advice}",)
+        if len(probabilities) >= _ENOUGH_WORDS and fmean(probabilities) < _SURE_OF_WORDS:
+            return (f"{name} was unsure of many words{advice}",)
         return ()
 
-    def _listen(
-        self, language: str | None, start: float, end: float | None, progress: Progress
-    ) -> tuple[str | None, Generator[Cue, None, None]]:
-        first = max(0.0, start - _CONTEXT_SECONDS)
-        last = None if end is None else end + _CONTEXT_SECONDS
-        length = min(self._recording.duration, end or math.inf) - first
-        total, done = max(1, round(length)) if length < math.inf else 1, 0
-
-        def report(seconds: float) -> None:
-            nonlocal done
-            done = max(done, round(min(seconds, total)))
-            progress(done, total)
-
-        def report_search(seconds: float) -> None:
-            """The search for a voice runs ahead of the model, but is all there is in music."""
-            report(seconds - _SEARCH_LEAD_SECONDS)
-
-        report(0)
-        sound = read_sound(self._recording, self._track, first, last, rate=RATE)
-        windows = speech_windows((block[0] for block in sound), report_search)
-        if language is None:
-            language, windows = self._detect_language(windows)
-
-        def words() -> Iterator[Word]:
-            for window, heard in self._heard(windows, language) if language else ():
-                for word in map(window.place, heard):
-                    self._words += 1
-                    self._probability_sum += word.probability
-                    yield word._replace(start=first + word.start, end=first + word.end)
-                report(window.end)
-            report(math.inf)
-
-        return language, sentence_cues(words())
-
-    def _detect_language(self, windows: Iterator[Window]) -> tuple[str | None, Iterator[Window]]:
-        """Also return the windows again, from the first."""
-        seen: list[Window] = []
-        votes: Counter[str] = Counter()
-        for window in windows:
-            seen.append(window)
-            key = self._key_of(window, "language")
-            if (probabilities := recall_json(key)) is None:
-                probabilities = self._whisper.language_probabilities(window.samples)
-                store_json(key, probabilities)
-            votes.update(probabilities)
-            if max(votes.values()) >= _SURE_OF_LANGUAGE or len(seen) == _LANGUAGE_WINDOWS:
-                break
-        return max(votes, key=votes.__getitem__, default=None), chain(seen, windows)
-
-    def _heard(
-        self, windows: Iterator[Window], language: str
-    ) -> Iterator[tuple[Window, list[Word]]]:
-        """Each window is cached by its samples, so a run that was stopped goes on where it was."""
-        pending: deque[tuple[Window, str, Future[list[Word]]]] = deque()
-
-        def finish() -> tuple[Window, list[Word]]:
-            window, key, future = pending.popleft()
-            store_json(key, future.result())
-            return window, future.result()
-
-        at_once = Whisper.windows_at_once(self._threads)
-        pool = ThreadPoolExecutor(at_once)
-        try:
-            for window in windows:
-                key = self._key_of(window, language)
-                if (stored := recall_json(key)) is None:
-                    if not self._whisper.knows(language):
-                        cause = f"{self._model} does not know the language {language}"
-                        raise ModelError(cause, "unsupported_model")
-                    future = pool.submit(self._whisper.words, window.samples, language)
-                else:
-                    future = Future()
-                    future.set_result([Word(*word) for word in stored])
-                pending.append((window, key, future))
-                while pending and (pending[0][2].done() or len(pending) > at_once):
-                    yield finish()
-            while pending:
-                yield finish()
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-    @cached_property
-    def _whisper(self) -> Whisper:
-        return load_whisper(self._model, self._threads)
-
-    def _key_of(self, window: Window, asked: str) -> str:
-        return key_of(
-            "speech", self._method, asked, hashlib.sha256(window.samples.data).hexdigest()
+    def _track(self, tracks: Sequence[Track]) -> tuple[Track, tuple[str, ...]]:
+        if len(tracks) == 1:
+            return tracks[0], ()
+        compute = partial(speech_seconds, self._recording, tracks)
+        seconds = self._remember([track.index for track in tracks], compute, "seconds")
+        return choose_track(
+            self._recording, dict(zip(tracks, seconds, strict=True)), self._language
         )
+
+    def _steps(self, track: Track) -> Generator[_Step, None, None]:
+        """The next windows are found and begun while the caller waits for an earlier one."""
+        at_once, loaded = windows_at_once(self._models.threads), None
+        pending: deque[_Step] = deque()
+        with ExitStack() as opened:
+            reader = opened.enter_context(closing(SoundReader(self._recording, track, RATE)))
+            opened.callback((pool := ThreadPoolExecutor(at_once)).shutdown, cancel_futures=True)
+            speech = SpeechMap(reader, self._models, partial(self._remember, track.index))
+            for section in speech.sections(self._start, self._end):
+                for language, window in speech.windows(section, self._language):
+                    start, end = section.start + window.start, section.start + window.end
+                    if not Cue(start, end, "").overlaps(self._start, self._end):
+                        continue
+                    model = self._models.name_for(language)
+                    while pending and model != loaded:  # so that one model is in memory at a time
+                        yield pending.popleft()
+                    heard = self._begin(pool, track, speech, section, window, language)
+                    pending.append(_Step(end, loaded := model, heard))
+                    yield from _take_due(pending, at_once)
+                pending.append(_Step(section.end))
+                yield from _take_due(pending, at_once)
+            yield from pending
+
+    def _begin(
+        self,
+        pool: ThreadPoolExecutor,
+        track: Track,
+        speech: SpeechMap,
+        section: Section,
+        window: Window,
+        language: str | None,
+    ) -> Future[Any]:
+        is_guess = self._language is None
+        model = self._models.identity, self._models.name_for(language)
+        key = (
+            "speech",
+            METHOD,
+            track.index,
+            section.start,
+            window.utterances,
+            model,
+            language,
+            is_guess,
+        )
+        if (stored := self._stored(*key)) is not None:
+            (done := Future[Any]()).set_result(stored)
+            return done
+        recogniser, sound = self._models.recogniser(language), speech.sound(section)
+
+        def hear() -> Heard:
+            heard = _hear_all(recogniser, sound, window, language, is_guess)
+            return heard._replace(words=[word.shifted(section.start) for word in heard.words])
+
+        return pool.submit(self._parts.remember, hear, *key)
+
+    def _remember(self, tracks: object, compute: Callable[[], object], *step: object) -> Any:
+        key = "speech", METHOD, tracks, *step
+        return (
+            self._parts.remember(compute, *key) if (value := self._stored(*key)) is None else value
+        )
+
+    def _stored(self, *key: object) -> Any:
+        if (value := self._parts.get(*key)) is None and self._stored_only:
+            raise _NotStoredError
+        return value
+
+
+def _hear_all(
+    recogniser: Recogniser, sound: Samples, window: Window, language: str | None, is_guess: bool
+) -> Heard:
+    """Recognisers pass over a voice now and then, most of all that of another speaker."""
+    words: list[Word] = []
+    for _ in range(_HEARINGS):
+        language, fresh = recogniser.hear(window.cut_from(sound), language, is_guess=is_guess)
+        placed, is_guess = [window.place(word) for word in fresh], False
+        words += placed
+        if (rest := window.unheard(placed)) is None or rest == window:
+            break
+        window = rest
+    return Heard(language, sorted(words, key=lambda word: word.start))
+
+
+def _take_due(pending: deque[_Step], at_once: int) -> Iterator[_Step]:
+    """Take the steps that are done, and those that must be before more are begun."""
+    while pending:
+        busy = sum(not step.is_done for step in pending)
+        if busy <= at_once and not pending[0].is_done:
+            return
+        yield pending.popleft()
+
+
+def _main_language(cues: Sequence[Cue]) -> str | None:
+    lengths = Counter[str | None]()
+    for cue in cues:
+        lengths[cue.language] += round(1000 * (cue.end - cue.start))
+    return max(lengths, key=lengths.__getitem__, default=None)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable
+import math
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from vidsift.words.cue import Cue, ends_sentence, one_line
@@ -19,8 +20,12 @@ class Word(NamedTuple):
     text: str  # with its leading space, in the scripts that have spaces
     probability: float = 1.0
 
+    def shifted(self, seconds: float) -> Word:
+        return self._replace(start=round(self.start + seconds, 3), end=round(self.end + seconds, 3))
 
-def sentence_cues(words: Iterable[Word]) -> Generator[Cue, None, None]:
+
+def sentence_cues(words: Iterable[Word], end: float = math.inf) -> Iterator[Cue]:
+    """A very short cue is lengthened, but not past the next one or past `end`."""
     held: list[Word] = []
     for word in words:
         if held and (
@@ -34,7 +39,7 @@ def sentence_cues(words: Iterable[Word]) -> Generator[Cue, None, None]:
             yield _cue(held[:count], held[count].start)
             del held[:count]
     if held:
-        yield _cue(held, float("inf"))
+        yield _cue(held, end)
 
 
 def _is_between_sentences(word: Word, following: Word) -> bool:

@@ -5,40 +5,47 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 from vidsift.errors import UsageError, VideoError, require_extra
+from vidsift.models.served.server import Server
 from vidsift.progress import Progress
 from vidsift.system import core_count, whole_number
 from vidsift.times import format_time, parse_stretch
 from vidsift.urls import public_name
 from vidsift.video.reader import Video
-from vidsift.video.recording import Recording, Track
+from vidsift.video.recording import Recording
 from vidsift.video.sources.source import VideoInput, is_remote
-from vidsift.words import WHISPER_BASE
+from vidsift.video.sources.web_pages import ONLY_SOUND, needing
 from vidsift.words.cue import Cue
 from vidsift.words.languages import check_language, language_code
+from vidsift.words.recognisers import family_of, full_name
 from vidsift.words.recognition import Recognition
 from vidsift.words.sidecars import find_sidecars
+from vidsift.words.sound_tracks import candidate_tracks
+from vidsift.words.speech_models import SpeechModels
 from vidsift.words.subtitles import read_best, read_named
 from vidsift.words.transcript import Transcript
-from vidsift.words.whisper_files import full_name, published_folder
 
 Recognise: TypeAlias = bool | Literal["if_installed"]
 
-_MOST_THREADS = 8  # the matrices of the small models are too small for more
+_MOST_THREADS = 8  # one window's matrices are too small for more
 _NO_WAY_TO_HEAR = "missing_extra", "unsupported_codec", "damaged"
 
 
 @dataclass(frozen=True)
 class Transcriber:
-    """Transcribes many videos with one model, which is loaded when a video first needs it.
+    """Transcribes many videos. A model is loaded when a video first needs it.
 
     Args:
-        model: A Whisper model, as a hub id, a size such as `small`, or a folder.
+        model: `parakeet`, a size of Whisper such as `small`, a hub id or a folder; with `endpoint`,
+            the server's name for it. By default it follows the language. Naming one means
+            listening, even where there are subtitles.
         language: Chooses among subtitles and sound tracks, and saves detecting the language.
         subtitles: `auto` takes the best file or track, `none` takes none, or it names a file.
+        track: The sound track to listen to, counted from 1. By default, the one with speech.
+        endpoint: The URL of an OpenAI-compatible server that recognises the speech.
         recognise: Whether to listen where there are no subtitles. With `if_installed`, a missing
             `words` extra is no error: the transcript is empty, with `needs_extra` and a warning.
         may_read: Is asked about the path of each subtitle file. One that it refuses is not opened.
@@ -50,19 +57,18 @@ class Transcriber:
     language: str | None = None
     subtitles: str | os.PathLike[str] = "auto"
     track: int | None = None
-    endpoint: str | None = None
+    endpoint: str | None = field(default=None, repr=False)
     recognise: Recognise = True
     may_read: Callable[[str], bool] | None = None
     threads: int | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "language", check_language(self.language))
-        if self.model is not None:
+        if self._server is None and self.model is not None:
             object.__setattr__(self, "model", full_name(self.model))
-        if self.track is not None:
-            whole_number("track", self.track, 1024)
-        if self.threads is not None:
-            whole_number("threads", self.threads, 1024)
+        for name in "track", "threads":
+            if (number := getattr(self, name)) is not None:
+                whole_number(name, number, 1024)
         if not isinstance(self.subtitles, str | os.PathLike):
             raise UsageError(f'subtitles must be "auto", "none" or a file, not {self.subtitles!r}')
         if named := self._named_file:
@@ -75,22 +81,24 @@ class Transcriber:
     def settings(self) -> dict[str, Any]:
         """What decides a result, besides the video and its `subtitle_files`."""
         subtitles = public_name(os.fspath(self.subtitles))
-        settings = {"model": self.model, "language": self.language, "subtitles": subtitles}
-        return settings | ({"track": self.track} if self.track else {})
+        rare = {"track": self.track, "endpoint": self._server and self._server.name}
+        usual = {"model": self.model, "language": self.language, "subtitles": subtitles}
+        return usual | {name: value for name, value in rare.items() if value}
 
     @property
     def worker_memory(self) -> int | None:
         """The most bytes that listening takes, where that is known."""
-        return None if self.model else 2 << 30
+        return self._models.memory
 
     def check_model(self) -> None:
         """Fetch a model that was asked for by name, so that a mistake shows before any video."""
-        if self.model:
-            published_folder(os.fspath(self.model))
+        if self.model and not self.endpoint:
+            self._models.check(language_code(self.language))
+            family_of(name := os.fspath(self.model)).download(name)
 
     def subtitle_files(self, video: object) -> list[str]:
         """List the files whose coming, going or change puts the video's transcript out of date."""
-        if self.subtitles == "auto":
+        if self._finds_subtitles:
             return [sidecar.path for sidecar in find_sidecars(video)]
         return [self._named_file] if self._named_file else []
 
@@ -108,28 +116,8 @@ class Transcriber:
         While speech is recognised, `progress` gets the seconds done and the seconds in all.
         `on_cue` gets every cue, in order, as soon as it is known. Either may raise to stop.
         """
-        first, last = parse_stretch(start, end)
-        with nullcontext(video) if isinstance(video, Recording) else Recording(video) as recording:
-            if first >= recording.duration:
-                late, length = format_time(first), format_time(recording.duration)
-                cause = f"the start, {late}, is past the video's end, {length}"
-                raise VideoError(cause, "out_of_range")
-            found = self._subtitles(recording, first, last).between(first, last)
-            on_cue, progress = on_cue or _ignore, progress or _ignore
-            track = self._sound_track(recording)
-            if found.origin != "none" or track is None or not self.recognise:
-                for cue in found.cues:
-                    on_cue(cue)
-                return found
-            try:
-                heard = self._recognise(recording, track, first, last, progress, on_cue)
-            except (UsageError, VideoError) as error:
-                if self.recognise is True or error.kind not in _NO_WAY_TO_HEAR:
-                    raise
-                warning = f"speech is left out, as there are no subtitles and {error.message}"
-                needs_extra = error.kind == "missing_extra"
-                return replace(found, needs_extra=needs_extra, warnings=(*found.warnings, warning))
-            return replace(heard, warnings=(*found.warnings, *recording.warnings, *heard.warnings))
+        stretch = parse_stretch(start, end)
+        return self._find(video, *stretch, progress or _ignore, on_cue or _ignore)[0]
 
     def stored(
         self,
@@ -138,44 +126,82 @@ class Transcriber:
         start: float | str | None = None,
         end: float | str | None = None,
     ) -> tuple[Transcript, float | None]:
-        """Return what is known without listening, and the time up to which that is complete."""
-        found = replace(self, recognise=False).transcribe(video, start=start, end=end)
-        return found, parse_stretch(start, end)[0] if found.origin == "none" else None
+        """Return the cues that are known without listening, and the time that they reach.
 
-    def _recognise(
+        That time is None if they are all that `transcribe` would return.
+        """
+        return self._find(video, *parse_stretch(start, end), _ignore, _ignore, stored_only=True)
+
+    def _find(
         self,
-        recording: Recording,
-        track: Track,
+        video: VideoInput | Video | Recording,
         start: float,
         end: float | None,
         progress: Progress,
         on_cue: Callable[[Cue], None],
-    ) -> Transcript:
-        require_extra("words", "recognising speech", "faster_whisper")
-        threads = self.threads or min(core_count(), _MOST_THREADS)
-        recognition = Recognition(recording, track, os.fspath(self.model or WHISPER_BASE), threads)
-        return recognition.transcript(self.language, start, end, progress, on_cue)
+        *,
+        stored_only: bool = False,
+    ) -> tuple[Transcript, float | None]:
+        with nullcontext(video) if isinstance(video, Recording) else Recording(video) as recording:
+            if start >= recording.duration:
+                late, length = format_time(start), format_time(recording.duration)
+                cause = f"the start, {late}, is past the video's end, {length}"
+                raise VideoError(cause, "out_of_range")
+            found = self._subtitles(recording, start, end).between(start, end)
+            language = language_code(self.language)
+            tracks = candidate_tracks(recording, self.track)
+            if found.origin != "none" or not tracks or not self.recognise:
+                for cue in found.cues:
+                    on_cue(cue)
+                return found, None
+            try:
+                require_extra("words", "recognising speech", "faster_whisper", "onnx_asr")
+                (models := self._models).check(language)
+                recognition = Recognition(
+                    recording, models, self.language, start, end, stored_only=stored_only
+                )
+                heard = recognition.transcript(tracks, progress, on_cue)
+            except (UsageError, VideoError) as error:
+                if self.recognise is True or error.kind not in _NO_WAY_TO_HEAR:
+                    raise
+                warning = f"speech is left out, as there are no subtitles and {error.message}"
+                warnings, needs_extra = (*found.warnings, warning), error.kind == "missing_extra"
+                return replace(found, needs_extra=needs_extra, warnings=warnings), None
+            warnings = *found.warnings, *recording.warnings, *heard.warnings
+            reached = recognition.heard_until
+            heard = heard.between(start, end if reached is None else reached)
+            return replace(heard, warnings=warnings), reached
+
+    @property
+    def _server(self) -> Server | None:
+        if self.endpoint is None:
+            return None
+        return Server(self.endpoint, "/audio/transcriptions", timeout=600)
+
+    @property
+    def _models(self) -> SpeechModels:
+        name = None if self.model is None else os.fspath(self.model)
+        if not (name or self.endpoint) and (usual := os.environ.get("VIDSIFT_SPEECH_MODEL")):
+            name = full_name(usual)
+        return SpeechModels(name, self._server, self.threads or min(core_count(), _MOST_THREADS))
 
     @property
     def _named_file(self) -> str | None:
         return None if self.subtitles in ("auto", "none") else os.fspath(self.subtitles)
 
+    @property
+    def _finds_subtitles(self) -> bool:
+        return self.subtitles == "auto" and not (self.model or self.track)
+
     def _subtitles(self, recording: Recording, start: float, end: float | None) -> Transcript:
+        language = language_code(self.language)
         if self._named_file:
-            found = read_named(recording, self._named_file, self.language)
-        elif self.subtitles == "auto" and not (self.model or self.track):
-            may_read = self.may_read or (lambda path: True)
-            found = read_best(recording, self.language, start, end, may_read)
+            found = read_named(recording, self._named_file, language)
+        elif self._finds_subtitles:
+            found = read_best(recording, language, start, end, self.may_read or (lambda path: True))
         else:
             found = Transcript(recording.name)
-        return replace(found, language=found.language or self.language)
-
-    def _sound_track(self, recording: Recording) -> Track | None:
-        tracks = recording.sound_tracks
-        if self.track:
-            return sorted(tracks)[self.track - 1]
-        wanted = [t for t in tracks if self.language and language_code(t.language) == self.language]
-        return next(iter(wanted or tracks), None)
+        return replace(found, language=found.language or language)
 
 
 def _ignore(*_: object) -> None:
@@ -198,4 +224,5 @@ def transcribe(
     transcriber = Transcriber(
         model, language=language, subtitles=subtitles, track=track, endpoint=endpoint
     )
-    return transcriber.transcribe(video, start=start, end=end, progress=progress)
+    sound = needing(ONLY_SOUND, video)
+    return transcriber.transcribe(sound, start=start, end=end, progress=progress)

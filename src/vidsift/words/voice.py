@@ -1,125 +1,140 @@
-"""Find the speech in a stream of sound, and pack it into the windows that Whisper hears.
+"""Find the speech in sound, and pack it into the windows that a recogniser hears.
 
-Whisper invents words in music and silence, and a window costs the same however empty it is.
+Recognisers invent words in music and silence, and time is spent on those for nothing.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
+from vidsift.models.onnx_model import import_runtime
 from vidsift.video.sound import Samples
 from vidsift.words.cue import ends_sentence
+from vidsift.words.levels import RATE, quietest_moment
 from vidsift.words.sentences import Word
 
-RATE = 16_000
 WINDOW = 30 * RATE
 
-_BLOCK = 60 * RATE  # the detector gets this much at a time
-_WARM_UP = 2 * RATE  # and hears this much again, as it starts each block afresh
 _MARGIN = int(0.4 * RATE)  # kept around a voice, for its soft first and last sounds
 _SHORTEST_PAUSE_MS = 200
-_LONGEST_STRETCH_SECONDS = 28
-_FULL_ENOUGH = 24 * RATE  # from here on, a window ends at the longest pause
+_LONGEST_UTTERANCE_SECONDS = 28
+_FULL_ENOUGH = 22 * RATE  # from here on, a window ends at the longest pause
 _END_SLACK = int(0.05 * RATE)
+_UNHEARD = int(1.5 * RATE)  # a voice this long without a word was passed over
 
 
-class Stretch(NamedTuple):
-    """A voice between two pauses. Positions count samples from the start of the stream."""
+class Utterance(NamedTuple):
+    """A voice between two pauses, inside margins. Positions count samples."""
 
-    first: int  # of `samples`, which include a margin on both sides
-    samples: Samples
+    first: int
     voice_start: int
     voice_end: int
+    last: int
+
+    @property
+    def seconds(self) -> float:
+        return (self.voice_end - self.voice_start) / RATE
 
 
 @dataclass(frozen=True)
 class Window:
-    """Stretches of speech, joined end to end."""
+    """Utterances, which are heard joined end to end."""
 
-    stretches: tuple[Stretch, ...]
+    utterances: tuple[Utterance, ...]
 
     @property
-    def samples(self) -> Samples:
-        return np.concatenate([stretch.samples for stretch in self.stretches])
+    def start(self) -> float:
+        return self.utterances[0].first / RATE
 
     @property
     def end(self) -> float:
-        return self.stretches[-1].voice_end / RATE
+        return self.utterances[-1].last / RATE
+
+    def cut_from(self, sound: Samples) -> Samples:
+        return np.concatenate([sound[each.first : each.last] for each in self.utterances])
 
     def place(self, word: Word) -> Word:
-        """Turn a word's times in this window into times in the stream, inside one stretch.
+        """Turn a word's times in this window into times in the sound, inside one utterance.
 
-        Whisper counts a pause to the word after it, so a word's end tells its stretch. Only the
+        Whisper counts a pause to the word after it, so a word's end tells its utterance. Only the
         last word of a sentence may run on into the pause.
         """
         start, end = word.start * RATE, word.end * RATE
         telling = (start + end) / 2 if ends_sentence(word.text) else max(start, end - _END_SLACK)
         telling = max(telling, end - 2 * _MARGIN)
         position = 0
-        for stretch in self.stretches:
-            shift, position = stretch.first - position, position + len(stretch.samples)
+        for utterance in self.utterances:
+            shift = utterance.first - position
+            position += utterance.last - utterance.first
             if telling < position:
                 break
-        first, last = np.clip([start + shift, end + shift], stretch.voice_start, stretch.voice_end)
-        return word._replace(start=float(first / RATE), end=float(last / RATE))
+        voice = utterance.voice_start, utterance.voice_end
+        first, last = np.clip([start + shift, end + shift], *voice) / RATE
+        return word._replace(start=round(float(first), 3), end=round(float(last), 3))
+
+    def unheard(self, words: Sequence[Word]) -> Window | None:
+        """Return the voices in which none of these placed words lies, if there are any."""
+        spans = sorted((round(word.start * RATE), round(word.end * RATE)) for word in words)
+        left_out = []
+        for first, start, end, last in self.utterances:
+            for word_start, word_end in spans:
+                if word_end >= start and word_start <= end:
+                    left_out.append(Utterance(first, start, word_start, word_start))
+                    first = start = word_end
+            left_out.append(Utterance(first, start, end, last))
+        long_ones = tuple(u for u in left_out if u.voice_end - u.voice_start >= _UNHEARD)
+        return Window(long_ones) if long_ones else None
 
 
-def speech_windows(sound: Iterable[Samples], on_block: Callable[[float], None]) -> Iterator[Window]:
-    """`on_block` is told how many seconds have been searched."""
-    held: list[Stretch] = []
-    for stretch in _stretches(sound, on_block):
-        held.append(stretch)
-        while sum(len(each.samples) for each in held) > WINDOW:
-            count = _best_cut(held)
-            yield Window(tuple(held[:count]))
-            del held[:count]
-    if held:
-        yield Window(tuple(held))
+def find_utterances(sound: Samples) -> list[Utterance]:
+    voices, taken, found = _voices(sound), 0, []
+    next_starts = [*(start for start, _ in voices[1:]), 2 * len(sound)]
+    for (start, end), next_start in zip(voices, next_starts, strict=False):
+        first = max(taken, start - _MARGIN)
+        taken = min(end + _MARGIN, (end + next_start) // 2, len(sound))
+        found.append(Utterance(first, start, end, taken))
+    return found
 
 
-def _best_cut(stretches: list[Stretch]) -> int:
-    """Return how many go into the window. A long pause is the likeliest end of a sentence."""
-    lengths = list(accumulate(len(stretch.samples) for stretch in stretches))
-    fitting = [count for count in range(1, len(stretches)) if lengths[count - 1] <= WINDOW]
+def longest_pause(sound: Samples) -> int:
+    """Return its middle. A long pause is the likeliest end of a sentence."""
+    edges = [0, *(edge for voice in _voices(sound) for edge in voice), len(sound)]
+    start, end = max(zip(edges[::2], edges[1::2], strict=True), key=lambda gap: gap[1] - gap[0])
+    is_a_pause = end - start >= _SHORTEST_PAUSE_MS * RATE // 1000
+    return (start + end) // 2 if is_a_pause else quietest_moment(sound)
+
+
+def pack_windows(utterances: Sequence[Utterance]) -> Iterator[Window]:
+    while utterances:
+        count = _best_count(utterances)
+        yield Window(tuple(utterances[:count]))
+        utterances = utterances[count:]
+
+
+def _best_count(utterances: Sequence[Utterance]) -> int:
+    lengths = list(accumulate(each.last - each.first for each in utterances))
+    if lengths[-1] <= WINDOW:
+        return len(utterances)
+    fitting = [count for count in range(1, len(utterances)) if lengths[count - 1] <= WINDOW]
     full = [count for count in fitting if lengths[count - 1] >= _FULL_ENOUGH] or fitting[-1:]
-    return max(full, key=lambda n: stretches[n].voice_start - stretches[n - 1].voice_end)
-
-
-def _stretches(sound: Iterable[Samples], on_block: Callable[[float], None]) -> Iterator[Stretch]:
-    blocks, held, offset, is_last = iter(sound), np.empty(0, np.float32), 0, False
-    while not is_last:
-        parts, length = [held], len(held)
-        while length < _BLOCK and (block := next(blocks, None)) is not None:
-            parts.append(block)
-            length += len(block)
-        held, is_last = np.nan_to_num(np.concatenate(parts)), length < _BLOCK
-        voices, taken, resume = _voices(held), 0, length
-        next_starts = [*(start for start, _ in voices[1:]), 2 * length]
-        for (start, end), next_start in zip(voices, next_starts, strict=False):
-            if not is_last and end > length - _WARM_UP:  # it may go on in the next block
-                resume = start
-                break
-            first, taken = max(taken, start - _MARGIN), min(end + _MARGIN, (end + next_start) // 2)
-            yield Stretch(offset + first, held[first:taken].copy(), offset + start, offset + end)
-        resume = max(taken, resume - _WARM_UP)
-        held, offset = held[resume:], offset + resume
-        on_block(offset / RATE)
+    return max(full, key=lambda n: utterances[n].voice_start - utterances[n - 1].voice_end)
 
 
 def _voices(samples: Samples) -> list[tuple[int, int]]:
     """Ask Silero's detector, which comes with faster-whisper."""
-    from faster_whisper.vad import VadOptions, get_speech_timestamps
-
     if not samples.any():
         return []
+    import_runtime()  # with its telemetry off, before faster-whisper imports it
+    from faster_whisper.vad import VadOptions, get_speech_timestamps
+
     options = VadOptions(
         min_silence_duration_ms=_SHORTEST_PAUSE_MS,
-        max_speech_duration_s=_LONGEST_STRETCH_SECONDS,
+        max_speech_duration_s=_LONGEST_UTTERANCE_SECONDS,
         speech_pad_ms=0,
     )
     return [

@@ -12,6 +12,7 @@ from vidsift.corpus.task import VideoTask
 from vidsift.errors import UsageError, VideoError
 from vidsift.progress import Progress
 from vidsift.storage import Folder
+from vidsift.video.sources.web_pages import ONLY_SOUND, needing
 from vidsift.words.transcriber import Transcriber
 
 _SUFFIXES = {"vtt": "vtt", "srt": "srt", "text": "txt"}
@@ -33,6 +34,10 @@ class TranscribeTask(VideoTask):
         return self.transcriber.worker_memory
 
     @property
+    def takes_sound_files(self) -> bool:
+        return True
+
+    @property
     def grows_with_length(self) -> bool:
         return True
 
@@ -51,7 +56,7 @@ class TranscribeTask(VideoTask):
         start, end = (item.start, item.end) if item.segment else (self.start, self.end)
         try:
             transcript = self.transcriber.transcribe(
-                item.video, start=start, end=end, progress=progress
+                needing(ONLY_SOUND, item.video), start=start, end=end, progress=progress
             )
         except UsageError as error:
             if error.kind == "missing_extra" and item.listed_by:  # the others may have subtitles
