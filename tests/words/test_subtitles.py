@@ -165,10 +165,10 @@ def test_our_transcript_stands_only_for_what_it_covers(talk, tmp_path, cli, kind
     assert "only a part" in vidsift.transcribe(talk).warnings[0]
     assert vidsift.transcribe(talk, subtitles=talk.with_suffix(f".{kind}")).cues
     assert not is_taken(whole, language="de")
+    assert not is_taken(whole, language="en")
     assert not is_taken("")
     assert vidsift.transcribe(talk).warnings == ()
-    if kind == "vtt":  # SRT has no room for a language or a stretch
-        assert is_taken(whole, language="en")
+    if kind == "vtt":  # SRT has no room for a stretch
         assert is_taken(printed("--end", "2"), end=1)
 
 

@@ -122,7 +122,8 @@ def _read_file(recording: Recording, sidecar: Sidecar, wanted: Coverage | None) 
         coverage = coverage_of(text)
         language = sidecar.language or (coverage.language if coverage else None)
         if wanted and coverage:
-            _check_coverage(coverage._replace(language=language), wanted, recording)
+            # Naming a language means listening, unless the user gave the file's name that one.
+            _check_coverage(coverage._replace(language=sidecar.language), wanted, recording)
         elif wanted:
             _check_is_speech(parsed.subtitles, recording)
     except VidsiftError as error:
@@ -156,7 +157,7 @@ def _check_coverage(coverage: Coverage, wanted: Coverage, recording: Recording) 
     if not coverage.covers(wanted.start, min(wanted.end or length, length)):
         cause = "it is our transcript of only a part, or was cut short"
     elif wanted.language not in (None, coverage.language):
-        cause = f"it is our transcript, and not known to be in {wanted.language}"
+        cause = f"it is our transcript, and its name does not say {wanted.language}"
     else:
         return
     raise VideoError(f"{cause} (--subtitles takes it all the same)")
