@@ -1,6 +1,6 @@
 import pytest
 
-from vidsift.words import WHISPER_BASE
+from vidsift.words import DEFAULT_SPEECH_MODELS
 
 
 @pytest.fixture
@@ -16,9 +16,9 @@ def test_a_near_miss_is_named_before_anything_is_fetched(cli, fetched):
 
 
 @pytest.mark.parametrize("has_extra", [True, False])
-def test_all_has_the_speech_model_only_where_it_can_run(cli, fetched, monkeypatch, has_extra):
+def test_all_has_the_speech_models_only_where_they_can_run(cli, fetched, monkeypatch, has_extra):
     monkeypatch.setattr("vidsift.cli.models.find_spec", lambda _: has_extra)
     result = cli("models", "--fetch", "all")
-    assert (result.status, len(fetched), WHISPER_BASE in fetched) == (0, 2 + has_extra, has_extra)
+    assert (result.status, tuple(fetched[3:])) == (0, DEFAULT_SPEECH_MODELS if has_extra else ())
     assert ("words extra" in result.err) != has_extra
-    assert WHISPER_BASE in cli("models").out
+    assert all(name in cli("models").out for name in fetched)

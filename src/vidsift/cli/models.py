@@ -14,11 +14,18 @@ from vidsift.cli.help import MODEL, command, under
 from vidsift.cli.terminal import print_table, tell
 from vidsift.errors import ModelError, install_hint
 from vidsift.frames.scorers import BUILT_IN
-from vidsift.models import DEFAULT_CAPTIONER, SHIPPED, SIGLIP_BASE, SMOLVLM_SMALL
+from vidsift.models import (
+    DEFAULT_CAPTIONER,
+    PARAKEET,
+    SENTENCE_ENCODER,
+    SHIPPED,
+    SIGLIP_BASE,
+    SMOLVLM_SMALL,
+)
 from vidsift.models.hub import downloaded_bytes, is_hub_id
 from vidsift.models.onnx.store import cached_models, fetch_model, is_converted, remove_model
 from vidsift.tokens.names import summaries
-from vidsift.words import WHISPER_BASE
+from vidsift.words import DEFAULT_SPEECH_MODELS, LANGUAGE_DETECTOR, WHISPER_TURBO
 
 _CAPTIONERS = (
     ("caption --model", "download", "licence"),
@@ -33,16 +40,23 @@ _BACKBONES = (
 )
 _RECOGNISERS = (
     ("transcribe --model", "download", "licence"),
-    (f"{WHISPER_BASE} (default)", "290 MB", "Apache-2.0"),
+    (f"{PARAKEET} (default for 25 European languages)", "2.5 GB", "CC BY 4.0"),
+    (f"{WHISPER_TURBO} (default for the others)", "1.6 GB", "MIT"),
+    (f"{LANGUAGE_DETECTOR} (also detects the language)", "290 MB", "Apache-2.0"),
     ("any other Whisper model, or its size, such as small", "", "its own"),
 )
+_MEANING = (
+    ("search by meaning", "download", "licence"),
+    (SENTENCE_ENCODER, "220 MB", "Apache-2.0"),
+)
+_SEARCH_MODELS = SIGLIP_BASE, SENTENCE_ENCODER, *DEFAULT_SPEECH_MODELS
 _DEFAULT_MODELS = {
-    "caption": [DEFAULT_CAPTIONER],
-    "classify": [SIGLIP_BASE],
-    "search": [SIGLIP_BASE, WHISPER_BASE],
-    "transcribe": [WHISPER_BASE],
-    "notes": [WHISPER_BASE],
-    "all": [DEFAULT_CAPTIONER, SIGLIP_BASE, WHISPER_BASE],
+    "caption": (DEFAULT_CAPTIONER,),
+    "classify": (SIGLIP_BASE,),
+    "search": _SEARCH_MODELS,
+    "transcribe": DEFAULT_SPEECH_MODELS,
+    "notes": DEFAULT_SPEECH_MODELS,
+    "all": (DEFAULT_CAPTIONER, *_SEARCH_MODELS),
 }
 _NAMES_HELP = f"A hub id, a folder, or a command's default model: {', '.join(_DEFAULT_MODELS)}."
 
@@ -61,10 +75,10 @@ def models(cached: bool, fetch: tuple[str, ...], remove: tuple[str, ...], as_jso
     """List, fetch and remove models. --json alone lists the frame selectors."""
     to_remove, to_fetch = _expanded(remove), _expanded(fetch)
     # Without the words extra, these commands still run, and need no speech model.
-    is_asked_for = {"transcribe", WHISPER_BASE}.intersection(fetch)
-    if WHISPER_BASE in to_fetch and not is_asked_for and not find_spec("faster_whisper"):
-        to_fetch.remove(WHISPER_BASE)
-        tell(f"note: the speech model is left out: {install_hint('words')}")
+    optional = set() if "transcribe" in fetch else set(DEFAULT_SPEECH_MODELS) - set(fetch)
+    if optional.intersection(to_fetch) and not find_spec("faster_whisper"):
+        to_fetch = [name for name in to_fetch if name not in optional]
+        tell(f"note: the speech models are left out: {install_hint('words')}")
     for name in to_remove:
         _remove(name)
     for name in to_fetch:
@@ -74,7 +88,7 @@ def models(cached: bool, fetch: tuple[str, ...], remove: tuple[str, ...], as_jso
         return
     _print_selectors(as_json)
     if not as_json:
-        for table in (_CAPTIONERS, _BACKBONES, _RECOGNISERS, _token_scorers()):
+        for table in (_CAPTIONERS, _BACKBONES, _RECOGNISERS, _MEANING, _token_scorers()):
             click.echo()
             print_table(table)
         click.echo()
