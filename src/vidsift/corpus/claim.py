@@ -178,14 +178,6 @@ def write_own(folder: Folder, name: str, blocks: Iterable[bytes]) -> None:
     _write_marker(folder, marker, files, hashes={name: [new]})
 
 
-def claim_file(folder: Folder, name: str) -> None:
-    """Add a file to those that are ours in a folder that was claimed before."""
-    marker = read_marker(folder) or {}
-    _refuse_foreign_files(folder, marker, {name} - own_files(marker))
-    _set_edits_aside(folder, marker, [name])
-    _write_marker(folder, marker, {*own_files(marker), name}, hashes={name: []})
-
-
 def restate_settings(folder: Folder, settings: dict[str, Any]) -> None:
     """Replace a folder's settings and keep its results, as a migration does."""
     with locked(folder):

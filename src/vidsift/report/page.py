@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import Any
 from urllib.parse import quote
 
-from vidsift.corpus.claim import claim_file, read_marker
+from vidsift.corpus.claim import read_marker, write_own
 from vidsift.corpus.done import JournalEntry
 from vidsift.corpus.journal import Journal
 from vidsift.corpus.output import map_paths, missing_window_errors
@@ -32,9 +32,8 @@ def write_report(folder: Folder) -> str:
     settings = (read_marker(folder) or {}).get("settings", {})
     if settings.get("command") not in _COMMANDS:
         raise UsageError(f"{folder} is no output folder of {', '.join(_COMMANDS)}")
-    claim_file(folder, REPORT)
     with closing(Journal(folder)) as journal:
-        folder.write(REPORT, _page(settings, journal))
+        write_own(folder, REPORT, _page(settings, journal))
     return folder.path(REPORT)
 
 
