@@ -1,8 +1,10 @@
+import gc
 import io
 from fractions import Fraction
 
 import av
 import numpy as np
+import psutil
 import pytest
 import stamped
 
@@ -18,7 +20,7 @@ def write_with_sound(path, samples, codec="pcm_s16le", first_frame_at=0, sound_a
     """Six seconds of numbered frames, with mono sound that starts at its own time."""
     with av.open(path, "w") as container:
         video = container.add_stream("libx264", 10, stamped.X264_B[1])
-        video.width, video.height = stamped.SIZE
+        video.codec_context.width, video.codec_context.height = stamped.SIZE
         sound = container.add_stream(codec, RATE, layout="mono")
         for number in range(60):
             frame = av.VideoFrame.from_image(stamped.draw(number))
@@ -108,7 +110,35 @@ def test_a_held_frame_lasts_to_the_clips_end(tmp_path):
         assert (frames_of(data), clip.duration) == ([(0, 2)], 3_000_000)
 
 
+def test_a_clip_goes_on_where_the_sound_outlasts_the_picture(tmp_path):
+    video = stamped.write(tmp_path / "a.mp4", numbers=range(20), sound_seconds=6)
+    for span, frames in [(Span(1.8, 5), [(0, 18), (0.1, 19)]), (Span(4, 6), [(0, 19)])]:
+        data = written(write_clip, video, span)
+        np.testing.assert_allclose(frames_of(data), frames)
+        assert len(sound_of(data)) / RATE == pytest.approx(span.length, abs=0.025)
+
+
+@pytest.mark.parametrize("is_interlaced", [False, True])
+def test_a_piece_leaves_no_thread_behind_for_the_collector(tmp_path, is_interlaced):
+    def interlace(stream):
+        stream.codec_context.options = {"flags": "+ildct"} if is_interlaced else {}
+
+    options = {"pixels": "yuv422p10le", "configure": interlace, "sound_seconds": 2}
+    video = stamped.write(tmp_path / "a.mov", ("prores", {}), range(10), **options)
+    with Video(video) as opened:
+        assert opened.map([0], lambda picture: picture.frame.interlaced_frame) == [is_interlaced]
+    gc.collect()
+    gc.disable()
+    try:
+        before = psutil.Process().num_threads()
+        for _ in range(6):
+            written(write_piece, video, Span(0, 1))
+        assert psutil.Process().num_threads() <= before + 2  # Some may still be ending.
+    finally:
+        gc.enable()
+
+
 def test_a_file_whose_sound_no_browser_plays_has_no_media_type(plain, tmp_path):
-    assert playback_of(plain) == ('video/mp4; codecs="avc1.640028"', 0)
+    assert playback_of(plain) == ('video/mp4; codecs="avc1.640028"', 0, 0)
     video = write_with_sound(tmp_path / "a.mkv", tone(0, 1, 1), first_frame_at=2)
-    assert playback_of(video) == (None, 2)
+    assert playback_of(video) == (None, 2, 0)

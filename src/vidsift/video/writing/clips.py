@@ -1,8 +1,11 @@
-"""Encode a stretch of a video as an MP4 with its sound, cut at the frame and not at a keyframe."""
+"""Encode a stretch of a video as an MP4 with its sound, cut at the frame and not at a keyframe.
+
+A sound file gives only sound. Where the sound outlasts the picture, the last frame stays on show.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import IO, TYPE_CHECKING
 
 import av
@@ -49,8 +52,7 @@ def write_piece(
     video: VideoInput, span: Span, file: IO[bytes], on_progress: Callable[[], None] | None = None
 ) -> str:
     """Write a small, quick clip that a browser can join to others, and return its media type."""
-    has_sound = _encode(video, span, file, on_progress, is_piece=True)
-    return f'video/mp4; codecs="avc1.42C028{", mp4a.40.2" * has_sound}"'
+    return _encode(video, span, file, on_progress, is_piece=True)
 
 
 def _encode(
@@ -60,42 +62,62 @@ def _encode(
     on_progress: Callable[[], None] | None,
     *,
     is_piece: bool,
-) -> bool:
-    """Return whether the clip has sound."""
-    side, options = (_PIECE_SIDE, _FRAGMENTED) if is_piece else (MAX_SIDE, None)
+) -> str:
+    options = _FRAGMENTED if is_piece else None
     try:
         with (
-            Video(video) as opened,
-            Recording(opened) as recording,
+            Recording(video) as recording,
             av.open(file, "w", format="mp4", container_options=options) as output,
         ):
-            first = opened.map([span.start], lambda picture: picture.image(side))
-            size = first[0].size if first else fit(opened.size, side)
-            pictures = VideoWriter(output, size, opened.rate, is_preview=is_piece)
+            if opened := recording.video:
+                pictures = _picture_writer(opened, span, output, is_piece=is_piece)
             sound = _sound_writer(recording, span, output)
-            times = opened.frame_times(*span)
-            if is_piece:
-                times = times[:: max(1, round(len(times) / span.length / _PIECE_RATE))]
-            for image in first:
-                pictures.add(image, 0)
-            is_empty = not first
-            for at in range(0, len(times), _FRAMES_AT_ONCE):
-                some = times[at : at + _FRAMES_AT_ONCE]
-                for time, frame in opened.map(some, lambda p: (p.time, pictures.prepare(p))):
-                    pictures.add(frame, 0 if is_empty else time - span.start)
-                    is_empty = False
+            if opened:
+                steps = _add_pictures(opened, span, pictures, is_piece=is_piece)
+            elif sound:
+                steps = map(float, range(int(span.length)))
+            else:
+                raise VideoError("the sound's codec is not supported", "unsupported_codec")
+            for seconds_done in steps:
                 if sound:
-                    sound.write_until(some[-1] - span.start)
+                    sound.write_until(seconds_done)
                 if on_progress:
                     on_progress()
-            if is_empty:
-                raise VideoError("no frame of the stretch can be decoded", "damaged")
-            pictures.finish(span.length)
             if sound:
                 sound.finish()
-            return sound is not None
     except av.FFmpegError as error:
         raise VideoError(f"cannot encode a clip: {first_line(error)}") from None
+    if not opened:
+        return 'audio/mp4; codecs="mp4a.40.2"'
+    return f'video/mp4; codecs="avc1.42C028{", mp4a.40.2" if sound else ""}"'
+
+
+def _picture_writer(
+    video: Video, span: Span, output: OutputContainer, *, is_piece: bool
+) -> VideoWriter:
+    side = _PIECE_SIDE if is_piece else MAX_SIDE
+    sizes = video.map([span.start], lambda picture: picture.size)
+    size = fit(sizes[0] if sizes else video.size, side)
+    return VideoWriter(output, size, video.rate, is_preview=is_piece)
+
+
+def _add_pictures(
+    video: Video, span: Span, writer: VideoWriter, *, is_piece: bool
+) -> Iterator[float]:
+    """Yield the seconds that are written, a few frames at a time."""
+    times = video.frame_times(*span)
+    if is_piece:
+        times = times[:: max(1, round(len(times) / span.length / _PIECE_RATE))]
+    times, is_empty = [span.start, *times], True
+    for at in range(0, len(times), _FRAMES_AT_ONCE):
+        some = times[at : at + _FRAMES_AT_ONCE]
+        for time, frame in video.map(some, lambda picture: (picture.time, writer.prepare(picture))):
+            writer.add(frame, 0 if is_empty else time - span.start)
+            is_empty = False
+        yield some[-1] - span.start
+    if is_empty:
+        raise VideoError("no frame of the stretch can be decoded", "damaged")
+    writer.finish(span.length)
 
 
 def _sound_writer(recording: Recording, span: Span, output: OutputContainer) -> SoundWriter | None:

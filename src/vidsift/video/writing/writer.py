@@ -44,16 +44,18 @@ class VideoWriter:
         quality, preset = ("22", "ultrafast") if is_preview else ("18", "veryfast")
         # Without reordered frames, each packet lasts until the next, however they are spaced.
         options = {"crf": quality, "preset": preset, "bf": "0"}
-        self._stream = stream = container.add_stream("libx264", usual, options)
-        stream.width, stream.height = (max(2, side - side % 2) for side in size)  # as 4:2:0 needs
-        stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
-        stream.codec_context.colorspace = Colorspace.ITU709  # by which the pictures are converted
+        self._stream = container.add_stream("libx264", usual, options)
+        self._size = [max(2, side - side % 2) for side in size]  # as 4:2:0 needs
+        codec = self._stream.codec_context
+        codec.width, codec.height = self._size
+        codec.pix_fmt, codec.time_base = "yuv420p", _TICK
+        codec.colorspace = Colorspace.ITU709  # by which the pictures are converted
 
     def prepare(self, picture: Picture) -> av.VideoFrame:
         """Do the converting that `add` would. Several threads may call this at once."""
         if picture.only_needs_scaling and picture.frame.colorspace == Colorspace.ITU709:
             return self._scaled(picture.frame)  # Going by way of RGB costs eight times as much.
-        return self._scaled(picture.image(max(self._stream.width, self._stream.height)))
+        return self._scaled(picture.image(max(self._size)))
 
     def add(self, image: Image.Image | av.VideoFrame, time: float) -> None:
         """A picture whose time is not after the one before it is left out."""
@@ -74,8 +76,8 @@ class VideoWriter:
         scaler: VideoReformatter = vars(self._scalers).setdefault("own", VideoReformatter())
         return scaler.reformat(
             image,
-            self._stream.width,
-            self._stream.height,
+            self._size[0],
+            self._size[1],
             "yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
