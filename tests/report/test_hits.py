@@ -5,7 +5,16 @@ from fractions import Fraction
 import av
 import pytest
 import stamped
-from browsing import MARKUP, PHONE, fits_the_width, focus_is_in_view, frame_at, playing_from
+from browsing import (
+    MARKUP,
+    PHONE,
+    click_the_videos_own_control,
+    fits_the_width,
+    focus_is_in_view,
+    frame_at,
+    pause_at,
+    playing_from,
+)
 from coloured import colour_of, film, picture
 from PIL import Image
 from playwright.sync_api import expect
@@ -25,7 +34,8 @@ def test_a_click_plays_the_video_from_the_hit(cli, flags, page, story, tmp_path)
         assert image.evaluate("image => image.decode().then(() => image.naturalWidth)") == 96
 
     def click():
-        page.reload()
+        page.goto("about:blank")
+        page.goto((home / "out/search.html").as_uri())
         page.locator(".card").first.click()
         return page
 
@@ -102,3 +112,33 @@ def test_a_hit_without_its_file_shows_its_words_and_thumbnail(cli, flags, page, 
     assert card.locator(".tag, mark").all_inner_texts() == ["said", state, "kingfisher"]
     card.click()
     expect(page.get_by_role("alert")).to_contain_text("was indexed")
+
+
+def test_each_opened_hit_is_a_step_with_the_time_that_is_playing(cli, flags, page, tmp_path):
+    for year, colour in [(2023, "green"), (2024, "blue")]:
+        film(tmp_path / f"in/{year}/talk.mp4", "red", 200, colour, 20, rate=1)
+    cli("search", "red", tmp_path / "in", "-o", tmp_path / "out", "--in", "seen", *flags)
+    page.goto((tmp_path / "out/search.html").as_uri())
+    assert set(page.locator(".name").all_inner_texts()) == {"2023/talk.mp4", "2024/talk.mp4"}
+    expect(page.locator("#warning")).to_be_hidden()
+    page.locator(".card").first.click()
+    playing_from(page)
+    click_the_videos_own_control(page, 0.6)
+    page.keyboard.press("n")
+    expect(page.locator("#playing")).to_contain_text("Hit 2,")
+    playing_from(page)
+    pause_at(page, 33.5)
+    expect(page).to_have_url(re.compile("#play=2&t=33.5$"))
+    page.reload()
+    assert playing_from(page)[1] == pytest.approx(33.5, abs=0.1)
+    page.evaluate("history.back()")
+    expect(page.locator("#playing")).to_contain_text("Hit 1,")
+    page.evaluate("history.back()")
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    expect(page.locator(".card").first).to_be_focused()
+
+
+def test_the_page_says_first_that_nothing_matches_well(cli, flags, page, story, tmp_path):
+    cli("search", "zeppelin", story, "-o", tmp_path, "--in", "seen", *flags)
+    page.goto((tmp_path / "search.html").as_uri())
+    assert re.match(r"Nothing matches well.\s+Weak hits", page.inner_text("main"))

@@ -96,3 +96,18 @@ def test_another_folder_or_the_users_own_page_is_refused(cli, plain, tmp_path):
     cli("select", plain, "-o", tmp_path)
     (tmp_path / "report.html").write_text("mine")
     assert (cli("report", tmp_path).status, (tmp_path / "report.html").read_text()) == (2, "mine")
+
+
+def test_an_edited_report_is_never_lost(cli, tmp_path):
+    film(tmp_path / "in/a.mp4", "red", 2)
+    select = "select", tmp_path / "in", "-k", 1, "--workers", 1, "-o", (out := tmp_path / "out")
+    cli(*select)
+    cli("report", out)
+    (out / "report.html").write_text("mine")
+    cli("report", out)
+    assert (out / "report.html").read_text() == "mine"
+    film(tmp_path / "in/b.mp4", "blue", 2)
+    cli(*select)
+    cli("report", out)
+    assert "b.mp4" in (out / "report.html").read_text()
+    assert [path.read_text() for path in out.glob("report*")].count("mine") == 1

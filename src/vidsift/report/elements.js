@@ -31,6 +31,8 @@ function clock(seconds, decimals = 1) {
 
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
+const fieldsOf = (fields) => new URLSearchParams(Object.entries(fields).filter(([, value]) => value || value === 0));
+
 // `ranges` count code points, as Python does.
 function marked(text, ranges = []) {
   const letters = [...text], parts = [];

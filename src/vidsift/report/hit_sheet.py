@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from vidsift.frames.sheet import drawable
-from vidsift.retrieval.hits import Hit
+from vidsift.retrieval.hits import Hit, nothing_matches_well
 from vidsift.times import format_spans, format_time
 
 CELL_WIDTH, _CELL_HEIGHT = 384, 216
@@ -32,7 +31,8 @@ def draw_hits(
     size = 2 * _MARGIN + _COLUMNS * across - _GAP, math.ceil(len(hits) / _COLUMNS) * down
     sheet = Image.new("RGB", (size[0], _TITLE_HEIGHT + size[1]), "white")
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
-    draw.text((_MARGIN, 32), drawable(query, 110), _INK, ImageFont.load_default(19), "ls")
+    title = "Nothing matches well: " * nothing_matches_well(hits) + query
+    draw.text((_MARGIN, 32), drawable(title, 110), _INK, ImageFont.load_default(19), "ls")
     for number, (hit, picture) in enumerate(zip(hits, pictures, strict=False)):
         row, column = divmod(number, _COLUMNS)
         left, top = _MARGIN + column * across, _TITLE_HEIGHT + row * down
@@ -42,7 +42,7 @@ def draw_hits(
         sheet.paste(cell, (left, top))
         first, second = top + _CELL_HEIGHT + 18, top + _CELL_HEIGHT + 37
         marks = "weak  " * hit.is_weak + "stale  " * hit.is_stale + "away  " * hit.is_away
-        name = drawable(PurePath(hit.source.split("?")[0]).name, 44 - len(marks))
+        name = _end_of(hit.source.split("?")[0], 44 - len(marks))
         when = f"{hit.match} at {format_time(hit.time)}, in {format_spans([(hit.start, hit.end)])}"
         draw.text((left, first), str(number + 1), _PICK, font, "ls")
         draw.text((left + 26, first), name, _INK, font, "ls")
@@ -54,6 +54,11 @@ def draw_hits(
                 text = text[:-4] + "..."
             draw.text((left + 26, second + line * _LINE_HEIGHT), text, _INK, font, "ls")
     return sheet
+
+
+def _end_of(path: str, limit: int) -> str:
+    """Videos' names tend to differ at their ends, or by their folders."""
+    return drawable(path if len(path) <= limit else f"...{path[3 - limit :]}", limit)
 
 
 def _lines_of(hit: Hit) -> list[str]:

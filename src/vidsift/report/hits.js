@@ -1,24 +1,34 @@
-const { query, warning, hits } = JSON.parse(byId("results").textContent);
+const { query, hits } = JSON.parse(byId("results").textContent);
 // How Chromium and Firefox word a file that they could not read at all.
-const NOT_FOUND = /MEDIA_ELEMENT_ERROR|Failed to open|^404/;
-let shown = 0;
+const NOT_FOUND = /MEDIA_ELEMENT_ERROR|Failed to open|Request failed|^404/;
+const steps = new Steps("hash", render);
+let shown, lastShown = 0;
 
 const viewer = new Viewer({
   step: (by) => open(shown + by),
-  closed: () => byId("hits").querySelectorAll(".card")[shown].focus(),
+  moved: () => steps.keepTime(viewer.time, viewer.video.paused),
+  closed() {
+    byId("hits").querySelectorAll(".card")[lastShown].focus();
+    steps.closePlayer();
+  },
 });
 
-function open(rank) {
-  const hit = hits[(shown = rank)];
-  viewer.show(hit.source, hit, rank, hits.length);
-  play(hit, hit.plays, false);
+const open = (rank) => steps.openPlayer({ play: rank + 1 });
+
+function render() {
+  const rank = steps.view.play - 1, hit = hits[rank];
+  if (hit && rank === shown) return;
+  shown = hit && rank;
+  if (!hit) return viewer.dialog.close();
+  viewer.show(hit.source, hit, (lastShown = rank), rank < hits.length - 1);
+  play(hit, steps.timeOr(hit.time), hit.plays, false);
 }
 
 // A browser plays few formats, so the saved clip is tried after the video itself.
-function play(hit, [choice, ...others], wasFound) {
+function play(hit, time, [choice, ...others], wasFound) {
   if (!choice) return viewer.fail(whyNotPlayed(hit, wasFound));
-  viewer.play(choice.url, choice.time,
-    (error) => play(hit, others, wasFound || !NOT_FOUND.test(error?.message ?? "")));
+  viewer.play(choice, time, hit.sound_only,
+    (error) => play(hit, time, others, wasFound || !NOT_FOUND.test(error?.message ?? "")));
 }
 
 function whyNotPlayed(hit, wasFound) {
@@ -29,6 +39,8 @@ function whyNotPlayed(hit, wasFound) {
 }
 
 byId("query").textContent = query;
-byId("summary").textContent = `vidsift search: ${counted(hits.length, "hit")}, the best first`;
-refill(byId("warning"), warning).hidden = !warning;
-refill(byId("hits"), hitCardsOf(hits, (hit) => hit.frame, open)).after(legend());
+byId("summary").textContent = "vidsift search: the best hits first";
+refill(byId("warning"), NOTHING_MATCHES_WELL).hidden = !hits.every((hit) => hit.weak);
+const names = shortNames(hits.map((hit) => hit.source));
+refill(byId("hits"), hitCardsOf(hits, names, (hit) => stillOf(hit.frame, hit.time, hit.sound_only), open)).after(legend());
+render();

@@ -33,7 +33,7 @@ function folded(key, items, count, noun, draw) {
   rest.ontoggle = () => {
     fillOnce();
     unfolded[rest.open ? "add" : "delete"](key);
-    remember();
+    history.replaceState([...unfolded], "");
   };
   fillOnce();
   return [draw(items.slice(0, count)), rest];
@@ -133,35 +133,27 @@ function show(wanted) {
     `${found}${counted(videos.length, "video")}; ${count("error")} failed, ${count("warnings")} with warnings`;
 }
 
-// The address holds the view, so that Back from a large frame and a reload both return to it.
-function remember() {
-  const view = {
-    search: byId("search").value, failures: byId("failures").checked, warnings: byId("warnings").checked,
-    page: page > 1 && page,
-  };
-  const fields = new URLSearchParams(Object.entries(view).filter(([, value]) => value));
-  history.replaceState([...unfolded], "", `#${fields}`);
-}
-
-function restore() {
-  const view = new URLSearchParams(location.hash.slice(1));
-  byId("search").value = view.get("search") ?? "";
-  for (const id of ["failures", "warnings"]) byId(id).checked = view.has(id);
+// Back from a large frame, and a reload, both return to the same view.
+function render() {
+  const { view } = steps;
+  if (byId("search").value !== (view.search ?? "")) byId("search").value = view.search ?? "";
+  for (const id of ["failures", "warnings"]) byId(id).checked = Boolean(view[id]);
   unfolded = new Set(history.state);
-  show(Number(view.get("page")));
+  show(Number(view.page));
 }
 
-function turnTo(wanted) {
-  show(wanted);
-  remember();
-  scrollTo(0, 0);
-}
+const steps = new Steps("hash", render);
+const filters = () =>
+  ({ search: byId("search").value, failures: byId("failures").checked, warnings: byId("warnings").checked, page: "" });
+const turnTo = (wanted) => steps.search({ page: wanted > 1 && wanted });
 
 byId("title").textContent = document.title = `vidsift ${settings.command}`;
 byId("paging").hidden = videos.length <= PAGE_SIZE;
-for (const id of ["search", "failures", "warnings"]) byId(id).oninput = () => turnTo(1);
+steps.followTyping(byId("search"), 0, filters);
+byId("failures").oninput = byId("warnings").oninput = () => steps.search(filters());
 byId("page").onchange = () => turnTo(byId("page").valueAsNumber);
 byId("previous").onclick = () => turnTo(page - 1);
 byId("next").onclick = () => turnTo(page + 1);
-onhashchange = restore;
-restore();
+// Firefox leaves a link half hidden when Tab reaches it.
+document.onkeyup = ({ key, target }) => void (key === "Tab" && target.scrollIntoView({ block: "nearest" }));
+render();

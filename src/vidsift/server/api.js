@@ -1,7 +1,6 @@
 const facts = JSON.parse(byId("facts").textContent);
 
-const withFields = (path, fields) =>
-  `${path}?${new URLSearchParams(Object.entries(fields).filter(([, value]) => value || value === 0))}`;
+const withFields = (path, fields) => `${path}?${fieldsOf(fields)}`;
 const videoUrl = (id, part = "") => `/api/videos/${encodeURIComponent(id)}${part && `/${part}`}`;
 const thumbnailUrl = (id, time) => withFields(videoUrl(id, "thumbnail"), { time });
 

@@ -37,6 +37,7 @@ def make_app(index: Index, name: str, token: str | None = None) -> ASGIApp:
         Route("/api/videos/{id}/thumbnail", media.thumbnail),
         Route("/api/videos/{id}/piece", media.piece),
         Route("/api/videos/{id}/clip", media.clip),
+        Route("/api/videos/{id}/notes", media.notes),
     ]
     page, policy = _page(name)
     expected = HTTPException, VidsiftError, OSError, ClientDisconnect

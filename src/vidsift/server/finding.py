@@ -1,10 +1,11 @@
-"""The answers that come from the index: its videos, their scenes and speech, and searches."""
+"""The answers that come from the index: its videos, their pages and speech, and searches."""
 
 from __future__ import annotations
 
 import base64
 import hashlib
 import io
+from dataclasses import asdict
 from typing import Any
 
 from PIL import Image
@@ -17,10 +18,11 @@ from vidsift.frames.query import read_query
 from vidsift.retrieval.catalogue import IndexedVideo
 from vidsift.retrieval.hits import Hit
 from vidsift.retrieval.index import Index
-from vidsift.server.fields import json_answer, number_in, video_of
+from vidsift.server.fields import json_answer, length_of, number_in, video_of
 from vidsift.server.lane import Lane
 from vidsift.video.sources.source import is_remote
 from vidsift.video.writing.playback import playback_of
+from vidsift.words.cue import Cue
 
 MAX_HITS, MAX_UPLOAD_BYTES, MAX_UPLOAD_PIXELS = 240, 20_000_000, 50_000_000
 
@@ -41,7 +43,11 @@ class Finding:
 
     def video(self, request: Request) -> Response:
         video = video_of(self._index, request.path_params["id"])
-        details = {"scenes": self._index.scenes(video.id), "cues": self._index.cues(video.id)}
+        details = {
+            "duration": length_of(video),
+            "pages": [page._asdict() for page in self._index.pages(video.id)],
+            "cues": [asdict(Cue(*cue)) for cue in self._index.cues(video.id)],
+        }
         is_here = video.path is not None and not is_remote(video.path)
         playback = playback_of(video.path)._asdict() if video.path and is_here else {}
         return json_answer(_listed(video) | details | playback)
@@ -55,7 +61,7 @@ class Finding:
         def find(_: object) -> Response:
             ids = [video_of(self._index, fields["video"]).id] if "video" in fields else None
             hits = self._index.search(wanted, top, kinds=fields.get("in"), video_ids=ids)
-            return json_answer([_found(hit) for hit in hits])
+            return json_answer([self._found(hit) for hit in hits])
 
         return await self._lane.run(request, find)
 
@@ -80,6 +86,17 @@ class Finding:
     def picture(self, request: Request) -> Response:
         self._picture(request.path_params["id"]).save(file := io.BytesIO(), "JPEG")
         return Response(file.getvalue(), media_type="image/jpeg")
+
+    def _found(self, hit: Hit) -> dict[str, Any]:
+        """The thumbnail travels with its hit, which saves a request and a read of the index."""
+        found = hit.to_dict() | {"video": hit.video_id, "thumbnail": None}
+        if hit.thumbnail:
+            found["thumbnail"] = (
+                f"data:image/jpeg;base64,{base64.b64encode(hit.thumbnail).decode()}"
+            )
+        elif video := self._index.video(hit.video_id):
+            found["sound_only"] = not video.has_picture
+        return found
 
     def _picture(self, key: str) -> Image.Image:
         if (picture := self._pictures.get(key)) is None:
@@ -106,11 +123,5 @@ def _read_picture(data: bytes) -> Image.Image:
 
 
 def _listed(video: IndexedVideo) -> dict[str, Any]:
-    names = "id", "name", "duration", "state", "has_speech", "has_text"
+    names = "id", "name", "duration", "state", "has_speech", "has_text", "has_picture"
     return {name: getattr(video, name) for name in names}
-
-
-def _found(hit: Hit) -> dict[str, Any]:
-    """The thumbnail travels with its hit, which saves a request and a read of the index each."""
-    jpeg = hit.thumbnail and f"data:image/jpeg;base64,{base64.b64encode(hit.thumbnail).decode()}"
-    return hit.to_dict() | {"video": hit.video_id, "thumbnail": jpeg or None}

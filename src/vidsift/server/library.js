@@ -1,28 +1,28 @@
-// The address is the page's whole state. The controls change it, and `render` shows it.
+// The controls change the address, and `render` shows it.
 const PAGE_SIZE = 24, TYPING_PAUSE_MS = 200, REFRESH_MS = 5000;
 const SEARCH_FIELDS = ["q", "like", "in", "video", "top"];
-const kind = byId("form").elements.kind;
-let videos, listing, hits = [], shownSearch, shownPlay, searching, typingTimer, isTyping = false, lastRank;
+const NO_PLAYER = { play: "", hit: "", at: "", t: "" }; // `at` is the hit's time, and `t` the playhead's.
+const kind = byId("form").elements.kind, steps = new Steps("search", render);
+let videos, listing, hits = [], shownSearch, shownPlay, searching, lastRank;
 
-const viewNow = () => Object.fromEntries(new URLSearchParams(location.search));
 const isSearch = (view) => Boolean(view.q || view.like);
 const countOf = (view) => Number(view.top) || PAGE_SIZE;
+const videoOf = (id) => videos?.find((video) => video.id === id);
+const namesNow = () => shortNames([...(videos ?? []).map(({ name }) => name), ...hits.map(({ source }) => source)]);
 
-function go(changes, { replace = false, state = history.state } = {}) {
-  const address = withFields("/", { ...viewNow(), ...changes }).replace(/\?$/, "");
-  if (address !== location.pathname + location.search) history[replace ? "replaceState" : "pushState"](state, "", address);
-  return render();
+// A picture can only be seen, so a search for one has no kind to choose or to pass on.
+function searchFields(changes = {}) {
+  const q = byId("query").value.trim(), like = changes.like ?? (!q && steps.view.like);
+  const chosen = { q, like, in: !like && !steps.view.like && kind.value, video: byId("within").value };
+  return { ...chosen, top: "", ...NO_PLAYER, ...changes };
 }
 
-// One spell of typing is one step for Back.
-function search(changes = {}, { byTyping = false } = {}) {
-  clearTimeout(typingTimer);
-  const q = byId("query").value.trim(), fields = { q, in: kind.value, video: byId("within").value };
-  const before = location.search, replace = isTyping && !Object.keys(changes).length;
-  go({ ...fields, like: !q && viewNow().like, top: "", play: "", t: "", hit: "", ...changes }, { replace, state: null });
-  if (location.search !== before) scrollTo(0, 0);
-  isTyping = byTyping && (isTyping || location.search !== before);
+function search(changes) {
+  if (changes) steps.endTyping();
+  steps.search(searchFields(changes));
 }
+
+const showMore = () => steps.go({ top: countOf(steps.view) + PAGE_SIZE }, { replace: true });
 
 async function searchFor(picture) {
   try {
@@ -40,20 +40,20 @@ function tell(message, tone = "") {
 }
 
 async function render() {
-  const view = viewNow(), fields = Object.fromEntries(SEARCH_FIELDS.map((name) => [name, view[name]]));
+  const view = steps.view, fields = Object.fromEntries(SEARCH_FIELDS.map((name) => [name, view[name]]));
   showControls(view);
   if (shownSearch !== JSON.stringify(fields)) {
     shownSearch = JSON.stringify(fields);
     if (!view.play) showPlayer(view);
     if (!(await showCards(fields))) return;
   }
-  showPlayer(viewNow());
+  showPlayer(steps.view);
 }
 
 function showControls(view) {
-  if (byId("query").value.trim() !== (view.q ?? "") && !isTyping) byId("query").value = view.q ?? "";
+  if (byId("query").value.trim() !== (view.q ?? "") && !steps.isTyping) byId("query").value = view.q ?? "";
   byId("query").placeholder = view.like ? "Frames like this picture" : "Search what is seen, said or written";
-  for (const choice of kind) choice.checked = choice.value === (view.in ?? "");
+  for (const choice of kind) choice.checked = choice.value === (view.like ? "seen" : view.in ?? "");
   byId("kinds").disabled = Boolean(view.like);
   byId("within").value = view.video ?? "";
   byId("example").hidden = !view.like;
@@ -83,28 +83,30 @@ async function showCards(fields) {
 }
 
 function showHits(view) {
-  replaceCards(
-    hitCardsOf(hits, (hit) => hit.thumbnail ?? thumbnailUrl(hit.video, hit.time), playHit),
-    hits.length === countOf(view) && hits.length < facts.maxHits);
-  const good = hits.filter((hit) => !hit.weak), inVideos = new Set(good.map((hit) => hit.video)).size;
-  const weak = good.length < hits.length ? `, then ${counted(hits.length - good.length, "weak one")}` : "";
-  if (good.length) tell(`${counted(good.length, "hit")} in ${counted(inVideos, "video")}, the best first${weak}`);
-  else if (hits.length) tell(`Nothing matches well, and these are only the nearest hits. ${advice(view)}`, "warning");
-  else tell(`Nothing was found. ${advice(view)}`);
+  const names = namesNow(), isFull = hits.length === countOf(view);
+  const stillOfHit = (hit) => stillOf(hit.thumbnail ?? thumbnailUrl(hit.video, hit.time), hit.time, hit.sound_only);
+  replaceCards(hitCardsOf(hits, names, stillOfHit, playHit), isFull && hits.length < facts.maxHits);
+  const good = hits.filter((hit) => !hit.weak), only = names.get(videoOf(view.video)?.name);
+  if (!hits.length) return tell(`Nothing was found. ${advice(view)}`, "notice");
+  if (!good.length) return tell(`${NOTHING_MATCHES_WELL} ${advice(view)}`, "notice");
+  // The good hits can be counted only where the list shows their end.
+  if (isFull && good.length === hits.length) return tell(`The best hits first${only ? `, in ${only}` : ""}`);
+  tell(`${counted(good.length, "good hit")} in ${only ?? counted(new Set(good.map((hit) => hit.video)).size, "video")}`);
 }
 
 function advice(view) {
   const lacksWords = (video) => (!view.video || video.id === view.video)
     && ((!video.has_speech && view.in !== "written") || (!video.has_text && view.in !== "said"));
-  const unread = view.in === "seen" ? 0 : (videos ?? []).filter(lacksWords).length;
+  const unread = view.in === "seen" || view.like ? 0 : (videos ?? []).filter(lacksWords).length;
   if (unread) return `The words of ${counted(unread, "video")} are not all indexed: vidsift index adds them.`;
   return view.in || view.video ? "Try all kinds of match, and all videos." : "";
 }
 
 function showVideos(view) {
   const some = (videos ?? []).filter(({ id }) => !view.video || id === view.video);
-  replaceCards(some.slice(0, countOf(view)).map(({ id, name, duration, state }, rank) =>
-    cardOf(name, stillOf(thumbnailUrl(id, duration / 3), duration),
+  const names = namesNow();
+  replaceCards(some.slice(0, countOf(view)).map(({ id, name, duration, state, has_picture }, rank) =>
+    cardOf(name, names, stillOf(thumbnailUrl(id, duration / 3), duration, !has_picture),
       state !== "ok" && html("span", { class: "facts" }, tagOf(state)), () => play({ play: id }, rank))),
     some.length > countOf(view));
   if (!videos) return;
@@ -124,35 +126,32 @@ function replaceCards(cards, hasMore) {
 
 const cardButtons = () => [...byId("cards").querySelectorAll(".card")];
 
-function playHit(rank) {
-  if (hits[rank]) play({ play: hits[rank].video, t: hits[rank].time, hit: hits[rank].match }, rank);
+async function playHit(rank) {
+  if (rank === hits.length && !byId("more").hidden) await showMore();
+  if (hits[rank]) play({ play: hits[rank].video, hit: hits[rank].match, at: hits[rank].time }, rank);
 }
 
-// Opening the player is one step for Back, however many hits it then goes through.
 function play(fields, rank) {
-  clearTimeout(typingTimer);
-  isTyping = false;
   lastRank = rank;
-  go(fields, viewNow().play ? { replace: true } : { state: { isAfterList: true } });
+  steps.openPlayer({ ...NO_PLAYER, ...fields });
 }
 
 function showPlayer(view) {
-  const wanted = view.play && JSON.stringify([view.play, view.t, view.hit]);
+  const wanted = view.play && JSON.stringify([view.play, view.hit, view.at]);
   if (wanted === shownPlay) return;
   shownPlay = wanted;
   if (!wanted) return watching.viewer.dialog.close();
-  const time = Math.max(0, Number(view.t) || 0);
-  const rank = hits.findIndex((hit) => hit.video === view.play && hit.time === time && hit.match === view.hit);
-  const name = hits[rank]?.source ?? videos?.find(({ id }) => id === view.play)?.name ?? "";
+  const at = Math.max(0, Number(view.at ?? view.t) || 0);
+  const rank = hits.findIndex((hit) => hit.video === view.play && hit.time === at && hit.match === view.hit);
+  const name = hits[rank]?.source ?? videoOf(view.play)?.name ?? "";
   if (rank >= 0) lastRank = rank;
-  watching.open(view.play, name, time, hits[rank], rank, hits.length);
+  watching.open(view.play, name, steps.timeOr(at), hits[rank], rank, rank < hits.length - 1 || !byId("more").hidden);
 }
 
 function leavePlayer() {
-  cardButtons()[lastRank]?.focus();
-  if (!viewNow().play) return;
-  if (history.state?.isAfterList) history.back();
-  else go({ play: "", t: "", hit: "" }, { replace: true });
+  // The dialog says that it has closed only later, and the user may be typing by then.
+  if (document.activeElement !== byId("query")) cardButtons()[lastRank]?.focus();
+  steps.closePlayer(NO_PLAYER);
 }
 
 async function refresh() {
@@ -163,15 +162,15 @@ async function refresh() {
   if (text === listing) return;
   const isFirst = listing === undefined;
   videos = JSON.parse((listing = text)).sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }));
-  const names = new Map();
-  for (const { name } of videos) names.set(baseName(name), names.has(baseName(name)) ? null : baseName(name));
+  const names = namesNow();
   refill(byId("within"), html("option", { value: "" }, "All videos"),
-    videos.map(({ id, name }) => html("option", { value: id }, names.get(baseName(name)) ?? name)));
-  byId("within").value = viewNow().video ?? "";
-  if (isFirst && isSearch(viewNow())) return; // That search did not wait for the list.
+    videos.map(({ id, name }) => html("option", { value: id }, names.get(name))));
+  byId("within").value = steps.view.video ?? "";
+  // The first search did not wait for the list, which tells what names are alike.
+  if (isFirst && isSearch(steps.view)) return void (hits.length && showHits(steps.view));
   shownSearch = null;
   // The hits under an open player stay as they are, and so does a query that is being typed.
-  if (!shownPlay && byId("query").value.trim() === (viewNow().q ?? "").trim()) await render();
+  if (!shownPlay && byId("query").value.trim() === (steps.view.q ?? "").trim()) await render();
 }
 
 // Listing looks at every file, so a large library is listed less often.
@@ -194,33 +193,31 @@ function moveAmongCards(event) {
 
 const watching = new Watching({
   step: (by) => playHit(lastRank + by),
+  moved: (time, isPaused) => steps.keepTime(time, isPaused),
   closed: leavePlayer,
+  shortName: (name) => namesNow().get(name) ?? name,
   like: searchFor,
   narrow(id) {
-    lastRank = undefined;
     search({ video: id });
     byId("query").focus();
+    byId("query").select();
   },
 });
 
 byId("library").textContent = facts.name;
 byId("query").maxLength = facts.maxCharacters;
-byId("query").value = viewNow().q ?? "";
+byId("query").value = steps.view.q ?? "";
 byId("more").after(legend(
   ["I, O, S", "Start a clip at the playhead, end it there, save it."],
   ["/", "Go to the search box. The arrows lead from there through the hits."]));
 byId("form").onsubmit = (event) => (event.preventDefault(), search());
-byId("query").oninput = () => {
-  clearTimeout(typingTimer);
-  typingTimer = setTimeout(() => search({}, { byTyping: true }), TYPING_PAUSE_MS);
-};
+steps.followTyping(byId("query"), TYPING_PAUSE_MS, searchFields);
 byId("query").onkeydown = (event) => {
   if (event.key === "ArrowDown" && !event.isComposing) cardButtons()[0]?.focus(event.preventDefault());
 };
-byId("query").onblur = () => (isTyping = false);
-byId("kinds").onchange = byId("within").onchange = () => search();
+byId("kinds").onchange = byId("within").onchange = () => search({});
 byId("example").onclick = () => (search({ like: "" }), byId("query").focus());
-byId("more").onclick = () => go({ top: countOf(viewNow()) + PAGE_SIZE }, { replace: true });
+byId("more").onclick = showMore;
 byId("cards").onkeydown = moveAmongCards;
 byId("choose").onclick = () => byId("file").click();
 byId("file").onchange = ({ target }) => target.files.length && searchFor(target.files[0]).then(() => (target.value = ""));
@@ -243,10 +240,5 @@ document.onkeydown = (event) => {
   byId("query").focus();
   byId("query").select();
 };
-onpopstate = () => {
-  clearTimeout(typingTimer);
-  isTyping = false;
-  render();
-};
-if (isSearch(viewNow())) render();
+if (isSearch(steps.view)) render();
 refreshForEver();

@@ -1,12 +1,14 @@
-"""The answers that come from a video's file: its bytes, its frames, converted pieces and clips."""
+"""The answers that come from a video's file: its bytes, its frames, pieces, clips and notes."""
 
 from __future__ import annotations
 
 import io
 import math
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from typing import IO
 from urllib.parse import quote
 
@@ -19,8 +21,9 @@ from vidsift.corpus.output import stem_of
 from vidsift.errors import UsageError
 from vidsift.retrieval.catalogue import IndexedVideo
 from vidsift.retrieval.index import Index
-from vidsift.server.fields import number_in, video_of
+from vidsift.server.fields import length_of, number_in, video_of
 from vidsift.server.lane import Lane
+from vidsift.server.notes import NOTES_FILES, notes_file
 from vidsift.times import time_in_name
 from vidsift.video.reader import Video
 from vidsift.video.sources.source import is_remote
@@ -30,6 +33,14 @@ from vidsift.video.writing.clips import PIECE_SECONDS, write_clip, write_piece
 MAX_CLIP_SECONDS = 600
 
 _THUMBNAIL_SIDE = 320
+# Never by `mimetypes`: a video named "a.html" must not become a page of this origin.
+_MEDIA_TYPES = {
+    **dict.fromkeys([".webm", ".mkv", ".weba", ".mka"], "video/webm"),
+    **dict.fromkeys([".ogg", ".oga", ".opus"], "audio/ogg"),
+    ".mp3": "audio/mpeg",
+    ".flac": "audio/flac",
+    ".wav": "audio/wav",
+}
 _WHY_NO_FILE = {
     "away": "the file is not where it was indexed",
     "stale": "the file has changed since it was indexed",
@@ -44,19 +55,21 @@ class Media:
         self._frames = Lane("pictures", at_once=2, waiting=256)
         self._pieces = Lane("conversions", at_once=1, waiting=8)
         self._clips = Lane("clips", at_once=1, waiting=2)
+        self._notes = Lane("notes", at_once=1, waiting=2)
 
     def file(self, request: Request) -> Response:
         path = _path_of(self._video(request))
         if is_remote(path):
             raise HTTPException(404, "a remote video is played in converted pieces")
-        # Never by `mimetypes`: a video named "a.html" must not become a page of this origin.
-        kind = "webm" if path.lower().endswith((".webm", ".mkv")) else "mp4"
-        return FileResponse(path, media_type=f"video/{kind}")
+        suffix = os.path.splitext(path)[1].lower()
+        return FileResponse(path, media_type=_MEDIA_TYPES.get(suffix, "video/mp4"))
 
     async def thumbnail(self, request: Request) -> Response:
         def find(_: object) -> bytes:
             video = self._video(request)
             time = number_in(request, "time", 0, video.duration)
+            if not video.has_picture:
+                raise HTTPException(404, "the file holds only sound")
             return self._index.thumbnail(video.id, time) or _decoded(_path_of(video), time)
 
         jpeg = await self._frames.run(request, find)
@@ -65,9 +78,10 @@ class Media:
     async def piece(self, request: Request) -> Response:
         def convert(check_client: Callable[[], None]) -> Response:
             video, file = self._video(request), io.BytesIO()
-            last = math.ceil(video.duration / PIECE_SECONDS) - 1
+            length = length_of(video)
+            last = math.ceil(length / PIECE_SECONDS) - 1
             start = PIECE_SECONDS * int(number_in(request, "number", 0, last))
-            span = Span(start, min(start + PIECE_SECONDS, video.duration))
+            span = Span(start, min(start + PIECE_SECONDS, length))
             media_type = write_piece(_path_of(video), span, file, check_client)
             return Response(file.getvalue(), media_type=media_type)
 
@@ -75,8 +89,9 @@ class Media:
 
     async def clip(self, request: Request) -> Response:
         video = await run_in_threadpool(self._video, request)
-        start = number_in(request, "start", 0, video.duration)
-        span = Span(start, min(number_in(request, "end", 0, video.duration + 1), video.duration))
+        length = await run_in_threadpool(length_of, video)
+        start = number_in(request, "start", 0, length)
+        span = Span(start, min(number_in(request, "end", 0, length + 1), length))
         if not 0 < span.length <= MAX_CLIP_SECONDS:
             longest = f"{MAX_CLIP_SECONDS // 60} minutes"
             raise UsageError(f"a clip must end after its start, and is limited to {longest}")
@@ -89,12 +104,26 @@ class Media:
                 return file
 
         file = await self._clips.run(request, cut)
-        name = quote(f"{stem_of(video.name)}_{'-'.join(map(time_in_name, span))}.mp4", safe="")
-        headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
-        return StreamingResponse(_blocks(file), 200, headers, "video/mp4")
+        suffix, media_type = (".mp4", "video/mp4") if video.has_picture else (".m4a", "audio/mp4")
+        name = f"{stem_of(video.name)}_{'-'.join(map(time_in_name, span))}{suffix}"
+        return StreamingResponse(_blocks(file), 200, _saved_as(name), media_type)
+
+    async def notes(self, request: Request) -> Response:
+        video = await run_in_threadpool(self._video, request)
+        if (kind := request.query_params.get("format", "pdf")) not in NOTES_FILES:
+            raise UsageError(f"format must be {' or '.join(NOTES_FILES)}")
+        make = partial(notes_file, video, _path_of(video), kind)
+        content = await self._notes.run(request, make)
+        suffix, media_type = NOTES_FILES[kind]
+        return Response(content, 200, _saved_as(stem_of(video.name) + suffix), media_type)
 
     def _video(self, request: Request) -> IndexedVideo:
         return video_of(self._index, request.path_params["id"])
+
+
+def _saved_as(name: str) -> dict[str, str]:
+    encoded = quote(name, safe="", errors="replace")
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{encoded}"}
 
 
 def _path_of(video: IndexedVideo) -> str:

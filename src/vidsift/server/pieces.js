@@ -8,17 +8,18 @@ const nextEvent = (target, ...names) => new Promise((resolve) => {
   for (const name of names) target.addEventListener(name, heard, { signal: listening.signal });
 });
 
-async function playInPieces(viewer, { id, duration }, time, signal) {
+async function playInPieces(viewer, { id, duration, has_picture }, time, signal) {
   const { video } = viewer, length = facts.pieceSeconds, count = Math.ceil(duration / length);
   const source = new (window.MediaSource ?? window.ManagedMediaSource)(), url = URL.createObjectURL(source);
   viewer.stop();
   video.disableRemotePlayback = true; // An iPhone opens the source only then.
+  video.classList.toggle("sound", !has_picture);
   video.src = url;
   await nextEvent(source, "sourceopen");
   URL.revokeObjectURL(url);
   source.duration = duration;
   video.currentTime = time + 0.001; // It takes effect once the first piece is in.
-  video.onloadeddata = () => video.play().catch(() => {});
+  video.onloadeddata = () => viewer.resume();
 
   let buffer;
   const added = new Set();

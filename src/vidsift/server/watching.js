@@ -1,87 +1,59 @@
-// The dialog that plays an indexed video beside its speech and its scenes, and cuts clips from it.
+// The dialog that plays an indexed video beside its speech and its pages, and cuts clips from it.
 const USUAL_CLIP = 10; // seconds, where no hit says how long
 const LATEST_START = 0.5; // If a file's clock starts later, the player's would differ from the hits'.
 
-// A list of moments. It follows the playhead, and is one stop for Tab, with arrow keys inside.
-class MomentList {
-  constructor(id, chosen) {
-    this.list = html("ol", { id, onkeydown: (event) => this.move(event) });
-    this.chosen = chosen;
-    this.show([]);
-  }
-
-  // Each moment is its start and its content.
-  show(moments) {
-    this.starts = moments.map(([start]) => start);
-    this.buttons = moments.map(([start, content], n) =>
-      html("button", { tabindex: n ? -1 : 0, onclick: () => this.chosen(start) }, content));
-    this.current = null;
-    refill(this.list, this.buttons.map((button) => html("li", {}, button)));
-  }
-
-  follow(time) {
-    const { list } = this, now = this.buttons[this.starts.findLastIndex((start) => start <= time + 0.01)];
-    if (!now || now === this.current) return;
-    const isFirst = !this.current;
-    this.current?.removeAttribute("aria-current");
-    (this.current ?? this.buttons[0]).tabIndex = -1;
-    (this.current = now).setAttribute("aria-current", "true");
-    now.tabIndex = 0;
-    if (!isFirst && list.matches(":hover, :has(:focus-visible)")) return; // The user is reading there.
-    list.scrollTo({
-      top: now.offsetTop - list.clientHeight / 3, left: now.offsetLeft - list.clientWidth / 3,
-      behavior: isFirst || matchMedia("(prefers-reduced-motion)").matches ? "instant" : "smooth",
-    });
-  }
-
-  move(event) {
-    const by = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1, Home: -Infinity, End: Infinity }[event.key];
-    if (!by || event.altKey) return;
-    event.preventDefault();
-    const next = this.buttons.indexOf(event.target) + by;
-    this.buttons[Math.max(0, Math.min(this.buttons.length - 1, next))]?.focus();
-  }
-}
-
 class Watching {
   // `narrow` gets the id of the video to search in, and `like` a picture to search for.
-  constructor({ step, closed, narrow, like }) {
+  constructor({ step, moved, closed, shortName, narrow, like }) {
     this.cues = new MomentList("cues", (time) => this.goTo(time));
-    this.scenes = new MomentList("scenes", (time) => this.goTo(time));
+    this.pages = new MomentList("pages", (time) => this.goTo(time));
+    this.downloads = new Downloads();
     const button = (id, title, onclick, label) => html("button", { id, title, onclick }, label);
+    const save = (part, fields, what) =>
+      this.downloads.save(withFields(videoUrl(this.video.id, part), fields), `${what} of ${shortName(this.video.name)}`);
     this.viewer = new Viewer({
       step,
-      closed: () => (this.session?.abort(), closed()),
+      moved: () => {
+        this.follow(this.time);
+        moved(this.time, this.viewer.video.paused);
+      },
+      closed: () => {
+        this.session?.abort();
+        document.body.append(this.downloads.list);
+        closed();
+      },
       more: [
         html("div", { class: "tools" },
           button("from", "Start the clip at the playhead. Key: I", () => this.startClip(this.time)),
           button("to", "End the clip at the playhead. Key: O", () => this.endClip(this.time)),
-          button("save", "Key: S", () => this.save(), "Save clip"),
+          button("save", "Key: S", () => save("clip", this.clip, `the clip ${clock(this.clip.start)} to ${clock(this.clip.end)}`), "Save clip"),
           html("span", { id: "note", class: "quiet", role: "status" }),
           button("like", null, () => this.frame().then(like), "Find similar frames"),
-          button("narrow", null, () => narrow(this.video.id), "Search this video")),
-        html("section", { class: "scenes" }, html("h3", { id: "scene-count" }), this.scenes.list),
+          button("narrow", null, () => narrow(this.video.id), "Search this video"),
+          button("pdf", "Download the pages with their text and speech", () => save("notes", { format: "pdf" }, "the PDF notes"), "Notes as PDF"),
+          button("markdown", "Download a ZIP file with the notes and their pictures", () => save("notes", { format: "md" }, "the Markdown notes"), "as Markdown")),
+        html("section", { class: "pages" }, html("h3", { id: "page-count" }), this.pages.list),
         html("section", { class: "speech", hidden: "" }, html("h3", {}, "Speech"), this.cues.list),
       ],
     });
     Object.assign(this.viewer.keys, { i: "from", o: "to", s: "save" });
-    this.viewer.video.ontimeupdate = () => this.viewer.video.readyState && this.follow(this.time);
   }
 
   get time() {
     const { readyState, currentTime } = this.viewer.video;
-    return readyState > 1 || currentTime ? Math.max(0, currentTime - this.firstFrameAt) : this.wantedTime;
+    return readyState > 1 || currentTime ? this.viewer.time : this.wantedTime;
   }
 
-  async open(id, name, time, hit, rank, count) {
+  async open(id, name, time, hit, rank, hasNext) {
     this.session?.abort();
     const { signal } = (this.session = new AbortController());
-    Object.assign(this, { wantedTime: time, firstFrameAt: 0 });
-    this.viewer.show(name, hit, rank, count);
+    this.wantedTime = time;
+    this.viewer.show(name, hit, rank, hasNext);
+    this.viewer.dialog.append(this.downloads.list); // A modal dialog covers all else.
     this.enable(false);
-    this.tell("");
+    byId("note").textContent = "";
     this.setClip(hit?.start ?? time, hit?.end ?? time + USUAL_CLIP);
-    if (this.video?.id !== id) for (const list of [this.cues, this.scenes]) list.show([]);
+    if (this.video?.id !== id) for (const list of [this.cues, this.pages]) list.show([]);
     try {
       const video = (this.video = await askJson(videoUrl(id), { signal }));
       this.setClip(this.clip.start, Math.min(this.clip.end, video.duration));
@@ -90,6 +62,7 @@ class Watching {
       byId("narrow").disabled = false;
       if (video.state !== "ok") return this.viewer.fail(MEANINGS[video.state]);
       this.enable(true);
+      byId("like").disabled = !video.has_picture;
       await this.play(video, signal);
     } catch (error) {
       if (signal.aborted) return;
@@ -101,43 +74,43 @@ class Watching {
   async play(video, signal) {
     const { viewer } = this;
     if (video.media_type && viewer.video.canPlayType(video.media_type) && video.first_frame_at < LATEST_START) {
-      this.firstFrameAt = video.first_frame_at;
-      await new Promise((failed) => viewer.play(videoUrl(video.id, "file"), this.wantedTime + this.firstFrameAt, failed));
+      const file = { ...video, url: videoUrl(video.id, "file") };
+      await new Promise((failed) => viewer.play(file, this.wantedTime, !video.has_picture, failed));
       signal.throwIfAborted();
       this.wantedTime = this.time;
     }
-    this.firstFrameAt = 0;
-    this.tell("Converted for this browser as it plays");
+    byId("note").textContent = "Converted for this browser as it plays";
     await playInPieces(viewer, video, this.wantedTime, signal);
   }
 
-  list({ id, scenes, cues }, hit) {
-    const isHit = (start, end) => hit?.match === "said" && start < hit.end && hit.start < end;
-    this.cues.show(cues.map(([start, end, text]) => [start, [
-      html("time", {}, clock(start, 0)), html("span", { dir: "auto" }, isHit(start, end) ? html("b", {}, text) : text),
+  list({ id, pages, cues }, hit) {
+    const isHit = ({ start, end }) => hit?.match === "said" && start < hit.end && hit.start < end;
+    this.cues.show(cues.map((cue, n) => [[[cue.start, cue.end]], [
+      html("time", {}, clock(cue.start, 0)),
+      html("span", { dir: "auto" },
+        cue.speaker && cue.speaker !== cues[n - 1]?.speaker && html("span", { class: "speaker" }, `${cue.speaker}: `),
+        isHit(cue) ? html("b", {}, cue.text) : cue.text),
     ]]));
     this.cues.list.parentNode.hidden = !cues.length;
-    this.scenes.show(scenes.map(([time, start]) => [start, stillOf(thumbnailUrl(id, time), start)]));
-    byId("scene-count").textContent = counted(scenes.length, "scene");
+    this.pages.show(pages.map(({ time, spans, title }) => [spans, [
+      stillOf(thumbnailUrl(id, time), spans[0][0]), title && html("span", { class: "title", dir: "auto", title }, title),
+    ]]));
+    this.pages.list.parentNode.hidden = !pages.length;
+    byId("page-count").textContent = counted(pages.length, "page");
   }
 
   follow(time) {
-    for (const list of [this.cues, this.scenes]) list.follow(time);
+    for (const list of [this.cues, this.pages]) list.follow(time);
   }
 
   goTo(time) {
     this.wantedTime = time;
-    if (!this.viewer.video.hidden) this.viewer.seek(time + this.firstFrameAt);
-    this.viewer.video.focus();
+    if (!this.viewer.video.hidden) this.viewer.seek(time);
     this.follow(time);
   }
 
   enable(isOn) {
-    for (const id of ["from", "to", "save", "like", "narrow"]) byId(id).disabled = !isOn;
-  }
-
-  tell(message, isError = false) {
-    refill(byId("note"), message).classList.toggle("error", isError);
+    for (const id of ["from", "to", "save", "like", "narrow", "pdf", "markdown"]) byId(id).disabled = !isOn;
   }
 
   startClip(time) {
@@ -160,25 +133,5 @@ class Watching {
     const canvas = html("canvas", { width: Math.round(video.videoWidth * scale), height: Math.round(video.videoHeight * scale) });
     canvas.getContext("2d").drawImage(video, 0, 0, canvas.width, canvas.height);
     return new Promise((resolve) => canvas.toBlob(resolve));
-  }
-
-  // It goes on when the dialog closes, so that the user can look for the next one meanwhile.
-  async save() {
-    const url = withFields(videoUrl(this.video.id, "clip"), this.clip);
-    if (this.saving === url) return;
-    this.saving = url;
-    this.tell(`Cutting ${(this.clip.end - this.clip.start).toFixed(1)} s…`);
-    try {
-      const answer = await ask(url), href = URL.createObjectURL(await answer.blob());
-      const name = decodeURIComponent(answer.headers.get("Content-Disposition").split("''")[1]);
-      html("a", { href, download: name }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000);
-      this.tell(`Saved ${name}`);
-    } catch (error) {
-      if (this.viewer.dialog.open) this.tell(error.message, true);
-      else alert(`The clip was not saved. ${error.message}`);
-    } finally {
-      this.saving = null;
-    }
   }
 }
