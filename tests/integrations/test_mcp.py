@@ -9,7 +9,9 @@ import shutil
 import sys
 from contextlib import contextmanager
 from functools import partial
+from pathlib import PureWindowsPath
 
+import av
 import numpy as np
 import pytest
 import scenery
@@ -17,9 +19,11 @@ import stamped
 from anyio.from_thread import start_blocking_portal
 from file_server import file_server
 from mcp import Client, StdioServerParameters
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 import vidsift
+from vidsift.errors import UsageError
+from vidsift.integrations.mcp.root import Root
 
 SUBTITLES = """1
 00:00:01,000 --> 00:00:04,000
@@ -46,7 +50,7 @@ def connected(root, *flags):
 
         def call(tool, progress=None, **arguments):
             ask = partial(client.call_tool, tool, arguments, progress_callback=progress)
-            while "NOT FINISHED" in getattr((reply := portal.call(ask)).content[-1], "text", ""):
+            while "NOT FINISHED" in getattr((reply := portal.call(ask)).content[0], "text", ""):
                 pass
             return reply
 
@@ -72,6 +76,9 @@ def root(tmp_path_factory, plain):
     (private := tmp_path_factory.mktemp("outside") / "private.srt").write_text(SUBTITLES)
     (root / "a.srt").symlink_to(private)
     os.mkfifo(root / "a.vtt")
+    with av.open(root / "radio.wav", "w") as file:
+        stamped.write_silence(file, file.add_stream("pcm_s16le", 32000), 45)
+    (root / "radio.srt").write_text(SUBTITLES.replace("bison", "narwhal").replace("capyb", "ar"))
     return root
 
 
@@ -86,7 +93,7 @@ def frames_in(reply):
     assert not reply.is_error, reply.content[0].text
     return [
         (
-            float(re.search(r"[\d.]+", before.text)[0]),
+            float(re.search(r"[Ff]rame at ([\d.]+)", before.text)[1]),
             Image.open(io.BytesIO(base64.b64decode(part.data))),
         )
         for before, part in itertools.pairwise(reply.content)
@@ -100,7 +107,7 @@ def text_of(reply):
 
 
 def animals_by_frame(reply):
-    pages = text_of(reply).split("Frame at")[1:]
+    pages = re.split("[Ff]rame at", text_of(reply))[1:]
     return [re.findall("aardvark|bison|capybara", page) for page in pages]
 
 
@@ -161,7 +168,7 @@ def test_subtitles_outside_the_root_are_not_read(call, tool, arguments):
 def test_a_folder_and_an_index_are_searched_within_the_root(call, root, tmp_path):
     asked = {"query": "the capybara", "kinds": ["said"]}
     text = text_of(call("search_video", **asked))
-    assert re.match(r"Frame at 40.* of slides.mp4, said in 0:40-0:43.*Last is the capybara", text)
+    assert re.search(r"Frame at 40.* of slides.mp4, said in 0:40-0:43.*by words.*capybara", text)
     assert "list.mp4: this is a playlist" in text
     shutil.copy(root / "large.mp4", tmp_path / "private.mp4")
     (tmp_path / "private.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nThe capybara hides.")
@@ -214,7 +221,7 @@ def test_replies_are_small_unless_more_is_asked_for(call):
     reply = call("get_frames", video="large.mp4", start=0, count=20, max_side=1280, grid=True)
     ((_, grid),) = frames_in(reply)
     assert max(grid.size) <= 1536
-    assert reply.content[0].text.count("Frame at") == 20
+    assert text_of(reply).count("Frame at") == 20
 
 
 @pytest.mark.parametrize(
@@ -244,6 +251,8 @@ def test_replies_are_small_unless_more_is_asked_for(call):
         ("get_frames", {"video": "a.mp4"}, "either times"),
         ("get_frames", {"video": "a.mp4", "times": [7]}, "past the video's end"),
         ("get_frames", {"video": "a.mp4", "time": [1]}, "no argument 'time'; did you mean times?"),
+        ("get_frames", {"video": "a.mp4", "times": [1], "region": [0, 0, 90, 50]}, "from 0 to 1"),
+        ("get_frames", {"video": "radio.wav", "times": [1]}, "only audio"),
         ("select_frames", {"video": "."}, "is a folder"),
         ("list_videos", {"folder": "folder"}, "outside"),
         ("search_video", {"query": "a", "start": 1}, "one video"),
@@ -263,7 +272,56 @@ def test_a_search_gives_the_moment_first(call, root):
     )
     reply = call("search_video", video="mixed.mp4", query="a white slide with text", top=2)
     assert 9 <= frames_in(reply)[0][0] < 13
-    assert "score" in reply.content[0].text
+    assert "score" in reply.content[1].text
+
+
+def test_a_sound_file_is_listed_read_and_searched(call):
+    assert "radio.wav: 0:45, sound only, subtitles" in text_of(call("list_videos"))
+    for tool, more in [("read_video", {}), ("search_video", {"query": "narwhal"})]:
+        reply = call(tool, video="radio.wav", **more)
+        assert ("Then the narwhal." in text_of(reply), frames_in(reply)) == (True, [])
+
+
+def test_a_search_says_first_that_nothing_matches(call):
+    reply = call("search_video", video="slides.mp4", query="zeppelin", kinds=["said"])
+    assert reply.content[0].text.startswith("Nothing matches")
+
+
+def test_a_region_comes_at_full_size_with_its_own_text(call, root):
+    screen = Image.new("RGB", (1920, 1080), "white")
+    for place, words in [((100, 100), "Quarterly report"), ((1500, 900), "Error 4711")]:
+        ImageDraw.Draw(screen).text(place, words, "black", ImageFont.load_default(22))
+    stamped.write(root / "screen.mp4", numbers=range(2), picture=lambda _: screen)
+    asked = {"video": "screen.mp4", "times": [0], "text": True}
+    reply = call("get_frames", region=[0.625, 0.5, 1, 1], **asked)
+    ((_, part),) = frames_in(reply)
+    assert (part.size, part.crop((300, 360, 420, 390)).getextrema()[0][0] < 80) == (
+        (720, 540),
+        True,
+    )
+    assert text_of(reply).endswith("Text in it:\nError 4711")
+    assert "Quarterly report" in text_of(call("get_frames", **asked))
+
+
+@pytest.mark.parametrize("folder", ["C:/Videos", "//nas/films/talks"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(r"\\host\share\a.mp4", "//host/share/a.mp4", r"/\host\a.mp4", r"\\host", "//nas/other/a"),
+        *(r"\\?\UNC\host\share\a.mp4", r"\\.\UNC\host\share\a.mp4", r"\??\UNC\host\share\a.mp4"),
+    ],
+)
+def test_a_unc_path_is_refused_before_it_is_resolved(monkeypatch, tmp_path, folder, name):
+    """The folder is a pure path, which cannot be resolved, so no host is ever looked up."""
+    root = Root(tmp_path)
+    root.folder, resolved = PureWindowsPath(folder), []
+    with monkeypatch.context() as patched:
+        patched.setattr(os.path, "realpath", lambda path: resolved.append(path) or path)
+        with pytest.raises(UsageError, match="lies outside"):
+            root.locate(name)
+        assert (root.holds(name), resolved) == (False, [])
+        root.holds(own := r"\\NAS\films\talks\a.mp4")
+    assert resolved == [own] * ("nas" in folder)
 
 
 def test_a_url_is_fetched_only_with_the_flag(call, root, plain):

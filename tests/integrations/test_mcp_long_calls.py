@@ -1,5 +1,7 @@
 """Calls that take long, come together or have too much to say. The server runs in this process."""
 
+import base64
+import io
 import json
 import re
 import shutil
@@ -18,10 +20,12 @@ from mcp import Client
 from PIL import Image
 
 import vidsift
+from vidsift.documents.budget import picture_tokens, text_tokens
 from vidsift.integrations.mcp import jobs, reading, reply
 from vidsift.integrations.mcp.root import Root
 from vidsift.integrations.mcp.server import Server
 from vidsift.integrations.mcp.tools import Tools
+from vidsift.record.record import Record
 from vidsift.words.cue import Cue
 from vidsift.words.subtitle_writer import to_srt
 
@@ -96,44 +100,53 @@ def wait_until(is_so):
         time.sleep(0.01)
 
 
-def test_a_long_call_answers_early_and_the_next_joins_its_work(root, gate, monkeypatch):
-    monkeypatch.setattr(jobs, "WAIT_SECONDS", 0.05)
+@pytest.mark.parametrize(
+    ("held", "status", "pages"),
+    [("_scenes_in", "finding the scenes", 0), ("_compute", "reading the text", 3)],
+)
+def test_a_long_call_answers_early_and_the_next_joins_its_work(
+    root, monkeypatch, tmp_path, held, status, pages
+):
+    began, may_go_on, step = [], threading.Event(), getattr(Record, held)
+
+    def wait(*arguments):
+        began.append(held)
+        may_go_on.wait(120)
+        return step(*arguments)
+
+    monkeypatch.setenv("VIDSIFT_CACHE", str(tmp_path))
+    monkeypatch.setattr(Record, held, wait)
     monkeypatch.setattr("vidsift.documents.note_taker.can_read_text", lambda: False)
-    with connected(root, gate.selector) as call:
-        early = call("read_video", video="talk.mp4")
-        wait_until(lambda: gate.began)
-        early += call("read_video", video="talk.mp4")
-        assert early.count("sentence44.\nNOT FINISHED") == 1
-        assert re.match("NOT FINISHED .finding.*nothing new", call("read_video", video="talk.mp4"))
-        monkeypatch.setattr(jobs, "WAIT_SECONDS", 120)
-        assert "Frame at 1.000" in call("get_frames", video="a.mp4", times=[1])
-        gate.open.set()
-        wait_until(lambda: gate.ended)
-        assert call("read_video", video="talk.mp4").count("Frame at") == 3
-    assert gate.began == ["auto"]
-
-
-def test_the_frames_and_the_speech_come_before_the_printed_text(root, monkeypatch):
-    is_reading, may_finish = threading.Event(), threading.Event()
-
-    def read(pictures, *_):
-        is_reading.set()
-        may_finish.wait(120)
-        return ["Printed"] * len(pictures)
-
-    monkeypatch.setattr("vidsift.documents.note_taker._read", read)
-    monkeypatch.setattr("vidsift.documents.note_taker.can_read_text", lambda: True)
     with connected(root, vidsift.Selector()) as call:
         whole = call.start("read_video", video="talk.mp4")
-        is_reading.wait(120)
+        wait_until(lambda: began)
+        assert "Frame at 1.000" in call("get_frames", video="a.mp4", times=[1])
         monkeypatch.setattr(jobs, "WAIT_SECONDS", 0.05)
-        early = call("read_video", video="talk.mp4")
-        may_finish.set()
-        counts = [
-            [t.count(w) for w in ("Frame at", "sentence", "Printed")]
-            for t in (early, text_of(whole))
-        ]
-    assert counts == [[3, 45, 0], [3, 45, 3]]
+        early, again = (call("read_video", video="talk.mp4") for _ in range(2))
+        may_go_on.set()
+        assert text_of(whole).count("frame at") == 3
+    assert early.startswith(f"NOT FINISHED ({status}")
+    assert (early.count("sentence"), early.count("The scene of"), began) == (45, pages, [held])
+    assert re.match("NOT FINISHED.*nothing new", again)
+
+
+def test_the_parts_of_a_long_video_are_the_pages_of_its_notes(root, monkeypatch):
+    """Nothing is walked, decoded or read again."""
+    pages = vidsift.notes(root / "talk.mp4").pages
+    monkeypatch.setattr(reading, "PART_SECONDS", 16)
+    monkeypatch.delattr("vidsift.record.record.scenes_in")
+    monkeypatch.delattr(Record, "_compute")
+    with connected(root, vidsift.Selector()) as call:
+        replies = [texts for texts, _ in all_replies(call, video="talk.mp4")]
+    times = set(map(float, re.findall(r"frame at ([\d.]+)", str(replies))))
+    assert (len(replies), times) == (3, {page.time for page in pages})
+
+
+@pytest.mark.parametrize("end", [None, 9])
+def test_a_start_within_a_sentence_loses_no_speech(root, end):
+    with connected(root, vidsift.Selector()) as call:
+        text = call("read_video", video="talk.mp4", start=2.5, end=end)
+    assert [int(n) for n in re.findall(r"sentence(\d+)", text)] == list(range(2, end or 45))
 
 
 def test_calls_take_turns(root, gate):
@@ -165,17 +178,49 @@ def test_work_that_nobody_asks_about_gives_way_to_a_new_call(root, gate, monkeyp
         wait_until(lambda: gate.began == [1, 2])
 
 
-@pytest.mark.parametrize("limit", [("TEXT_BYTES", 500), ("MAX_FRAMES", 2), ("PART_SECONDS", 16)])
+@pytest.mark.parametrize("limit", [("TEXT_BYTES", 500), ("PART_SECONDS", 16)])
 def test_following_a_replys_advice_gives_all_the_speech_in_order(root, monkeypatch, limit):
     monkeypatch.setattr(reading, *limit)
     monkeypatch.setattr("vidsift.documents.note_taker.can_read_text", lambda: False)
-    texts, start = [], ["0"]
     with connected(root, vidsift.Selector()) as call:
-        while start:
-            texts.append(call("read_video", video="talk.mp4", start=float(start[0])))
-            start = re.findall(r"call again with start=(\d+(?:\.\d+)?)", texts[-1])
+        texts = ["\n".join(texts) for texts, _ in all_replies(call, video="talk.mp4")]
     assert 1 < len(texts) < 5
     assert [int(n) for n in re.findall(r"sentence(\d+)", "".join(texts))] == list(range(45))
+
+
+def all_replies(call, **arguments):
+    """Follow each reply's status, and give its words with its pictures."""
+    replies, start = [], ["0"]
+    while start:
+        parts = call.start("read_video", start=float(start[0]), **arguments).result(120).content
+        files = [io.BytesIO(base64.b64decode(part.data)) for part in parts if part.type == "image"]
+        texts = [part.text for part in parts if part.type == "text"]
+        replies.append((texts, list(map(Image.open, files))))
+        start = re.findall(r"call again with start=(\d+(?:\.\d+)?)", texts[0])
+    return replies
+
+
+def test_a_budget_goes_to_all_the_words_and_then_to_pictures(root):
+    counts = []
+    with connected(root, vidsift.Selector()) as call:
+        for budget in (330, 900, 2000):
+            replies = all_replies(call, video="talk.mp4", max_tokens=budget)
+            for texts, pictures in replies:
+                tokens = [*map(text_tokens, texts), *(picture_tokens(p.size) for p in pictures)]
+                assert sum(tokens) <= budget
+            said = re.findall(r"sentence(\d+)", str([texts for texts, _ in replies]))
+            assert list(map(int, said)) == list(range(45))
+            counts.append((len(replies) > 1, sum(len(pictures) for _, pictures in replies)))
+    assert counts == [(True, 0), (False, 1), (False, 3)]
+
+
+@pytest.mark.parametrize("limit", [("TEXT_BYTES", 500), ("PART_SECONDS", 16)])
+def test_all_the_replies_of_a_reading_share_its_pictures(root, monkeypatch, limit):
+    monkeypatch.setattr(reading, *limit)
+    monkeypatch.setattr(reading, "PICTURES_A_READING", 2)
+    with connected(root, vidsift.Selector()) as call:
+        counts = [len(pictures) for _, pictures in all_replies(call, video="talk.mp4")]
+    assert (sum(counts), counts[0]) == (2, 1)
 
 
 @given(

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 
 from vidsift.cli import options
 from vidsift.cli.help import DATA, MODEL, command, under
+from vidsift.cli.speech_options import recogniser_options, take_transcriber
 from vidsift.errors import require_extra
 
 
@@ -25,9 +27,12 @@ from vidsift.errors import require_extra
     click.option("--allow-urls", is_flag=True, help="Let agents name any http(s) video too."),
 )
 @under(MODEL, click.option("--selector", default="default", metavar="NAME", help="As in select."))
+@recogniser_options()
 @options.device
 @options.runtime
-def mcp(root: Path, allow_urls: bool, selector: str, device: str, runtime: str) -> None:
+def mcp(
+    root: Path, allow_urls: bool, selector: str, device: str, runtime: str, **speech: Any
+) -> None:
     """Let an agent see, read and search videos, as an MCP server on standard input and output."""
     require_extra("mcp", "the MCP server", "mcp")
     from vidsift.frames.selector import Selector
@@ -36,7 +41,8 @@ def mcp(root: Path, allow_urls: bool, selector: str, device: str, runtime: str) 
     from vidsift.integrations.mcp.tools import Tools
 
     loaded = Selector(selector, device=device, runtime=runtime)
-    server = Server(Tools(Root(root, allow_urls=allow_urls), loaded))
+    transcriber = take_transcriber(speech, recognise="if_installed")
+    server = Server(Tools(Root(root, allow_urls=allow_urls), loaded, transcriber))
     server.run()
     if server.is_busy:  # Python would wait for a download's threads, though the client has gone.
         os._exit(0)

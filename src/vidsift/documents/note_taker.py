@@ -73,20 +73,29 @@ class NoteTaker:
             on_draft: Gets the pages with their speech, before their frames are decoded and read.
         """
         request = make_request(k, start=start, end=end, max_frames=max_frames, max_side=max_side)
-        if k == AUTO and max_frames is None:
-            request = replace(request, max_frames=MAX_PAGES)
         with Record(video, request.start, request.end) as record:
-            transcript = record.speech(self.transcriber, progress)
-            shown, warnings = self._scenes(record, request, progress)
-            notes = _draft(record, transcript, shown, request)
-            if shown:
-                if on_draft:
-                    on_draft(notes)
-                pages, boxes = self._with_frames(record, notes.pages, request.max_side, progress)
-                notes = replace(notes, pages=tuple(pages))
-                warnings += _unread_scripts(boxes, transcript.language)
-            lacks_text = bool(shown) and self.text and not can_read_text()
-            warnings = [*record.warnings, *warnings, *_warnings(transcript, lacks_text)]
+            return self.notes_of(record, request, progress, on_draft)
+
+    def notes_of(
+        self,
+        record: Record,
+        request: Request,
+        progress: Progress | None = None,
+        on_draft: Callable[[Notes], None] | None = None,
+    ) -> Notes:
+        if request.k == AUTO and request.max_frames is None:
+            request = replace(request, max_frames=MAX_PAGES)
+        transcript = record.speech(self.transcriber, progress)
+        shown, warnings = self._scenes(record, request, progress)
+        notes = _draft(record, transcript, shown, request)
+        if shown:
+            if on_draft:
+                on_draft(notes)
+            pages, boxes = self._with_frames(record, notes.pages, request.max_side, progress)
+            notes = replace(notes, pages=tuple(pages))
+            warnings += _unread_scripts(boxes, transcript.language)
+        lacks_text = bool(shown) and self.text and not can_read_text()
+        warnings = [*record.warnings, *warnings, *_warnings(transcript, lacks_text)]
         return replace(notes, warnings=tuple(dict.fromkeys(warnings)))
 
     def _scenes(

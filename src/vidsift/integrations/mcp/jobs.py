@@ -84,12 +84,10 @@ class Job:
         with suppress(VidsiftError):  # The job itself will meet that error, and report it.
             found = self.so_far()
         told = [part for part in found if isinstance(part, str)]
-        if (
-            told and told == self._last_told
-        ):  # Sending it again would only fill the agent's context.
+        if told and told == self._last_told:  # It would only fill the agent's context.
             return [self.unfinished("There is nothing new since the last reply. ")]
         self._last_told = told
-        return fitted([*found, self.unfinished("Above is what there is so far. " * bool(found))])
+        return fitted([self.unfinished("Below is what there is so far. " * bool(found)), *found])
 
     def unfinished(self, remark: str = "") -> str:
         return (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 
 from vidsift.errors import UsageError, VideoError
@@ -11,7 +12,7 @@ from vidsift.integrations.mcp.root import Root
 from vidsift.integrations.mcp.searching import Finder
 from vidsift.retrieval.index import is_index
 from vidsift.times import format_time
-from vidsift.video.reader import Video
+from vidsift.video.recording import Recording
 from vidsift.words.sidecars import find_sidecars
 
 VIDEOS_A_REPLY = 100
@@ -33,10 +34,11 @@ def list_folder(job: Job, root: Root, finder: Finder, folder: str, offset: int) 
 
     def reply() -> Reply:
         last = offset + len(lines)
-        rest = [f"Call again with offset={last} for the others."] * (last < len(paths))
-        head = f"Videos {offset + 1} to {last} of {len(paths)}:" if lines else "No videos."
+        head = f"Videos {offset + 1} to {last} of {len(paths)}." if lines else "No videos."
+        if last < len(paths):
+            head += f" Call again with offset={last} for the others."
         searchable = [f"Indexes, which search_video takes: {', '.join(indexes)}"] * bool(indexes)
-        return ["\n".join([head, *lines, *rest]), *searchable]
+        return ["\n".join([head, *searchable, *lines])]
 
     job.so_far = reply
     wanted = paths[offset : offset + VIDEOS_A_REPLY]
@@ -50,11 +52,12 @@ def list_folder(job: Job, root: Root, finder: Finder, folder: str, offset: int) 
 
 def _described(root: Root, path: str) -> str:
     try:
-        with Video(path) as video:
-            length = format_time(video.duration, 0 if video.duration >= 10 else 1)
+        with Recording(path) as recording:
+            seconds, kind = recording.duration, "" if recording.has_video else ", sound only"
     except VideoError as error:
         return f"cannot be read ({error.message})"
+    length = format_time(seconds, 0 if seconds >= 10 else 1) if seconds < math.inf else "no length"
     beside = [each for each in find_sidecars(path) if root.may_read(each.path)]
     languages = sorted({each.language for each in beside if each.language})
     subtitles = f", subtitles ({', '.join(languages)})" if languages else ", subtitles"
-    return length + subtitles * bool(beside)
+    return length + kind + subtitles * bool(beside)

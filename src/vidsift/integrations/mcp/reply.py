@@ -1,4 +1,7 @@
-"""A tool's reply, and how it is made to fit what clients accept."""
+"""A tool's reply, and how it is made to fit what clients accept.
+
+Its first part is its status: what is missing, and how to go on. A client may cut off the end.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +24,9 @@ Encoded: TypeAlias = list[str | bytes]  # with each picture as a JPEG file
 MAX_BYTES = 950_000
 MAX_FRAMES = 32
 MAX_PIXELS = 9_000_000  # about 12,000 tokens for most models
-TEXT_BYTES = 30_000  # about 8,000 tokens; tools that have more to say tell how to get the rest
+# Codex is said to cut a tool's text at 10 kB. Tools that have more to say tell how to get the rest.
+TEXT_BYTES = 9_000
+MOST_TEXT_BYTES = 30_000  # about 8,000 tokens, for an agent that names a budget
 
 _LONGEST_TEXT = 40_000  # letters, of which JSON may spend 12 bytes on each
 _BYTES_A_PART = 100  # of JSON around it
@@ -30,13 +35,14 @@ _QUALITIES = 85, 65
 
 def shown(frames: Sequence[Frame], details: Sequence[str], *, grid: bool) -> Reply:
     """Put each frame after its time and its details, or list them all before one grid."""
-    labels = [
-        f"Frame at {frame.time:.3f} s ({format_time(frame.time)}){detail}"
-        for frame, detail in zip(frames, details, strict=True)
-    ]
+    labels = [label_of(frame.time) + detail for frame, detail in zip(frames, details, strict=True)]
     if grid:
         return ["\n".join(labels), draw_grid(frames, GRID_SIDE)]
     return [part for n, label in enumerate(labels) for part in (label, frames[n].image)]
+
+
+def label_of(time: float, noun: str = "Frame") -> str:
+    return f"{noun} at {time:.3f} s ({format_time(time)})"
 
 
 def about(duration: float, warnings: Sequence[str]) -> str:
@@ -75,14 +81,13 @@ def fitted(reply: Reply) -> Encoded:
     encoded: Encoded = [part if isinstance(part, str) else next(coming) for part in parts]
     if scale < 1:
         advice = "ask for fewer at a time to see more detail"
-        encoded.append(
-            f"Note: to fit in a reply, the pictures are shrunk to {scale:.0%}; {advice}."
-        )
+        note = f"Note: to fit in a reply, the pictures are shrunk to {scale:.0%}; {advice}."
+        encoded.insert(1, note)
     return encoded
 
 
 def _with_limited_text(reply: Reply) -> Reply:
-    """Tools keep within `TEXT_BYTES`, but one name or one cue may have any length."""
+    """Tools keep within `MOST_TEXT_BYTES`, but one name or one cue may have any length."""
     longest = _LONGEST_TEXT
     while sum(min(len(part), longest) for part in reply if isinstance(part, str)) > _LONGEST_TEXT:
         longest = longest * 9 // 10

@@ -15,16 +15,16 @@ from vidsift.frames.frame import Frame
 from vidsift.frames.scorers.base import Options
 from vidsift.frames.selection import shrunk
 from vidsift.integrations.mcp.jobs import Job
-from vidsift.integrations.mcp.reply import Reply, as_notes, shown
+from vidsift.integrations.mcp.reply import Reply, as_notes, label_of, shown
 from vidsift.integrations.mcp.root import Root
 from vidsift.retrieval.catalogue import IndexedVideo
 from vidsift.retrieval.contents import NEEDS_WORDS_EXTRA, lacks_extra
-from vidsift.retrieval.hits import KINDS, Hit, Kind, best_of
+from vidsift.retrieval.hits import KINDS, WEAK_WARNING, Hit, Kind, nothing_matches_well
 from vidsift.retrieval.index import Index, is_index
+from vidsift.retrieval.ranking import ranked
 from vidsift.retrieval.searching import Found, Searcher
 from vidsift.times import format_spans
 from vidsift.urls import is_url
-from vidsift.video.sources.digest import content_id
 from vidsift.words.transcriber import Transcriber
 
 
@@ -66,11 +66,8 @@ class Finder:
     def _allowed_path(self, video: IndexedVideo) -> str | None:
         if video.path and self._root.holds(video.path):
             return video.path
-        for name in filter(self._root.holds, video.places):
-            path = name if is_url(name) else os.path.abspath(name)
-            if not video.path or (os.path.isfile(path) and content_id(path) == video.id):
-                return path
-        return None
+        name = next(filter(self._root.holds, video.places), None)  # a copy, or where it was
+        return name and (name if is_url(name) else os.path.abspath(name))
 
     @cached_property
     def _searcher(self) -> Searcher:
@@ -106,7 +103,7 @@ class Finder:
 
         def reply() -> Reply:
             ordered = list(found.items())
-            hits = best_of((hit for _, each in ordered for hit in each.hits), question.top)
+            hits = ranked((hit for _, each in ordered for hit in each.hits), question.top)
             notes = [NEEDS_WORDS_EXTRA] * lacks_extra(kinds) + [
                 f"{self._root.name_of(video)}: {warning}" if is_folder else warning
                 for video, each in ordered
@@ -144,28 +141,40 @@ class Finder:
         self, hits: list[Hit], paths: list[str], question: Question, notes: list[str]
     ) -> Reply:
         frames, details = [], []
+        parts: Reply = []
         for hit, path in zip(hits, paths, strict=True):
-            detail = f" of {self._root.name_of(path)}, {hit.match}"
-            detail += f" in {format_spans([(hit.start, hit.end)])}, score {hit.score:.2f}"
-            detail += " (weak)" * hit.is_weak
-            detail += " (the file has changed since it was indexed)" * hit.is_stale
-            detail += " (the file is away)" * hit.is_away
-            details.append(detail + (f": {hit.words}" if hit.words else ""))
-            frames.append(Frame(_picture(hit, path, question.max_side), hit.time, hit.score))
-        if not hits:
-            return ["\n".join(["Nothing matches.", *as_notes(notes)])]
-        notes = ["nothing matches well"] * all(hit.is_weak for hit in hits) + notes
-        ending = ["\n".join(as_notes(notes))] if notes else []
-        return [*shown(frames, details, grid=question.grid), *ending]
+            detail = f" of {self._root.name_of(path)}, {_described(hit)}"
+            if (image := _picture(hit, path, question.max_side)) is None:
+                parts.append(label_of(hit.time, "Moment") + detail)
+            elif question.grid:
+                frames.append(Frame(image, hit.time, hit.score))
+                details.append(detail)
+            else:
+                parts += [label_of(hit.time) + detail, image]
+        if frames:
+            parts = [*shown(frames, details, grid=True), *parts]
+        status = "The best hits come first."
+        if nothing_matches_well(hits):
+            status = f"{WEAK_WARNING.capitalize()}." if hits else "Nothing matches."
+        return ["\n".join([status, *as_notes(notes)]), *parts]
 
 
-def _picture(hit: Hit, path: str, side: int) -> Image.Image:
-    """An index has a small picture for a video that is away or has changed."""
+def _described(hit: Hit) -> str:
+    text = f"{hit.match} in {format_spans([(hit.start, hit.end)])}"
+    text += f", found by {' and '.join(hit.why)}, score {hit.score:.2f}"
+    text += " (weak)" * hit.is_weak
+    text += " (the file has changed since it was indexed)" * hit.is_stale
+    text += " (the file is away)" * hit.is_away
+    return text + (f": {hit.words}" if hit.words else "")
+
+
+def _picture(hit: Hit, path: str, side: int) -> Image.Image | None:
+    """An index has a small picture for a video that is away or has changed. Sound has none."""
     try:
         if not hit.is_away:
             return replace(hit, video=path).image(side)
     except VideoError:
         pass
     if hit.thumbnail is None:
-        return Image.new("RGB", (64, 36), "grey")
+        return None
     return shrunk(Image.open(io.BytesIO(hit.thumbnail)).convert("RGB"), side)
