@@ -217,7 +217,7 @@ def test_a_dialog_is_named_and_enlarged(tmp_path):
     with_dialog = screen.copy()
     with_dialog.paste(scenery.photo(1).resize((600, 400)), (1250, 620))
     scenery.show(path := tmp_path / "screen.mp4", [screen, with_dialog], [2, 2])
-    notes = vidsift.notes(path, 2)
+    notes = vidsift.NoteTaker(selector=vidsift.Selector("uniform")).notes(path, 2)
     assert notes.pages[0].changed is None
     assert notes.pages[1].changed == pytest.approx((0.65, 0.57, 0.96, 0.94), abs=0.05)
     assert "changed at the bottom right" in notes.to_markdown()

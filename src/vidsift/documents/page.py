@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
@@ -16,6 +17,7 @@ from vidsift.words.cue import Cue
 from vidsift.words.printed.block import Block, unwrapped
 
 TITLE_LETTERS = 50  # of a title that is made of a page's first words
+_PHRASE = re.compile(r"[^\W\d]{3} [^\W\d]{3}")
 
 Region = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the frame
 
@@ -56,8 +58,12 @@ class Page:
 
     @property
     def title(self) -> str:
-        """The slide's title, or else the first words that are said or printed."""
-        words = self.speech or self.text
+        """The slide's title, or else the first words that are printed or said."""
+        first = self.blocks[0] if self.blocks else Block("code", ())
+        # A slide may open with a sentence. A screen opens with anything, so its speech says more.
+        sentence = unwrapped(first.items[0]) if first.kind in ("prose", "list") else ""
+        phrase = next(filter(_PHRASE.search, self.text.split("\n")), self.text).replace(" |", "")
+        words = sentence if len(sentence) > TITLE_LETTERS else self.speech or phrase
         return self.printed_title or _beginning(words) or f"Scene at {format_time(self.start, 0)}"
 
     def to_dict(self) -> dict[str, Any]:
@@ -148,7 +154,7 @@ def _new_blocks(page: Page, before: Page | None) -> tuple[Block, ...]:
 
 
 def _beginning(text: str) -> str:
-    line = text.strip().partition("\n")[0]
+    line = " ".join(text.strip().partition("\n")[0].split())
     if len(line) <= TITLE_LETTERS:
         return line
     cut = line[: TITLE_LETTERS + 1]

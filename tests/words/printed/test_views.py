@@ -71,6 +71,26 @@ def test_a_cell_that_wraps_stays_in_its_row():
     ]
 
 
+def test_rules_make_the_rows_whatever_the_cells_hold():
+    def band(number, *cells):
+        rules = {
+            "ceiling": (5.5 + 3 * number) * LINE * 1.1,
+            "floor": (8.5 + 3 * number) * LINE * 1.1,
+        }
+        return [box(text, column, 3 * number + row, **rules) for text, column, row in cells]
+
+    boxes = band(0, ("Step to take Kind of it", 2, 6.5), ("Days", 30, 6.5))
+    boxes += band(1, ("Gather", 2, 6), ("The Data", 2, 7), ("Goal", 15, 6.5), ("7", 30, 6.5))
+    boxes += band(2, ("Tune it", 2, 7), ("Milestone", 15, 6.5))
+    boxes += band(3, ("Report", 2, 7), ("Goal", 15, 6.5), ("14", 30, 6.5))
+    assert lines_of(boxes) == [
+        "Step to take | Kind of it | Days",
+        "Gather The Data | Goal | 7",
+        "Tune it | Milestone |",
+        "Report | Goal | 14",
+    ]
+
+
 def test_points_are_a_list_with_its_depths_under_the_title():
     boxes = [box("Tides", 2, 2, 0.08), box("The moon pulls the water of all", 4, 7, bullet="•")]
     boxes += [box("the seas", 4, 8), box("Twice a day", 8, 9.5, bullet="-")]
@@ -113,6 +133,17 @@ def test_what_stands_on_every_page_is_given_once_but_a_repeated_heading_stays():
 def test_lines_that_differ_in_a_figure_are_all_kept(row):
     lines = [f"Dose for adults: {dose} mg a day" for dose in (1200, 4000, 300, 1201)]
     assert page_texts([[box(line, 2, row, 0.03)] for line in lines]) == lines
+
+
+def test_a_programs_unchanged_labels_are_given_once_but_a_changed_figure_keeps_its_label():
+    def screen(width):
+        labels = [box(f"Layer {chr(65 + n)} of map", 1, 3 + n * 0.45, 0.018) for n in range(40)]
+        field = [box("Line width", 50, 12, 0.02), box(f"{width} px", 58, 12, 0.02)]
+        return [box("File Edit View Help", 1, 0.3, 0.025), *labels, *field]
+
+    first, second = page_texts([screen(2), screen(3)])
+    assert first.count("Layer") == 40
+    assert second == "Line width 3 px"
 
 
 def test_the_start_of_a_growing_program_is_no_logo():

@@ -17,7 +17,9 @@ class TextBox(NamedTuple):
     confidence: float = 1.0  # the recogniser's, from 0 to 1
     angle: int = 0  # in degrees, rising to the right
     bullet: str = ""  # the mark before it, which is no part of `text`
-    is_under_rule: bool = False  # a line or the edge of a band runs close above it
+    # The nearest line or edge of a band above it and below it, as a table's row has.
+    ceiling: float | None = None
+    floor: float | None = None
     is_monospaced: bool | None = None  # None where its letters do not tell
     is_foreign: bool = False  # in a script that no installed reader knows, so `text` is a guess
 

@@ -1,16 +1,17 @@
-"""Find the bars of a browser, an editor or the desktop, and an editor's line numbers."""
+"""Find the bars of a browser, an editor or the desktop."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import pairwise
+from itertools import chain
 
-from vidsift.words.printed.box import Row, TextBox, offset, rows_of
-from vidsift.words.printed.code import listing, looks_like_code
+from vidsift.words.printed.box import Row, TextBox, around, rows_of
+from vidsift.words.printed.code import editor_pane, looks_like_code
 
 # As shares of the frame's height.
 BAR_TEXT, MENU_TEXT = 0.036, 0.055  # the highest of each
+ADDRESS_TEXT = 0.045
 ADDRESS_BAND, TOOLBAR_BAND = 0.13, 0.27  # from the top
 RIBBON_HEIGHT = 0.14
 STATUS_BAND = 0.07  # from the bottom
@@ -27,8 +28,9 @@ _WINDOW_TITLE = re.compile(
     r"\w\.[a-z]{2,5}\b|Chrome|Firefox|Edge|PowerPoint|Excel|Visual Studio|Google Slides"
 )
 _STATUS = re.compile(
-    r"\d:\d\d ?[AP]M|Ln \d+, ?Col|UTF-8|here to search|^Slide \d+ of|sharing (your|a) |Stop sharing"
+    r"\d:\d\d ?[AP]M|UTF-8|here to search|^Slide \d+ of|sharing (your|a) |Stop sharing"
 )
+_CURSOR_PLACE = re.compile(r"Ln \d+, ?Col|(?:Top|Bot|All|\d%) +\(\d+,\d+\)")  # in any window
 
 
 def chrome(boxes: Sequence[TextBox], recurring: Collection[TextBox] = ()) -> set[TextBox]:
@@ -38,7 +40,19 @@ def chrome(boxes: Sequence[TextBox], recurring: Collection[TextBox] = ()) -> set
     top = _top_bars([row for row in rows if row[0].middle < TOOLBAR_BAND], recurring)
     bottom = [box for box in boxes if box.middle > 1 - STATUS_BAND and box.height < MENU_TEXT]
     has_status_bar = bool(top and len(bottom) > 2) or any(_STATUS.search(b.text) for b in bottom)
-    return {box for row in [*menus, *top, bottom if has_status_bar else []] for box in row}
+    status = [row for row in rows if _CURSOR_PLACE.search(" ".join(box.text for box in row))]
+    if has_status_bar or set(bottom) & set(chain(*status)):
+        status.append(bottom)
+    found = set(chain(*menus, *top, *status))
+    # The bars end at a rule, above which all small print is theirs.
+    floors = [box.floor for box in top[-1] if box.floor and box.floor < TOOLBAR_BAND] if top else []
+    small = [box for box in boxes if box.height < BAR_TEXT]
+    found.update(box for box in small if box.middle < min(floors, default=0))
+    if (menus or status) and (pane := editor_pane(small)):
+        gutter = around(pane[0])
+        found.update(box for box in small if box.middle < min(gutter.top, TOOLBAR_BAND))  # its tabs
+        found.update(b for b in small if b.centre < gutter.left and len(b.text.split()) <= 3)
+    return found
 
 
 def _menu(row: Row) -> Row:
@@ -72,29 +86,16 @@ def _top_bars(rows: list[Row], recurring: Collection[TextBox]) -> list[Row]:
 
 
 def _is_bar(row: Row) -> bool:
-    def has(pattern: re.Pattern[str], band: float) -> bool:
-        return any(b.middle < band and b.height < BAR_TEXT and pattern.search(b.text) for b in row)
-
     is_menu = row[0].middle < 1.4 * ADDRESS_BAND and bool(_menu(row))
-    is_address = has(_ADDRESS, ADDRESS_BAND) and not any(box.is_monospaced for box in row)
+    is_address = any(map(_is_address, row))
     is_title_bar = all(box.bottom < BAR_TEXT for box in row)
-    return is_menu or is_address or is_title_bar or has(_ADDRESS, 0.03) or has(_WINDOW_TITLE, 0.03)
+    highest = " ".join(box.text for box in row if box.middle < 0.03 and box.height < BAR_TEXT)
+    names_window = bool(_ADDRESS.search(highest) or _WINDOW_TITLE.search(highest))
+    return is_menu or is_address or is_title_bar or names_window
 
 
-def line_numbers(boxes: Sequence[TextBox]) -> set[TextBox]:
-    """An editor's gutter is numbers that count up, one under the other, with code beside them."""
-    numbers = sorted((box for box in boxes if box.text.isdecimal()), key=lambda box: box.top)
-    found: set[TextBox] = set()
-    for first in numbers:
-        gutter = [box for box in numbers if abs(box.right - first.right) < first.height]
-        steps = [int(b.text) - int(a.text) == 1 for a, b in pairwise(gutter)]
-        if first in found or sum(steps) < max(3, len(steps) * 0.6) or int(first.text) >= 1900:
-            continue
-        beside = [
-            min(mates, key=lambda box: box.left)
-            for number in gutter
-            if (mates := [b for b in boxes if b.left > number.left and offset(number, b) < 0.5])
-        ]
-        if looks_like_code([[box] for box in beside]) or listing(beside):
-            found.update(gutter)
-    return found
+def _is_address(box: TextBox) -> bool:
+    """An address in a browser has a field around it, unlike one in a terminal."""
+    is_in_field = (box.floor or 1) - (box.ceiling or -1) < 2.5 * box.height
+    is_small = box.height < (ADDRESS_TEXT if is_in_field else BAR_TEXT * (not box.is_monospaced))
+    return is_small and box.middle < ADDRESS_BAND and bool(_ADDRESS.search(box.text))

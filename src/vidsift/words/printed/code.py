@@ -12,8 +12,9 @@ from vidsift.words.printed.box import Row, TextBox, around, offset, overlap, row
 MAX_INDENT = 40  # characters
 _EAST_ASIAN = re.compile("[\u3040-\ud7ff]")
 _CODE = re.compile(
-    r"[{};]$|^[})\]]|\w\((?![a-z]+ [a-z]|s\))|\w\[|\w\.\w+\(|[=!]=|=>|:=|</\w|/>|\s--\w|^[$#>]+ |\$ \w"
-    r"|^[a-z_][\w.]* [-+*]?= \S|^(?:def|class|import|return|const|let|var|elif|SELECT|FROM) \S+"
+    r"[{};]$|^[})\]]|\w\((?![a-z]+ [a-z]|s\))|\w\[|\w\.\w+\(|[=!]=|=>|:=|</\w|/>|\s--\w"
+    r"|^[$#>]+ |\$ \w|^[a-z_][\w.]* [-+*]?= \S"
+    r"|^(?:def|class|import|return|const|let|var|elif|SELECT|FROM) \S+"
     r"|^(?:if|for|while|else)\b.*:$|^//"
 )
 
@@ -27,6 +28,27 @@ def looks_like_code(rows: Sequence[Row]) -> bool:
     return marked >= needed and bulleted < 0.3
 
 
+def editor_pane(boxes: Sequence[TextBox]) -> tuple[Row, Row] | None:
+    """Return a gutter, whose numbers count up one under the other, and the code beside it."""
+    numbers = sorted((box for box in boxes if box.text.isdecimal()), key=lambda box: box.top)
+    for first in sorted(numbers, key=lambda box: -box.right):
+        gutter = [box for box in numbers if abs(box.right - first.right) < first.height]
+        steps = [int(b.text) - int(a.text) in (1, 2) for a, b in pairwise(gutter)]
+        if sum(steps) < max(3, len(steps) * 0.6) or int(first.text) >= 1900:
+            continue
+        area, code = around(gutter), []
+        beside = (b for b in boxes if b.centre > area.right and area.top < b.middle < area.bottom)
+        for row in rows_of(beside):
+            reach = area.right + 14 * first.height  # as far as code is indented
+            for box in row:
+                if box.left < reach:
+                    code.append(box)
+                    reach = box.right + 5 * first.height
+        if code and (looks_like_code(rows_of(code)) or listing(code)):
+            return gutter, code
+    return None
+
+
 def listing(boxes: Sequence[TextBox]) -> list[TextBox]:
     """Return the largest patch of monospaced print. Its gaps and bullets are part of its text."""
     seeds = sorted((box for box in boxes if box.is_monospaced), key=lambda box: -len(box.text))
@@ -38,7 +60,7 @@ def listing(boxes: Sequence[TextBox]) -> list[TextBox]:
             patch += near
             others = [other for other in others if other not in near]
         votes = [box.is_monospaced for box in patch if box.is_monospaced is not None]
-        is_sure = sum(votes) >= max(3, 0.6 * len(votes))
+        is_sure = sum(votes) >= max(3, 0.75 * len(votes))
         if len(rows := rows_of(patch)) > 1 and (is_sure or looks_like_code(rows)):
             area = around(patch)
             return [
@@ -65,7 +87,10 @@ def _is_same_type(box: TextBox, seed: TextBox) -> bool:
 
 def _is_near(a: TextBox, b: TextBox) -> bool:
     gap = max(a.top, b.top) - min(a.bottom, b.bottom)
-    return gap < 2.2 * a.height and overlap(a, b) > -(5 if offset(a, b) < 0.3 else 2) * a.height
+    # Another pane may stand close on the left, where only a closing bracket belongs to the code.
+    may_be_pane = b.left < a.left and any(map(str.isalnum, b.text))
+    reach = 0 if may_be_pane else 5 if offset(a, b) < 0.3 else 2
+    return gap < 3.2 * a.height and overlap(a, b) > -reach * a.height
 
 
 def code_lines(rows: Sequence[Row]) -> list[str]:
@@ -82,7 +107,7 @@ def code_lines(rows: Sequence[Row]) -> list[str]:
         gaps = (round((b.left - a.right) / character + 0.3) for a, b in pairwise(row))
         spaces = [indent, *(min(max(gap, 1), MAX_INDENT) for gap in gaps)]
         lines.append("".join(" " * n + box.text for n, box in zip(spaces, row, strict=True)))
-    return lines
+    return [line.replace("·", " ") for line in lines]  # an editor's mark for a space
 
 
 def _indents(rows: Sequence[Row], character: float) -> list[int]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from vidsift.words.printed import models
+from vidsift.words.printed.marks import stretches
 
 # Finding text costs by the pixel. A first look at two thirds of the frame's size, within these
 # sides, finds a slide's text and clears a frame that has none. Small text gets a second look.
@@ -40,6 +41,18 @@ def find_lines(image: Image.Image) -> NDArray[np.float64]:
             side = min(side * WANTED_TEXT_PIXELS / seen_pixels, LARGEST_LOOK_SIDE)
             lines = _find_at(image, side)
     return _whole_lines(lines, image)
+
+
+def rows_across(image: Image.Image, line: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+    """Cut an upright line at its blanks into level ones."""
+    (left, top), (right, bottom) = line.min(axis=0).astype(int), line.max(axis=0).astype(int)
+    grey = np.asarray(image.crop((left, top, right + 1, bottom + 1)).convert("L"), np.int16)
+    rows = []
+    for start, end in stretches(np.ptp(grey, axis=1) > 0.5 * np.ptp(grey)) + top:
+        if (height := end - start) >= 6:
+            above, below = start - height / 4, end + height / 4
+            rows.append(np.array([[left, above], [right, above], [right, below], [left, below]]))
+    return rows
 
 
 def _find_at(image: Image.Image, side: float) -> NDArray[np.float64]:
@@ -109,14 +122,16 @@ def _whole_lines(boxes: NDArray[np.float64], image: Image.Image) -> NDArray[np.f
             line[:2, 1] = min(line[:2, 1].min(), box[:2, 1].min())
             line[2:, 1] = max(line[2:, 1].max(), box[2:, 1].max())
     for line in filter(_is_level_text, lines):
-        line[1:3, 0] += _ink_beyond(line, image)
+        (right, top), bottom = line[1], line[2, 1]
+        beside = (b[0, 0] for b in lines if b[0, 1] < bottom and b[3, 1] > top and b[1, 0] > right)
+        line[1:3, 0] += _ink_beyond(line, image, min(beside, default=image.width))
     return np.reshape(lines, (-1, 4, 2))
 
 
-def _ink_beyond(line: NDArray[np.float64], image: Image.Image) -> float:
+def _ink_beyond(line: NDArray[np.float64], image: Image.Image, limit: float) -> float:
     """Return how far print goes on after the line. Blank space there would cost accuracy."""
     (right, top), height = line[1], _height(line)
-    edges = right, top + height / 5, min(right + REACH * height, image.width), top + height * 4 / 5
+    edges = right, top + height / 5, min(right + REACH * height, limit), top + height * 4 / 5
     if edges[2] - right < 2 or height < 4:
         return 0.0
     strip = np.asarray(image.crop(edges).convert("L"), np.int16)

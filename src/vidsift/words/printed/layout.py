@@ -9,8 +9,8 @@ from statistics import median
 
 from vidsift.words.printed.block import NUMBERED, Block
 from vidsift.words.printed.box import Row, TextBox, around, overlap, rows_of
-from vidsift.words.printed.code import code_lines, listing, looks_like_code
-from vidsift.words.printed.tables import as_table
+from vidsift.words.printed.code import code_lines, editor_pane, listing, looks_like_code
+from vidsift.words.printed.tables import as_table, ruled_table
 
 # In line heights.
 COLUMN_GAP = 0.35
@@ -24,8 +24,13 @@ _GOES_ON = re.compile(r"[\u3040-\ud7ff(]")
 
 def lay_out(boxes: Sequence[TextBox]) -> list[Block]:
     """Split the text into bands and columns, again and again."""
+    if pane := editor_pane(boxes):
+        gutter, code = pane
+        return _with_the_rest(_code(rows_of(code)), gutter + code, boxes)
+    if table := ruled_table(boxes):
+        return _with_the_rest(*table, boxes)
     if code := listing(boxes):
-        return _around_code(code, [box for box in boxes if box not in code])
+        return _with_the_rest(_code(rows_of(code)), code, boxes)
     rows = rows_of(boxes)
     if not (band := _longest_band(rows)):
         return list(_flow(rows))
@@ -34,13 +39,12 @@ def lay_out(boxes: Sequence[TextBox]) -> list[Block]:
     return [*before, *_side_by_side(rows[start:end]), *after]
 
 
-def _around_code(code: Row, rest: Row) -> list[Block]:
-    area = around(code)
+def _with_the_rest(block: Block, own: Row, boxes: Sequence[TextBox]) -> list[Block]:
+    area, rest = around(own), [box for box in boxes if box not in own]
     above = [box for box in rest if box.middle <= area.top]
     below = [box for box in rest if box.middle >= area.bottom]
     left = [b for b in rest if area.top < b.middle < area.bottom and b.centre < area.centre]
     right = [b for b in rest if area.top < b.middle < area.bottom and b.centre >= area.centre]
-    block = Block("code", (tuple(code_lines(rows_of(code))),))
     return [*lay_out(above), *lay_out(left), block, *lay_out(right), *lay_out(below)]
 
 
@@ -96,7 +100,7 @@ def _side_by_side(rows: list[Row]) -> list[Block]:
     core = list(chain(*rows[start:end]))
     if len(columns := _columns(core)) > 1 and (table := as_table(columns)):
         if looks_like_code(rows):
-            return [Block("code", (tuple(code_lines(rows)),))]
+            return [_code(rows)]
         before, after = (lay_out(list(chain(*part))) for part in (rows[:start], rows[end:]))
         return [*before, table, *after]
     columns = _columns(list(chain(*rows)))
@@ -116,17 +120,13 @@ def _side_by_side(rows: list[Row]) -> list[Block]:
 
 def _flow(rows: list[Row]) -> Iterator[Block]:
     """Return the blocks of rows that follow each other."""
-    for group in _groups([row for row in rows if _says_something(row)]):
+    for group in _groups(rows):
         if looks_like_code(group):
-            yield Block("code", (tuple(code_lines(group)),))
+            yield _code(group)
             continue
-        for is_list, items in groupby(_items(group), key=lambda item: _is_point(item[0])):
-            yield _list(list(items)) if is_list else Block("prose", tuple(map(_lines, items)))
-
-
-def _says_something(row: Row) -> bool:
-    """A lone small character is an icon or a bullet, unless it is a bracket of code."""
-    return any(len(box.text) > 1 or box.text in "()[]{}" or box.height > 0.08 for box in row)
+        for is_list, run in groupby(_items(group), key=lambda item: _is_point(item[0])):
+            items = list(run)
+            yield _list(items) if is_list else Block("prose", tuple(map(_lines, items)))
 
 
 def _groups(rows: list[Row]) -> list[list[Row]]:
@@ -173,6 +173,10 @@ def _items(rows: list[Row]) -> list[list[Row]]:
 
 def _is_point(row: Row) -> bool:
     return bool(row[0].bullet or NUMBERED.match(_line(row)))
+
+
+def _code(rows: list[Row]) -> Block:
+    return Block("code", (tuple(code_lines(rows)),))
 
 
 def _list(items: list[list[Row]]) -> Block:

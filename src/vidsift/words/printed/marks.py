@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 BULLET_CONTRAST, RULE_CONTRAST = 45, 12  # grey levels; the bands of a table are pale
+SHORTEST_RULE = 0.12  # of the frame's height
+RULE_REACH = 4  # line heights, for a cell beside one that wraps
 
 
 def has_bullet_before(image: Image.Image, box: Sequence[float]) -> bool:
@@ -29,16 +31,25 @@ def has_bullet_before(image: Image.Image, box: Sequence[float]) -> bool:
     return bool(is_alone and is_small and is_wide and 0.3 < rows.mean() < 0.72)
 
 
-def has_rule_above(image: Image.Image, box: Sequence[float]) -> bool:
-    """Tell whether a level edge, longer than the text, runs close above it, as in a table."""
+def rules_around(image: Image.Image, box: Sequence[float]) -> list[float | None]:
+    """Return the nearest level edges above and below. They outrun the text, unlike an underline."""
     left, top, right, bottom = box
     height = bottom - top
-    grey = _grey(image, left, top - 1.2 * height, right + height / 2, top + height / 6)
-    if min(grey.shape) < 4:
-        return False
-    steps = grey[2:] - grey[:-2]
-    shares = [(sign * steps > RULE_CONTRAST).mean(axis=1).max() for sign in (1, -1)]
-    return bool(max(shares) > 0.93)
+    beyond = round(max(height, image.height * SHORTEST_RULE - (right - left)))
+    first = max(0, round(top - RULE_REACH * height))
+    rules = []
+    for start, end, extra in (left, right + beyond, -beyond), (left - beyond, right, 0):
+        grey = _grey(image, start, first, end, bottom + RULE_REACH * height)
+        if min(grey.shape) < 4:
+            continue
+        steps = grey[2:] - grey[:-2]
+        for is_edge in steps > RULE_CONTRAST, steps < -RULE_CONTRAST:
+            outruns = is_edge[:, extra:][:, :beyond].mean(axis=1) > 0.6
+            rules += (np.flatnonzero(outruns & (is_edge.mean(axis=1) > 0.9)) + first + 1).tolist()
+    return [
+        max((y for y in rules if y < top + height / 4), default=None),
+        min((y for y in rules if y > bottom - height / 4), default=None),
+    ]
 
 
 def stretches(is_set: NDArray[np.bool_]) -> NDArray[np.intp]:

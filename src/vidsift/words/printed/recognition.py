@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import dropwhile, pairwise
-from statistics import fmean
+from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +20,12 @@ LINE_PIXELS = 48  # the height at which the recogniser takes a line
 CELL_GAP = 0.85  # line heights; a wider blank separates a table's cells or a chart's ticks
 
 _BODY = slice(8, 40)  # the rows that hold letters, without underlines and neighbouring lines
-_LETTER_REACH, _VOWEL_PIXELS = 26, 14
-_SLIM_LETTERS = set("il.,:;'!|")
-BULLET = re.compile(r"[•·・▪■□●○◦。►▶➢➤✓✔√❖◆◇❑⚫]+ *|[-–] +(?=\D)")  # noqa: RUF001
+_SKIPPED_WIDTH = 0.65  # of an `n`; the recogniser places a letter to within about half of one
+_LETTER_REACH = 26  # pixels from a letter's middle
+BULLET = re.compile(r"[•·・▪■□●○◦。►▶➢➤✓✔√❖◆◇❑⚫]+ *|[-–] +(?=\D)|\. +(?=[A-Z])")  # noqa: RUF001
 _LATIN_WORD = re.compile(r"[A-Za-z][A-Za-z0-9+#._-]*[A-Za-z0-9+#]")
+# Many fonts draw `I` as they do `l`. Among capitals it is the first, unless it is chlorine.
+_ACRONYM = re.compile(r"\b(?!\w*Cl)[A-Z]{2}[A-Zl]+\b")
 _EAST_ASIAN_LETTER = re.compile(r"[\u3040-\ud7ff]")
 _NARROW_FORMS = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _NARROW_LETTERS, _PLAIN_LETTERS = set("iljtfrI.,:;'()[]"), set("abcdeghknopqsuvxy_0123456789=")
@@ -56,6 +58,7 @@ class Reading:
     mean_probability: float  # of its letters
     least_probability: float
     unread: float  # the share of its ink at which no letter was recognised
+    skipped: int  # letters that are missing within Latin words
     bullet: str
     is_monospaced: bool | None
 
@@ -105,9 +108,10 @@ def _reading(
         letters = letters[bullet.end() :]
     text = " ".join(_spelled(letters).split())
     if not text:
-        return Reading("", *room, room, (), 0.0, 0.0, float(not bullet), "", None)
+        return Reading("", *room, room, (), 0.0, 0.0, float(not bullet), 0, "", None)
     if not _EAST_ASIAN_LETTER.search(text):  # then a full-width comma is a misread plain one
         text = text.translate(_NARROW_FORMS)
+    text = _ACRONYM.sub(lambda found: found[0].replace("l", "I"), text)
     printed = [letter for letter in letters if not letter.text.isspace()]
     before = glyphs[glyphs[:, 1] < printed[0].place - 8]
     # One small mark before the first letter may be a bullet, of which the recogniser names few.
@@ -123,6 +127,7 @@ def _reading(
         mean_probability=fmean(letter.probability for letter in printed),
         least_probability=min(letter.probability for letter in printed),
         unread=_unread(glyphs, printed),
+        skipped=_skipped(glyphs, letters),
         bullet=bullet[0][0] if bullet else "",
         is_monospaced=_is_monospaced(letters),
     )
@@ -152,13 +157,33 @@ def _unread(glyphs: NDArray[np.intp], letters: list[_Letter]) -> float:
     places = np.array([letter.place for letter in letters])
     columns = np.concatenate([[], *(np.arange(*glyph) for glyph in glyphs)])
     far = (np.abs(columns[:, None] - places).min(axis=1) > _LETTER_REACH).sum()
-    # In Latin script, a stretch of ink as wide as a vowel holds a letter that is no `i` or `l`.
-    # Where print is monospaced, those are wide as well.
-    slim = () if _is_monospaced(letters) else _SLIM_LETTERS
-    wide = [letter for letter in letters if letter.text not in slim]
-    surplus = (np.diff(glyphs) >= _VOWEL_PIXELS).sum() - len(wide)
-    is_latin = all(letter.text < "\u2000" for letter in letters)
-    return float(max(far / max(1, len(columns)), is_latin * surplus / max(1, len(glyphs))))
+    return float(far / max(1, len(columns)))
+
+
+def _skipped(glyphs: NDArray[np.intp], letters: list[_Letter]) -> int:
+    """A vowel with two accents leaves its neighbours a letter apart, with ink between them."""
+    pairs = [
+        (a, b)
+        for a, b in pairwise(letters)
+        if all(each.text.isalpha() and each.text < "\u0250" for each in (a, b))
+    ]
+    if len(pairs) < 3:
+        return 0
+    steps = np.array([b.place - a.place for a, b in pairs])
+    middles = np.array([(a.place + b.place) / 2 for a, b in pairs])[:, None]
+    is_inked = ((glyphs[:, 0] < middles) & (middles < glyphs[:, 1])).any(axis=1)
+    proportional = np.array([(_width(a.text) + _width(b.text)) / 2 for a, b in pairs])
+    return min(
+        int((is_inked & (steps / median(steps / widths) - widths > _SKIPPED_WIDTH)).sum())
+        for widths in (proportional, np.ones(len(pairs)))
+    )
+
+
+def _width(letter: str) -> float:
+    """In a proportional font, where that of an `n` is 1."""
+    if letter in _NARROW_LETTERS:
+        return 0.55
+    return 1.55 if letter in "mwMW" else 1.25 if letter.isupper() else 1.0
 
 
 def _is_monospaced(letters: list[_Letter]) -> bool | None:

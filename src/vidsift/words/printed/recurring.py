@@ -7,7 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
 
-from vidsift.words.printed.box import TextBox, offset, overlap
+from vidsift.words.printed.box import TextBox, offset, overlap, rows_of
+from vidsift.words.printed.code import editor_pane, listing, looks_like_code
+from vidsift.words.printed.tables import ruled_table
 
 MIN_PAGES = 3  # fewer pages may share a line by chance
 NEARLY_ALL = 0.85  # of the pages with text; the rest allows for a title page and for misreading
@@ -57,6 +59,24 @@ def given_once(pages: Sequence[Page]) -> list[list[TextBox]]:
         kept.append([box for box in page if box not in apart or first_of[box] not in given])
         given.update(first_of[box] for box in page)
     return kept
+
+
+def without_unchanged_labels(page: Page, before: Page) -> list[TextBox]:
+    """Leave out what a program showed in the same place before. Code and tables stay whole."""
+    first_of = first_appearances([before, page])
+    new = [box for box in page if first_of[box] not in before]
+    figures = [box for box in new if any(map(str.isdigit, box.text))]
+    code = listing(page)
+    wholes = [
+        list(chain(*editor_pane(page) or ())),
+        code if looks_like_code(rows_of(code)) else [],
+        table[1] if (table := ruled_table(page)) else [],
+    ]
+    kept = {*new, *chain(*(whole for whole in wholes if set(whole) & set(new)))}
+    kept.update(
+        a for a in page for b in figures if offset(a, b) < 0.3 and overlap(a, b) > -8 * a.height
+    )
+    return [box for box in page if box in kept]
 
 
 def _apart_from_the_rest(page: Page, recurring: set[TextBox]) -> set[TextBox]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean, median
@@ -23,44 +24,61 @@ _SAMPLED_LINES = 3
 
 _HAN = re.compile("[\u3040-\u9fff]")
 _GREEK_WORD = re.compile("[\u0370-\u03ff]{3}")
-_VIETNAMESE = re.compile("[ơưƠƯẠồ]")
+# A Vietnamese word is one syllable, of whose vowels PP-OCR drops those with two accents or a dot.
+_SYLLABLE = re.compile(
+    r"(?:[bdđhlmrsvx]|[ckp]h?|g[hi]?|n(?:gh?|h)?|qu|t[hr]?)?[aeiouy]{0,3}(?:ch?|[mpt]|n[gh]?)?"
+)
+_VIETNAMESE_WORD = re.compile(r"\w*[đăơư]\w*|[^\Waeiouyà-ɏ\d_]{2,}")
+_FIGURES = re.compile(r"[\d\W]{2,}")
 _LIKE_CYRILLIC = re.compile(r"(?=.*[A-Za-z])[ABCEHKMOPTXYaceopxy\W\d]+")
 
 
 def is_foreign(lines: Sequence[tuple[Reading, float]]) -> bool:
     """Judge a frame by its legible lines, each with its length."""
-    garbled = sum(length for reading, length in lines if is_garbled(reading))
-    return garbled > max(SHORTEST_FOREIGN, FOREIGN_SHARE * sum(length for _, length in lines))
+    lines = [each for each in lines if not _FIGURES.fullmatch(each[0].text)]
+    garbled = sum(length for reading, length in lines if _is_unreadable(reading))
+    is_mostly = garbled > max(SHORTEST_FOREIGN, FOREIGN_SHARE * sum(each for _, each in lines))
+    return is_mostly or _is_vietnamese([reading for reading, _ in lines])
 
 
-def has_foreign_sentence(lines: Sequence[tuple[Reading, float]]) -> bool:
-    """It may also be a line that a window cuts in half, so it is only worth a try."""
-    return any(reading.unread > 0.7 and length > FOREIGN_SENTENCE for reading, length in lines)
+def is_foreign_line(reading: Reading, length: float) -> bool:
+    """Tell whether a line is in another script, whatever stands around it."""
+    is_unread = reading.unread > 0.7 and length > FOREIGN_SENTENCE
+    is_vietnamese = len(reading.text.split()) > 2 and _is_vietnamese([reading], signs=2)
+    return is_unread or is_vietnamese or bool(_GREEK_WORD.search(reading.text))
 
 
 def is_garbled(reading: Reading) -> bool:
+    return _is_unreadable(reading) or _is_vietnamese([reading], signs=0)
+
+
+def _is_unreadable(reading: Reading) -> bool:
     """Korean comes out as doubtful Chinese, and other scripts lose some or all of their letters."""
-    text, unread = reading.text, reading.unread
-    return bool(
-        unread > 0.4
-        or (reading.mean_probability < 0.8 and _HAN.search(text))
-        or (reading.mean_probability < 0.6)
-        or _GREEK_WORD.search(text)
-        or _VIETNAMESE.search(text)
-        or (unread > 0.05 and reading.least_probability > 0.9 and _has_lost_vowels(text, unread))
+    is_doubtful = reading.mean_probability < (0.8 if _HAN.search(reading.text) else 0.6)
+    return is_doubtful or reading.unread > 0.4 or bool(_GREEK_WORD.search(reading.text))
+
+
+def _is_vietnamese(readings: Sequence[Reading], signs: int = 1) -> bool:
+    """Nearly all words must be syllables, and some must show a lost or a Vietnamese vowel."""
+    words = [word for each in readings for word in re.findall(r"[^\W\d_]+", each.text)]
+    syllables = [word for word in words if _SYLLABLE.fullmatch(_without_accents(word.lower()))]
+    found = sum(each.skipped for each in readings) + sum(
+        bool(_VIETNAMESE_WORD.fullmatch(word.lower())) for word in syllables if not word.isupper()
     )
+    is_long = sum(len(word) > 1 for word in syllables) >= 2
+    return is_long and len(syllables) > 0.7 * len(words) and found >= signs * (1 + len(words) // 12)
 
 
-def _has_lost_vowels(text: str, unread: float) -> bool:
-    """Without its accents, a Vietnamese line can be told only by how much of it is missing."""
-    return " " in text and (unread > 0.12 or not text.isascii())
+def _without_accents(word: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
 
 
 def is_trusted(reading: Reading) -> bool:
     """Tell whether a line of a foreign frame is beyond doubt, as a name or a number may be."""
     text = reading.text
     is_whole = reading.least_probability > BEYOND_DOUBT and reading.unread < 0.02
-    return is_whole and text.isascii() and not _LIKE_CYRILLIC.fullmatch(text)
+    is_latin = text.isascii() and not _LIKE_CYRILLIC.fullmatch(text)
+    return is_whole and is_latin and not reading.skipped and not is_garbled(reading)
 
 
 def reader_of(garbled: Sequence[Image.Image]) -> tesseract.Script | None:
@@ -91,7 +109,7 @@ def better_of(first: Reading, words: list[Word], script: tesseract.Script) -> Re
     is_sure = confidence >= needed and median(word.confidence for word in words) > MOSTLY_SURE
     if not (is_own and is_sure) or (is_trusted(first) and len(text) < 3):
         is_plain = first.text.isascii() and first.least_probability > LIKELY and first.unread < 0.05
-        return first if is_plain else replace(first, mean_probability=0.0)
+        return first if is_plain and not is_garbled(first) else replace(first, mean_probability=0.0)
     start, end = first.room
     bullet = BULLET.match(text)
     return replace(
@@ -102,6 +120,7 @@ def better_of(first: Reading, words: list[Word], script: tesseract.Script) -> Re
         # On PP-OCR's scale, which is higher for text that is as right.
         mean_probability=1 - (1 - confidence) / 3,
         unread=0.0,
+        skipped=0,
         bullet=bullet[0][0] if bullet else first.bullet,
         is_monospaced=None,
     )

@@ -71,9 +71,7 @@ def install_advice(language: str | None) -> str:
     if name in installed_languages():
         return "it may be too small, or in another language than the speech"
     commands = f"apt install tesseract-ocr-{name or 'LANG'}, or brew install tesseract-lang"
-    if name:
-        return f"install Tesseract for its language ({commands})"
-    return f"if it is in a script such as Korean, Cyrillic or Vietnamese, install Tesseract ({commands})"
+    return f"Tesseract reads scripts such as Korean and Cyrillic ({commands})"
 
 
 def read(lines: Sequence[Image.Image], script: Script) -> list[list[Word]]:

@@ -39,8 +39,15 @@ def ticks(boxes: Sequence[TextBox]) -> set[TextBox]:
     return found
 
 
-def is_bare_number(box: TextBox) -> bool:
-    return box.height < SMALL and not re.search(r"[^\W\d]{2}", box.text)
+def stray_numbers(boxes: Sequence[TextBox]) -> set[TextBox]:
+    """Return the small numbers that have no words beside them, as a chart's values have not."""
+    bare = {b for b in boxes if b.height < SMALL and not re.search(r"[^\W\d]{2}", b.text)}
+    worded = [box for box in boxes if box not in bare and abs(box.angle) < 5]
+    return {
+        a
+        for a in bare
+        if not any(offset(a, b) < 0.3 and overlap(a, b) > -8 * a.height for b in worded)
+    }
 
 
 def _value(text: str) -> float | None:
@@ -106,7 +113,7 @@ def _heads_columns(scale: Sequence[TextBox], boxes: Sequence[TextBox]) -> bool:
 
 
 def _names_below(axis: Sequence[TextBox], boxes: Sequence[TextBox]) -> list[TextBox]:
-    """Return the first row of small labels under the chart. Its lowest tick may have been missed."""
+    """Return the first row of small labels under the chart, whose lowest tick may be missing."""
     lowest, height = axis[0], median(box.height for box in axis)
     reach = lowest.bottom + (lowest.middle - axis[1].middle) + 2 * height
     near = (

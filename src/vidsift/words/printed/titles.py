@@ -24,7 +24,7 @@ def title_rows(boxes: Sequence[TextBox]) -> list[Row]:
         rows, rest = rows_of(title), [box for box in worded if box not in title]
         if len(rows) > MAX_LINES or sum(len(box.text) for box in title) > MAX_LETTERS:
             continue
-        if _stands_out(seed, rows, rest):
+        if _stands_out(seed, rows, rest) and not _heads_a_column(title, boxes):
             return rows
     return []
 
@@ -34,7 +34,7 @@ def _stands_out(seed: TextBox, title: list[Row], rest: list[TextBox]) -> bool:
     above = [box for box in rest if box.middle < title[0][0].top and box.height >= SMALLEST]
     text = " ".join(box.text for box in chain(*title))
     is_amid_text = seed.top > 0.35 and len(rest) > 10
-    is_sentence = text.endswith(".") and len(text.split()) > 8
+    is_sentence = (text.endswith(".") or text[0].islower()) and len(text.split()) > 8
     if (
         is_amid_text
         or is_sentence
@@ -42,10 +42,22 @@ def _stands_out(seed: TextBox, title: list[Row], rest: list[TextBox]) -> bool:
         or any(_size(box) > 0.9 * size for box in above)
     ):
         return False
-    heads_column = any(offset(seed, b) < 0.3 and 0.85 < _size(b) / size < 1.2 for b in rest)
-    is_part = heads_column or seed.bullet or seed in listing([seed, *rest])
+    is_part = seed.bullet or seed in listing([seed, *rest])
     is_first = seed.top < 0.3 and not above and not is_part
     return size > 1.25 * body or (is_first and size > (0.9 if len(rest) > 2 else 0.6) * body)
+
+
+def _heads_a_column(title: Row, boxes: Sequence[TextBox]) -> bool:
+    """Print of its size stands beside it, and under both."""
+    first = title[0]
+    alike = [b for b in boxes if b not in title and 0.8 < b.height / first.height < 1.25]
+    beside = [box for box in alike if offset(first, box) < 0.3]
+    return bool(beside) and all(
+        any(
+            0 < b.top - a.top < 4 * a.height and overlap(a, b) > 0 for b in alike if b not in beside
+        )
+        for a in (first, beside[0])
+    )
 
 
 def _size(box: TextBox) -> float:

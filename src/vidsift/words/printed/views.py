@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Sequence
-from itertools import chain
+from itertools import chain, groupby
 
-from vidsift.words.printed.block import Block, unwrapped
+from vidsift.words.printed.block import Block, text_of, unwrapped
 from vidsift.words.printed.box import Row, TextBox, offset
-from vidsift.words.printed.chrome import chrome, line_numbers
+from vidsift.words.printed.chrome import BAR_TEXT, chrome
+from vidsift.words.printed.code import editor_pane
 from vidsift.words.printed.layout import lay_out
-from vidsift.words.printed.recurring import given_once, on_several_pages
-from vidsift.words.printed.ticks import TURNED_DEGREES, is_bare_number, ticks
+from vidsift.words.printed.recurring import given_once, on_several_pages, without_unchanged_labels
+from vidsift.words.printed.ticks import TURNED_DEGREES, stray_numbers, ticks
 from vidsift.words.printed.titles import title_rows
 
-VIEWS_VERSION = 1  # Raise it when the same boxes would give other lines or titles.
+VIEWS_VERSION = 2  # Raise it when the same boxes would give other lines or titles.
 # Clean print scores above 0.9, and icons and blur below 0.85. A search forgives misread letters.
 NOTES_CONFIDENCE, SEARCH_CONFIDENCE = 0.85, 0.7
+PROGRAM_BOXES = 40  # A frame with bars and so much small print shows a program, not a slide.
+
+_HAN = re.compile("[\u3040-\u9fff]")
 
 
 def searchable_lines(boxes: Sequence[TextBox]) -> list[str]:
-    """Return a frame's lines in reading order. Only what could not be read is left out."""
+    """Return a frame's lines in reading order. Only an editor's line numbers are hidden."""
     readable = _readable(boxes, SEARCH_CONFIDENCE)
-    apart = line_numbers(readable) | {b for b in readable if abs(b.angle) >= TURNED_DEGREES}
-    blocks = lay_out([box for box in readable if box not in apart])
+    blocks = lay_out([box for box in readable if abs(box.angle) < TURNED_DEGREES])
     lines = [line for block in blocks for line in block.lines]
-    return lines + [box.text for box in readable if box in apart]
+    return lines + [box.text for box in readable if abs(box.angle) >= TURNED_DEGREES]
 
 
 def title_of(boxes: Sequence[TextBox]) -> str:
@@ -35,7 +39,13 @@ def title_of(boxes: Sequence[TextBox]) -> str:
 def page_blocks(pages: Sequence[Sequence[TextBox]]) -> list[list[Block]]:
     """Return what each of a video's frames says to a reader of its notes."""
     recurring = on_several_pages(pages)
-    return [_blocks(page) for page in given_once([_content(page, recurring) for page in pages])]
+    whole = [_content(page, recurring) for page in pages]
+    contents = given_once(whole)
+    for number, page in enumerate(pages[1:], 1):
+        if sum(box.height < BAR_TEXT for box in page) >= PROGRAM_BOXES and chrome(page, recurring):
+            earlier = list(chain(*whole[max(0, number - 3) : number]))
+            contents[number] = without_unchanged_labels(contents[number], earlier)
+    return list(map(_blocks, contents))
 
 
 def _readable(boxes: Sequence[TextBox], confidence: float) -> list[TextBox]:
@@ -50,37 +60,40 @@ def _readable(boxes: Sequence[TextBox], confidence: float) -> list[TextBox]:
 def _content(boxes: Sequence[TextBox], recurring: Collection[TextBox]) -> list[TextBox]:
     """Doubtful print helps to recognise a bar or an axis, so it is left out last."""
     guessed = _readable(boxes, 0.5)
-    hidden = chrome(guessed, recurring) | line_numbers(guessed)
+    hidden = chrome(guessed, recurring)
     hidden |= ticks([box for box in guessed if box not in hidden])
+    if not any(len(_HAN.findall(box.text)) > 1 and box.confidence > 0.95 for box in boxes):
+        # Without any clear Chinese or Japanese, such a letter is an icon or another script's.
+        hidden |= {box for box in boxes if _HAN.search(box.text) and box.confidence < 0.97}
     return [box for box in _readable(boxes, NOTES_CONFIDENCE) if box not in hidden]
 
 
 def _blocks(boxes: Sequence[TextBox]) -> list[Block]:
     title = title_rows(boxes)
     body = [box for box in boxes if box not in set(chain(*title))]
-    heading = [Block("title", (tuple(_texts(title)),))] if title else []
-    return heading + _without_stray_numbers(lay_out(body), body)
+    found = [Block("title", (tuple(_texts(title)),))] if title else []
+    blocks = lay_out(body)
+    # Tables and code may hold anything. Elsewhere a lone sign is an icon, and several small numbers
+    # are the labels of a chart.
+    gutter, _ = editor_pane(body) or ([], [])
+    held = " ".join(text_of(b for b in blocks if b.kind in ("table", "code")).split())
+    loose = [box for box in body if f" {box.text} " not in f" {held} " and box not in gutter]
+    stray = {box for box in loose if _is_icon(box, body)}
+    if len(numbers := stray_numbers(body).intersection(loose)) > 1:
+        stray |= numbers
+    if stray:
+        blocks = lay_out([box for box in body if box not in stray])
+    for kind, run in groupby(blocks, key=lambda block: block.kind):
+        if kind == "code":
+            found.append(Block(kind, (tuple(line for each in run for line in each.lines),)))
+        else:
+            found += run
+    return found
 
 
-def _without_stray_numbers(blocks: list[Block], boxes: Sequence[TextBox]) -> list[Block]:
-    """Several small numbers that stand in no table and no sentence are the labels of a chart."""
-    worded = [box for box in boxes if not is_bare_number(box)]
-    # A number on a line with words may be the cell of a table that was not recognised.
-    meant = [a.text for a in boxes if any(offset(a, b) < 0.3 for b in worded)]
-
-    def is_stray(item: tuple[str, ...]) -> bool:
-        return not any(text in line for line in item for text in meant)
-
-    loose = [block for block in blocks if block.kind in ("prose", "list")]
-    if sum(is_stray(item) for block in loose for item in block.items) < 2:
-        return blocks
-    cleaned = (
-        block._replace(items=tuple(item for item in block.items if not is_stray(item)))
-        if block in loose
-        else block
-        for block in blocks
-    )
-    return [block for block in cleaned if block.items]
+def _is_icon(box: TextBox, boxes: Sequence[TextBox]) -> bool:
+    is_alone = not any(b != box and offset(b, box) < 0.5 and len(b.text) > 1 for b in boxes)
+    return is_alone and box.height < 0.08 and not re.search(r"\w.|.\w", box.text)
 
 
 def _texts(rows: Sequence[Row]) -> list[str]:
