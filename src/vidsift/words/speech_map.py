@@ -14,7 +14,14 @@ from vidsift.video.sound import Samples, SoundReader
 from vidsift.words.levels import RATE, levelled, mono
 from vidsift.words.speech_models import SpeechModels
 from vidsift.words.spoken_language import Evidence, likeliest_languages, worth_keeping
-from vidsift.words.voice import Utterance, Window, find_utterances, longest_pause, pack_windows
+from vidsift.words.voice import (
+    WINDOW,
+    Utterance,
+    Window,
+    find_utterances,
+    longest_pause,
+    pack_windows,
+)
 
 SECTION = 120 * RATE
 _PAUSE_SEARCH = 15 * RATE
@@ -99,7 +106,9 @@ class SpeechMap:
         def detect() -> list[dict[str, float]]:
             detector, sound = self._models.detector(), self.sound(section)
             pieces = (sound[each.first : each.last] for each in section.utterances)
-            return [worth_keeping(detector.language_probabilities(piece)) for piece in pieces]
+            # Whisper is surest with a whole window, so a few utterances share one between them.
+            length = WINDOW // len(section.utterances)
+            return [worth_keeping(detector.language_probabilities(p, length)) for p in pieces]
 
         if not section.utterances:
             return []

@@ -22,6 +22,8 @@ WINDOW = 30 * RATE
 
 _MARGIN = int(0.4 * RATE)  # kept around a voice, for its soft first and last sounds
 _SHORTEST_PAUSE_MS = 200
+# With Silero's usual 0.5, half of the speech in an echoing classroom was left out.
+_VOICE_BEGINS, _VOICE_ENDS = 0.3, 0.15
 _LONGEST_UTTERANCE_SECONDS = 28
 _FULL_ENOUGH = 22 * RATE  # from here on, a window ends at the longest pause
 _END_SLACK = int(0.05 * RATE)
@@ -133,6 +135,8 @@ def _voices(samples: Samples) -> list[tuple[int, int]]:
     from faster_whisper.vad import VadOptions, get_speech_timestamps
 
     options = VadOptions(
+        threshold=_VOICE_BEGINS,
+        neg_threshold=_VOICE_ENDS,
         min_silence_duration_ms=_SHORTEST_PAUSE_MS,
         max_speech_duration_s=_LONGEST_UTTERANCE_SECONDS,
         speech_pad_ms=0,

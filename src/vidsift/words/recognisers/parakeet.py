@@ -55,7 +55,6 @@ def _open(folder: Path, threads: int, providers: list[str]) -> Any:
     options.intra_op_num_threads = threads // windows_at_once(threads)
     options.log_severity_level = 4
     options.enable_mem_pattern = False  # It keeps a plan for each length of window.
-    options.enable_cpu_mem_arena = False
     options.add_session_config_entry("session.force_spinning_stop", "1")
     from onnx_asr import load_model
 

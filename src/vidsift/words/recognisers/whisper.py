@@ -35,12 +35,13 @@ class Whisper:
         with self._reporting("load"):
             self._model = _on_gpu(folder) or _open(folder, threads, "cpu", "int8")
 
-    def language_probabilities(self, samples: Samples) -> dict[str, float]:
-        """Padding a short utterance to 30 s would take many times as long, and gain nothing."""
+    def language_probabilities(self, samples: Samples, shortest: int) -> dict[str, float]:
+        """Pad only to `shortest` samples, as Whisper's usual 30 s take many times as long."""
         if not self._model.model.is_multilingual:
             return {"en": 1.0}
         with self._reporting("run"):
-            return self._languages(self._encoded(samples, min(len(samples) + RATE, WINDOW)))
+            length = min(max(len(samples) + RATE, shortest), WINDOW)
+            return self._languages(self._encoded(samples, length))
 
     def hear(self, samples: Samples, language: str | None, *, is_guess: bool) -> Heard:
         with self._reporting("run"):
