@@ -1,5 +1,6 @@
 """A beep must be heard at the time of the frame that it was recorded with."""
 
+import av
 import numpy as np
 import pytest
 import spoken
@@ -71,3 +72,15 @@ def test_a_stretch_has_its_exact_length_in_stereo(tmp_path):
         track = recording.sound_tracks[0]
         blocks = list(read_sound(recording, track, 1, 2.5, rate=48000, layout="stereo"))
     assert np.concatenate(blocks, axis=1).shape == (2, 72000)
+
+
+@pytest.mark.parametrize(("layout", "mapping"), [("ambisonic 1", "2"), ("4C", "255")])
+def test_channels_that_stand_for_no_loudspeakers(tmp_path, layout, mapping):
+    channels = np.zeros((4, 3 * RATE), np.float32)
+    channels[::2] = 2 * sound_of(3, {1: beep()})
+    with av.open(path := tmp_path / "a.ogg", "w") as container:
+        stream = container.add_stream("libopus", RATE, {"mapping_family": mapping}, layout=layout)
+        frame = av.AudioFrame.from_ndarray(channels.T.reshape(1, -1), "flt", layout)
+        frame.sample_rate = RATE
+        container.mux([*stream.encode(frame), *stream.encode()])
+    assert beeps_in(path) == [1]

@@ -1,0 +1,69 @@
+"""From samples to windows of one language: no voice may be lost, or heard twice."""
+
+from contextlib import closing
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import spoken
+from hypothesis import given
+from hypothesis import strategies as st
+from spoken import RATE, reading, sound_of, tune
+
+from vidsift.video.recording import Recording
+from vidsift.video.sound import SoundReader
+from vidsift.words.levels import levelled, mono
+from vidsift.words.speech_map import SpeechMap
+from vidsift.words.spoken_language import Evidence, likeliest_languages
+from vidsift.words.voice import WINDOW
+
+
+@given(st.integers(0, 9000), st.sampled_from([(1, 1), (1, -1), (2, 0), (0, 2), (1.5, -0.5)]))
+def test_a_sound_is_kept_wherever_it_stands(length, gains):
+    sound = np.random.default_rng(length).normal(0, 0.1, length).astype(np.float32)
+    mixed = mono(np.outer(np.float32(gains), sound))
+    assert abs(mixed) == pytest.approx(abs(sound), abs=1e-5)
+    assert len(levelled(mixed)) == length
+
+
+def test_a_voice_in_opposite_phase_is_kept_under_music_that_is_not(real_speech):
+    voice = reading("rather selfish")[: 4 * RATE]
+    music = tune(4) * 1.5 * voice.std() / tune(4).std()
+    mixed = mono(np.stack([music + voice, music - voice]))
+    assert mixed @ voice / (voice @ voice) > 0.7
+
+
+def test_a_quiet_voice_is_raised_and_silence_is_not():
+    noise = np.random.default_rng(0).normal(0, 0.1, 4 * RATE).astype(np.float32)
+    loud, quiet, silence = np.split(levelled(np.r_[noise, noise / 16, 0 * noise]), 3)
+    assert quiet[RATE:].std() == pytest.approx(loud.std(), rel=0.1)
+    assert not silence.any()
+
+
+def test_a_language_changes_for_sentences_and_not_for_a_doubtful_word():
+    english, german = Evidence(4, {"en": 0.9}), Evidence(4, {"de": 0.9})
+    word = Evidence(1, {"nl": 0.9})
+    found = likeliest_languages([english, german, german, word, german, word])
+    assert found == ["en"] + ["de"] * 5
+
+
+@pytest.mark.parametrize(("seed", "suffix"), [(0, "wav"), (1, "mkv")])
+def test_windows_hold_all_speech_once(real_speech, tmp_path, monkeypatch, seed, suffix):
+    monkeypatch.setattr("vidsift.words.speech_map.SECTION", 40 * RATE)
+    random, piece = np.random.default_rng(seed), reading("rather selfish")
+    starts = np.cumsum(len(piece) / RATE + random.choice([0, 0, 0.3, 1, 9], 14))
+    sound, path = sound_of(starts[-1] + 6, dict.fromkeys(starts, piece)), tmp_path / f"a.{suffix}"
+    spoken.write_wav(path, sound) if suffix == "wav" else spoken.write(path, 1, {0: sound})
+    heard = np.zeros(len(sound) + RATE, int)
+    with (
+        Recording(path) as recording,
+        closing(SoundReader(recording, recording.sound_tracks[0], RATE)) as reader,
+    ):
+        speech = SpeechMap(reader, SimpleNamespace(), lambda compute, *key: compute())
+        for section in speech.sections(0, None):
+            for _, window in speech.windows(section, "en"):
+                assert len(window.cut_from(speech.sound(section))) <= WINDOW
+                for utterance in window.utterances:
+                    heard[round(section.start * RATE) :][utterance.first : utterance.last] += 1
+    assert heard.max() == 1
+    assert heard[: len(sound)][abs(sound) > 0.05].all()
