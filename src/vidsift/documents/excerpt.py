@@ -12,8 +12,9 @@ from vidsift.documents import MODEL_SIDE
 from vidsift.documents.budget import picture_tokens, pictures_that_fit, text_tokens, words_that_fit
 from vidsift.documents.page import Page, Visit, visits
 from vidsift.documents.pictures import part_of, region_name, size_of
-from vidsift.frames.selection import fit, shrunk
+from vidsift.frames.selection import shrunk
 from vidsift.times import format_time
+from vidsift.video.pictures.picture import fit
 from vidsift.words.printed.block import text_of
 
 _CLOSE_UP = "The part that changed, enlarged:"

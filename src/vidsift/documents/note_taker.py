@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Any, SupportsBytes
 
 from vidsift.documents.page import Page
 from vidsift.documents.paragraphs import paragraphs_by_page
@@ -17,7 +18,7 @@ from vidsift.frames.choice import Spans
 from vidsift.frames.request import AUTO, Request, make_request
 from vidsift.frames.selector import Selector
 from vidsift.progress import Progress
-from vidsift.record.frame_parts import text_part
+from vidsift.record.frame_parts import FramePart, text_part
 from vidsift.record.record import Record
 from vidsift.urls import is_url
 from vidsift.video.about import Chapter, about
@@ -122,8 +123,12 @@ class NoteTaker:
         progress: Progress | None,
     ) -> tuple[list[Page], list[list[TextBox]]]:
         """Return the pages with their pictures and their text, and all that was read in each."""
-        parts = [picture_part(max_side), *([text_part()] if self.text and can_read_text() else [])]
-        spool, pictures, read = Spool(), {}, {}
+        parts: list[FramePart[Any]] = [picture_part(max_side)]
+        if self.text and can_read_text():
+            parts.append(text_part())
+        spool = Spool()
+        pictures: dict[float, SupportsBytes] = {}
+        read: dict[float, list[TextBox]] = {}
         for first in range(0, len(pages), _PICTURES_AT_ONCE):
             times = [page.time for page in pages[first : first + _PICTURES_AT_ONCE]]
             jpegs, *texts = record.of_frames_together(

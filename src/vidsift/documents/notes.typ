@@ -85,7 +85,7 @@
       block(picture(visit, full-width, full-height, marked: visit.changed != none))
     }
     if visit.close_up != none {
-      block(picture(visit.close_up, full-width * visit.close_up.width, full-height * 0.7))
+      block(picture(visit.close_up, full-width * visit.close_up.width, full-height))
     }
     if visit.blocks != () {
       block(stroke: (left: 2pt + luma(200)), inset: (left: 9pt, y: 3pt), width: 100%, visit.blocks.map(printed).join())

@@ -148,7 +148,7 @@ def _read_cells(page: Page, boxes: Sequence[TextBox]) -> Cells:
 def _one_region(differs: Cells, detail: Cells) -> Region | None:
     """A pointer or a clock may have changed elsewhere."""
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(differs, 1), (3, 3))
-    patches = list(components(windows.any(axis=(2, 3))))
+    patches = list(components(windows.sum(axis=(2, 3)) > 0))
     if not patches:
         return None
     largest = max(patches, key=len)

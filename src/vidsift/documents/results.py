@@ -180,8 +180,8 @@ class Notes:
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Notes:
         """Return the words of a record. Its pages have no pictures."""
-        names = "source", "duration", "language", "origin", "origin_name"
-        names += "lead", "max_tokens", "next_start"
+        names = ["source", "duration", "language", "origin", "origin_name"]
+        names += ["lead", "max_tokens", "next_start"]  # 0.3.0 has none of these
         return cls(
             **{name: record[name] for name in names if name in record},
             pages=tuple(map(Page.from_dict, record["pages"])),

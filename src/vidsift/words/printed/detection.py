@@ -107,7 +107,7 @@ def _box_around(points: NDArray[np.intp]) -> NDArray[np.float64]:
     size = np.ptp(turned, axis=0) + 1
     margin = 0.5 + GROWTH * size.prod() / (2 * size.sum())
     (left, top), (right, bottom) = turned.min(axis=0) - margin, turned.max(axis=0) + margin
-    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]]) @ axes
+    return np.asarray([[left, top], [right, top], [right, bottom], [left, bottom]] @ axes)
 
 
 def _whole_lines(boxes: NDArray[np.float64], image: Image.Image) -> NDArray[np.float64]:

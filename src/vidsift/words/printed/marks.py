@@ -21,7 +21,7 @@ def has_bullet_before(image: Image.Image, box: Sequence[float]) -> bool:
     if min(grey.shape) < 6:
         return False
     is_ink = np.abs(grey - np.median(grey[:, grey.shape[1] // 2 :])) > BULLET_CONTRAST
-    if not len(marks := stretches(is_ink.any(axis=0))):
+    if not len(marks := stretches(is_ink.sum(axis=0) > 0)):
         return False
     first, last = marks[-1]
     rows = np.flatnonzero(is_ink[:, first:last].any(axis=1)) / height

@@ -21,7 +21,7 @@ from vidsift.words.printed.recognition import Reading, cut_out, recognise
 
 __all__ = ["TextReader", "can_read_text"]
 
-READER_VERSION = 6  # Raise it when a frame would be read differently, to pass over stored text.
+READER_VERSION = 7  # Raise it when a frame would be read differently, to pass over stored text.
 LEGIBLE_PIXELS = 16  # A lower line may be misread in any script, so it tells nothing about that.
 _MARGIN = 0.15  # line heights of blank that a box has beside its ink
 

@@ -13,7 +13,8 @@ from PIL import Image
 from vidsift.words.printed import tesseract
 from vidsift.words.printed.recognition import BULLET, Reading, Word
 
-FOREIGN_SHARE = 0.3  # of a frame's print
+FOREIGN_SHARE = 0.3  # of a frame's print, or of its lines
+FEWEST_FOREIGN_LINES = 4
 # In line heights. Less may be a row of icons, and more is a sentence whatever else there is.
 SHORTEST_FOREIGN, FOREIGN_SENTENCE = 3.0, 9.0
 # Tesseract's confidences. In the right language it is mostly above 0.9, and in others below 0.6.
@@ -36,9 +37,13 @@ _LIKE_CYRILLIC = re.compile(r"(?=.*[A-Za-z])[ABCEHKMOPTXYaceopxy\W\d]+")
 def is_foreign(lines: Sequence[tuple[Reading, float]]) -> bool:
     """Judge a frame by its legible lines, each with its length."""
     lines = [each for each in lines if not _FIGURES.fullmatch(each[0].text)]
-    garbled = sum(length for reading, length in lines if _is_unreadable(reading))
-    is_mostly = garbled > max(SHORTEST_FOREIGN, FOREIGN_SHARE * sum(each for _, each in lines))
-    return is_mostly or _is_vietnamese([reading for reading, _ in lines])
+    garbled = [length for reading, length in lines if _is_unreadable(reading)]
+    whole = sum(length for _, length in lines)
+    return (
+        sum(garbled) > max(SHORTEST_FOREIGN, FOREIGN_SHARE * whole)
+        or len(garbled) > max(FEWEST_FOREIGN_LINES, FOREIGN_SHARE * len(lines))
+        or _is_vietnamese([reading for reading, _ in lines])
+    )
 
 
 def is_foreign_line(reading: Reading, length: float) -> bool:

@@ -122,14 +122,22 @@ def _split(box: TextBox, cuts: Sequence[float]) -> Row:
 
 
 def _rows_in_band(band: Row, column_of: dict[TextBox, int]) -> list[Row]:
-    """A band holds several rows where its lines stand apart, or are all full and begin anew."""
+    """A line of several cells is a new row if it stands apart, or if one of them did not wrap."""
+
+    def had_room(box: TextBox, row: Row) -> bool:
+        widest = max(b.width for b, column in column_of.items() if column == column_of[box])
+        above = [b for b in row if column_of[b] == column_of[box]]
+        word = box.width * (len(box.text.split()[0]) + 2) / len(box.text)
+        is_short = len(lines) > 2 and any(b.width < 4 * b.height for b in above[-1:])
+        return is_short or any(b.width + word < widest for b in above[-1:])
+
     lines = rows_of(band)
     is_full = all(len(line) == len({column_of[box] for box in band}) for line in lines)
     begins_anew = is_full and not any(box.text[0].islower() for box in chain(*lines[1:]))
     rows = [lines[0]]
     for line in lines[1:]:
-        gap = around(line).top - around(rows[-1]).bottom
-        if len(line) > 1 and (begins_anew or gap > 0.5 * line[0].height):
+        is_apart = around(line).top - around(rows[-1]).bottom > 0.5 * line[0].height
+        if len(line) > 1 and (begins_anew or is_apart or any(had_room(b, rows[-1]) for b in line)):
             rows.append(line)
         else:
             rows[-1] = rows[-1] + line

@@ -93,7 +93,8 @@ def _blocks(boxes: Sequence[TextBox]) -> list[Block]:
 
 def _is_icon(box: TextBox, boxes: Sequence[TextBox]) -> bool:
     is_alone = not any(b != box and offset(b, box) < 0.5 and len(b.text) > 1 for b in boxes)
-    return is_alone and box.height < 0.08 and not re.search(r"\w.|.\w", box.text)
+    is_figure = box.height >= 0.08 and box.text.isalnum()
+    return is_alone and not is_figure and not re.search(r"\w.|.\w", box.text)
 
 
 def _texts(rows: Sequence[Row]) -> list[str]:
