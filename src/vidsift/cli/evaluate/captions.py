@@ -16,7 +16,7 @@ from vidsift.cli.captioner_options import (
 )
 from vidsift.cli.clips import claim_results, hand_over, open_passes, tell_left_out
 from vidsift.cli.engine import take_engine
-from vidsift.cli.evaluate.comparison import Comparison, comparison_options
+from vidsift.cli.evaluate.comparison import comparison_options, take_comparison
 from vidsift.cli.help import (
     MODEL,
     OUTPUT,
@@ -28,14 +28,10 @@ from vidsift.cli.resuming import resumed_runtime
 from vidsift.cli.terminal import print_table, printable, tell
 from vidsift.frames.request import MAX_K
 from vidsift.models import DEFAULT_CAPTIONER
-from vidsift.models.runtimes import AUTO, choose_runtime
-from vidsift.spacing import spread
 from vidsift.system import whole_number
 
 if TYPE_CHECKING:
-    from vidsift.captions.captioner import Captioner
     from vidsift.evaluation.captions.evaluate import CaptionEvaluation
-    from vidsift.evaluation.passes import Passes
 
 _RESULTS, _PLOT, _EXAMPLES = "captions.json", "captions.png", "examples.png"
 _COST_PLOT = "seconds.png"
@@ -104,17 +100,18 @@ def captions(
     pairs = options.take_shares(asked)
     every = [Pruning(keep, name, asked["seed"]) for keep, name in pairs]
     prunings = [pruning for pruning in every if pruning.drops]
-    comparison = Comparison(**asked, needs="caption" if reference else None)
-    has_captions = any(clip.captions for clip in comparison.clips.clips)
+    comparison, settings = take_comparison(asked, "caption" if reference else None)
+    has_captions = comparison.has_captions
     if reference is not None:
         whole_number("reference", reference, MAX_K)
     weighs_cost = bool(prunings or reference)
 
     from vidsift.captions.captioner import Captioner
     from vidsift.captions.local.files import require_prunable
+    from vidsift.evaluation.captions.compare import compare_captions
     from vidsift.evaluation.captions.evaluate import FORMAT, FORMAT_VERSION
 
-    settings = comparison.settings | {"fit": comparison.teacher if with_fit else None}
+    settings |= {"fit": comparison.teacher if with_fit else None}
     names: list[Any] = options.split_commas(models) or [None]
     for name in names if prunings and not loading["endpoint"] else ():
         require_prunable(name or DEFAULT_CAPTIONER, prunings[0])  # before any download
@@ -135,7 +132,9 @@ def captions(
         claim_results(output, "evaluate captions", settings, files, overwrite),
         open_passes(cache, engine) as passes,
     ):
-        result = _evaluate(comparison, captioners, prunings, reference, timed, with_fit, passes)
+        result = compare_captions(
+            comparison, captioners, prunings, reference, timed, with_fit, passes
+        )
         tell_left_out(
             [problem for problem in result.problems if problem not in comparison.clips.problems]
         )
@@ -167,56 +166,6 @@ def captions(
                 _print_savings(result, reference)
 
         hand_over(record, as_json, tables, output and output / _RESULTS, pictures)
-
-
-def _evaluate(
-    comparison: Comparison,
-    captioners: list[Captioner],
-    prunings: list[Pruning],
-    reference: int | None,
-    timed: int,
-    with_fit: bool,
-    passes: Passes,
-) -> CaptionEvaluation:
-    from vidsift.evaluation.captions.evaluate import score_captions
-    from vidsift.evaluation.captions.runs import Captioning, rows_to_compare
-    from vidsift.evaluation.captions.truth import Fit
-    from vidsift.evaluation.frames.evaluate import UNIFORM
-    from vidsift.frames.selector import Selector
-
-    named = {selector.name: selector for selector in comparison.selectors}
-    has_captions = any(clip.captions for clip in comparison.clips.clips)
-    with_oracle = comparison.with_oracle and has_captions  # It goes by the human captions.
-    settings = rows_to_compare(list(named), comparison.ks, prunings, with_oracle, reference)
-    teacher, fit = comparison.load_teacher(passes.cache) if with_oracle else None, None
-    if with_fit:
-        model, device = comparison.teacher, comparison.device
-        runtime = choose_runtime(AUTO, model, device, "the teacher")
-        fit = Fit(model, runtime, device, comparison.slots, passes.cache)
-    captioned, problems = {}, []
-    while captioners:  # each model leaves the memory before the next is loaded
-        name = captioners[0].name
-        work = Captioning(
-            captioners.pop(0),
-            {UNIFORM: Selector(UNIFORM)} | named,
-            settings,
-            teacher,
-            fit,
-            passes.cache,
-            comparison.slots,
-            comparison.candidates,
-            comparison.pick,
-            spread(comparison.clips.clips, timed),
-            comparison.device,
-        )
-        captioned[name], left_out = passes.over(
-            comparison.clips,
-            work,
-            f"captioning with {name}",
-            needs="caption" if has_captions else None,
-        )
-        problems += left_out
-    return score_captions(captioned, settings, problems, comparison.seed, reference)
 
 
 def _print(result: CaptionEvaluation) -> None:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -24,12 +21,8 @@ from vidsift.frames.request import make_request
 from vidsift.models import SIGLIP_BASE
 
 if TYPE_CHECKING:
-    from vidsift.cache import Cache
-    from vidsift.datasets.records import Dataset
-    from vidsift.evaluation.footage import Grid
+    from vidsift.evaluation.comparison import Comparison
     from vidsift.evaluation.passes import Needs
-    from vidsift.evaluation.teacher import Teacher
-    from vidsift.frames.selector import Selector
 
 
 def comparison_options(budgets: str) -> Decorator:
@@ -99,73 +92,23 @@ def comparison_options(budgets: str) -> Decorator:
     )
 
 
-@dataclass(frozen=True)
-class Comparison:
-    dataset: str
-    names: tuple[str, ...]
-    budgets: tuple[str, ...]
-    videos: Path | None
-    split: str | None
-    limit: int | None
-    candidates: str | None
-    pick: str
-    grid: str
-    teacher: str
-    lower_case: bool
-    max_captions: int | None
-    seed: int
-    device: str
-    with_oracle: bool = True
-    needs: Needs = "caption"
+def take_comparison(asked: dict[str, Any], needs: Needs) -> tuple[Comparison, dict[str, Any]]:
+    """Also return its settings. A wrong option shows before the data set is read."""
+    from vidsift.evaluation.comparison import Comparison
+    from vidsift.evaluation.frames.evaluate import ORACLE
+    from vidsift.frames.selector import Selector
+    from vidsift.models.onnx_model import helper_device
 
-    def __post_init__(self) -> None:
-        most = max(self.ks)
-        if self.with_oracle and self.slots != "all" and self.slots < most:
-            raise UsageError(f"the oracle cannot pick {most} frames of {self.slots}: raise --grid")
-        _ = self.selectors  # an unknown one shows before the data set is read
-
-    @property
-    def ks(self) -> list[int]:
-        asked = map(click.INT, options.split_commas(self.budgets))
-        return sorted({make_request(k, candidates=self.candidates).most_frames for k in asked})
-
-    @property
-    def slots(self) -> Grid:
-        return parse_candidates(self.grid) or 1
-
-    @cached_property
-    def selectors(self) -> list[Selector]:
-        from vidsift.evaluation.frames.evaluate import ORACLE
-        from vidsift.frames.selector import Selector
-        from vidsift.models.onnx_model import helper_device
-
-        names = [name for name in options.split_commas(self.names) if name != ORACLE]
-        return [Selector(name, seed=self.seed, device=helper_device(self.device)) for name in names]
-
-    @cached_property
-    def _read(self) -> tuple[Dataset, dict[str, Any]]:
-        return take_clips(dict(vars(self)), self.needs)
-
-    @property
-    def clips(self) -> Dataset:
-        return self._read[0]
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return self._read[1] | {
-            "selectors": {selector.name: selector.scorer.identity for selector in self.selectors},
-            "k": self.ks,
-            "candidates": parse_candidates(self.candidates),
-            "pick": self.pick,
-            "grid": self.slots,
-            "teacher": self.teacher if self.with_oracle else None,
-            "lower_case": self.lower_case,
-            "max_captions": self.max_captions,
-            "seed": self.seed,
-        }
-
-    def load_teacher(self, cache: Cache) -> Teacher:
-        from vidsift.evaluation.teacher import Teacher
-
-        captions = {"lower_case": self.lower_case, "max_captions": self.max_captions}
-        return Teacher(self.teacher, cache, device=self.device, **captions)  # type: ignore[arg-type]
+    budgets = map(click.INT, options.split_commas(asked.pop("budgets")))
+    ks = sorted({make_request(k, candidates=asked["candidates"]).most_frames for k in budgets})
+    slots = parse_candidates(asked.pop("grid")) or 1
+    if asked.get("with_oracle", True) and slots != "all" and slots < ks[-1]:
+        raise UsageError(f"the oracle cannot pick {ks[-1]} frames of {slots}: raise --grid")
+    selectors = [
+        Selector(name, seed=asked["seed"], device=helper_device(asked["device"]))
+        for name in options.split_commas(asked.pop("names"))
+        if name != ORACLE
+    ]
+    clips, settings = take_clips(asked, needs)
+    comparison = Comparison(clips=clips, selectors=selectors, ks=ks, slots=slots, **asked)
+    return comparison, settings | comparison.settings

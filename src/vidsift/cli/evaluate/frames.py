@@ -10,7 +10,7 @@ import click
 
 from vidsift.cli.clips import claim_results, hand_over, open_passes, tell_left_out
 from vidsift.cli.engine import take_engine
-from vidsift.cli.evaluate.comparison import Comparison, comparison_options
+from vidsift.cli.evaluate.comparison import comparison_options, take_comparison
 from vidsift.cli.help import (
     command,
 )
@@ -32,11 +32,11 @@ def frames(
 ) -> None:
     """Score the selectors' picks with the teacher, one by one and as a set."""
     engine = take_engine(asked)
-    comparison = Comparison(**asked)
+    comparison, settings = take_comparison(asked, "caption")
 
     from vidsift.evaluation.frames.evaluate import FORMAT, FORMAT_VERSION, evaluate_frames
 
-    clips, settings = comparison.clips, comparison.settings
+    clips = comparison.clips
     with claim_results(output, "evaluate frames", settings, (_RESULTS, _PLOT), overwrite):
         with open_passes(cache, engine) as passes:
             result = evaluate_frames(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +18,8 @@ from vidsift.cli.help import (
     under,
 )
 from vidsift.cli.terminal import print_table, printable
-from vidsift.errors import UsageError, needs_extra
-from vidsift.frames.candidate_count import parse_candidates
-from vidsift.training.frames.recipe import LOSSES, PRESETS, REBUILT_ENCODER, SCORERS, Recipe
-
-_FOR_DESCENT = ("epochs", "batch_size", "learning_rate", "validation")
+from vidsift.errors import needs_extra
+from vidsift.training.frames.recipe import LOSSES, PRESETS, REBUILT_ENCODER, SCORERS, changed_recipe
 
 
 @command(
@@ -84,7 +80,9 @@ def frames(
     Run the same command again to resume.
     """
     engine, named = take_engine(asked), options.take(asked, "dataset", "videos", "split", "limit")
-    recipe = _recipe(PRESETS[preset], {name: v for name, v in asked.items() if v is not None})
+    recipe = changed_recipe(
+        PRESETS[preset], {name: v for name, v in asked.items() if v is not None}
+    )
     clips, _ = take_clips(named, "caption")
     with needs_extra("torch", "training"):
         from vidsift.evaluation.intervals import Estimate
@@ -111,19 +109,3 @@ def frames(
     figures = manifest["training"]["metrics"].items()
     print_table([[name, Estimate(**f).text(".3f") if f else "-"] for name, f in figures], indent=2)
     click.echo(printable(f"Use it with: vidsift select VIDEO --selector {output}"))
-
-
-def _recipe(preset: Recipe, changes: dict[str, Any]) -> Recipe:
-    if "candidates" in changes:
-        changes["candidates"] = parse_candidates(changes["candidates"])
-        if changes["candidates"] == 1:
-            raise UsageError("a ranking needs at least 2 candidates a clip")
-    # Ridge has no epochs, so asking for any selects the paper's loss and, with it, its scorer.
-    by_descent = any(name in changes for name in _FOR_DESCENT)
-    if preset.loss == "ridge" and (by_descent or changes.get("scorer") == "transformer"):
-        changes.setdefault("loss", "listmle")
-    if "loss" in changes:
-        changes.setdefault("scorer", "relative" if changes["loss"] == "ridge" else "transformer")
-    if changes.get("loss") == "ridge" and by_descent:
-        raise UsageError("ridge takes no --epochs, --batch-size, --learning-rate or --validation")
-    return replace(preset, **changes)

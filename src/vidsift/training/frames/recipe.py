@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from vidsift.errors import UsageError
+from vidsift.frames.candidate_count import parse_candidates
 from vidsift.models import MOBILECLIP, SIGLIP_BASE, SIGLIP_SO400M
 
 SHIPPED_ENCODER, REBUILT_ENCODER = "shipped", "rebuilt"
@@ -53,3 +54,21 @@ PRESETS = {
         batch_size=1024,
     ),
 }
+
+
+def changed_recipe(preset: Recipe, changes: dict[str, Any]) -> Recipe:
+    if "candidates" in changes:
+        changes["candidates"] = parse_candidates(changes["candidates"])
+        if changes["candidates"] == 1:
+            raise UsageError("a ranking needs at least 2 candidates a clip")
+    # Ridge has no epochs, so asking for any selects the paper's loss and, with it, its scorer.
+    by_descent = any(
+        name in changes for name in ("epochs", "batch_size", "learning_rate", "validation")
+    )
+    if preset.loss == "ridge" and (by_descent or changes.get("scorer") == "transformer"):
+        changes.setdefault("loss", "listmle")
+    if "loss" in changes:
+        changes.setdefault("scorer", "relative" if changes["loss"] == "ridge" else "transformer")
+    if changes.get("loss") == "ridge" and by_descent:
+        raise UsageError("ridge takes no --epochs, --batch-size, --learning-rate or --validation")
+    return replace(preset, **changes)
