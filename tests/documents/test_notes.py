@@ -174,6 +174,15 @@ def test_a_pdf_has_bookmarks_links_and_the_language_of_the_talk(long_notes, tmp_
     assert replace(long_notes, source=os.fsdecode(b"t\xff.mp4")).to_pdf().startswith(b"%PDF")
 
 
+def test_a_pdf_holds_no_picture_in_4k(notes):
+    pytest.importorskip("typst")
+    from pypdf import PdfReader
+
+    Image.new("RGB", (3840, 2160)).save(jpeg := io.BytesIO(), "JPEG")
+    large = replace(notes, pages=(replace(notes.pages[1], picture=jpeg.getvalue()),))
+    assert PdfReader(io.BytesIO(large.to_pdf())).pages[0].images[0].image.size == (1920, 1080)
+
+
 def tokens_in(parts):
     def size(part):
         return Image.open(io.BytesIO(base64.b64decode(part["image_url"]["url"].split(",")[1]))).size
@@ -228,6 +237,11 @@ def test_pictures_that_are_kept_on_the_disk_are_the_same(talk, notes, monkeypatc
     monkeypatch.setattr("vidsift.documents.pictures._SPOOLED_IN_MEMORY", 1)
     spooled = pickle.loads(pickle.dumps(vidsift.notes(talk, text=False)))
     assert [page.jpeg for page in spooled.pages] == [page.jpeg for page in notes.pages]
+
+
+def test_notes_are_not_cut_at_the_limit_of_select(talk, monkeypatch):
+    monkeypatch.setattr("vidsift.frames.request.MAX_FRAMES", 2)
+    assert len(vidsift.notes(talk, text=False).pages) == 3
 
 
 def test_notes_have_the_scenes_of_select(talk, notes):

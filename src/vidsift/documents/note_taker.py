@@ -73,6 +73,8 @@ class NoteTaker:
                 reading, one after the other.
             on_draft: Gets the pages with their speech, before their frames are decoded and read.
         """
+        if k == AUTO and max_frames is None:
+            max_frames = MAX_PAGES
         request = make_request(k, start=start, end=end, max_frames=max_frames, max_side=max_side)
         with Record(video, request.start, request.end) as record:
             return self.notes_of(record, request, progress, on_draft)
@@ -84,8 +86,6 @@ class NoteTaker:
         progress: Progress | None = None,
         on_draft: Callable[[Notes], None] | None = None,
     ) -> Notes:
-        if request.k == AUTO and request.max_frames is None:
-            request = replace(request, max_frames=MAX_PAGES)
         transcript = record.speech(self.transcriber, progress)
         shown, warnings = self._scenes(record, request, progress)
         notes = _draft(record, transcript, shown, request)
@@ -108,7 +108,7 @@ class NoteTaker:
             return {}, []
         if request.k == AUTO and not (scorer.is_query or scorer.is_blind):
             scenes = record.scenes(progress)
-            if len(scenes) <= (request.max_frames or MAX_PAGES):
+            if len(scenes) <= request.most_frames:
                 return {scene.time: scene.spans for scene in scenes}, []
         request = replace(request, start=record.start, end=record.end, max_side=_SMALLEST_SIDE)
         picked = self.selector.select_from(video, request, progress)
@@ -209,7 +209,7 @@ def _pages_of_sound(
     if isinstance(request.k, int):
         starts = [piece.start for piece in span.cut(request.k)]
     elif not (starts := [each.start for each in chapters if span.start < each.start < span.end]):
-        count = min(math.ceil(span.length / SOUND_PAGE_SECONDS), request.max_frames or MAX_PAGES)
+        count = min(math.ceil(span.length / SOUND_PAGE_SECONDS), request.most_frames)
         starts = [piece.start for piece in span.cut(count)]
     pieces = list(pairwise(sorted({span.start, *starts, span.end})))
     said = paragraphs_by_page(transcript.cues, [[piece] for piece in pieces])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -13,9 +14,9 @@ from typing import Any
 from vidsift.documents.contents import contents
 from vidsift.documents.markdown import Link
 from vidsift.documents.page import Page, Visit, visits
-from vidsift.documents.pictures import part_of, region_name, size_of
+from vidsift.documents.pictures import part_of, region_name
 from vidsift.errors import first_line, output_error, require_extra
-from vidsift.frames.selection import encode
+from vidsift.frames.selection import encode, shrunk
 from vidsift.logs import log
 from vidsift.times import format_time
 from vidsift.video.about import Chapter
@@ -30,6 +31,8 @@ _HAN_FONTS = {
     "zh": ("Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei"),
 }
 _SMALL_PRINT_WIDTH = 1280  # pixels; a wider screen cannot be read at the width of a sheet
+# Typst holds every picture decoded, so those of long notes are smaller. The least is 150 dpi.
+_SIDES, _PIXELS_IN_ALL = (1024, 1920), 150_000_000
 
 
 def check_installed() -> None:
@@ -47,6 +50,9 @@ def to_pdf(
     check_installed()
     code = re.match(r"[a-z]{2,3}\b", (language or "").lower())
     language = code[0] if code else "und"  # "undetermined"
+    side = min(
+        max(round(math.sqrt(_PIXELS_IN_ALL / max(1, len(pages)) * 16 / 9)), _SIDES[0]), _SIDES[1]
+    )
     try:
         with TemporaryDirectory() as folder:
             notes = {
@@ -64,7 +70,7 @@ def to_pdf(
                     }
                     for entry in contents(pages, chapters)
                 ],
-                "visits": [_visit(visit, link, Path(folder)) for visit in visits(pages)],
+                "visits": [_visit(visit, link, Path(folder), side) for visit in visits(pages)],
             }
             data = json.dumps(notes, ensure_ascii=False).encode(errors="replace")
             Path(folder, "notes.json").write_bytes(data)
@@ -91,20 +97,21 @@ def _compile(layout: Path) -> bytes:
         return pdf
 
 
-def _visit(visit: Visit, link: Link, folder: Path) -> dict[str, Any]:
+def _visit(visit: Visit, link: Link, folder: Path, side: int) -> dict[str, Any]:
     """Describe a visit for the layout, and write its pictures into the folder."""
     page = visit.page
     picture: dict[str, Any] = {"picture": None}
     close_up = None
-    if page.picture:
-        size, description = size_of(page), f"The frame at {format_time(page.time, 0)}"
-        picture = _picture(folder / f"{page.time}.jpg", page.jpeg, size, description)
-        if page.changed and size[0] > _SMALL_PRINT_WIDTH and (image := page.image):
+    if image := page.image:
+        small, description = shrunk(image, side), f"The frame at {format_time(page.time, 0)}"
+        jpeg = page.jpeg if small is image else encode(small, "jpeg")
+        picture = _picture(folder / f"{page.time}.jpg", jpeg, small.size, description)
+        if page.changed and image.width > _SMALL_PRINT_WIDTH:
             part = part_of(image, page.changed)
             description = f"What changed {region_name(page.changed)}"
-            file = folder / f"{page.time}-part.jpg"
-            close_up = _picture(file, encode(part, "jpeg"), part.size, description)
-            close_up["width"] = min(1.0, 2 * part.width / size[0])
+            jpeg = encode(shrunk(part, side), "jpeg")
+            close_up = _picture(folder / f"{page.time}-part.jpg", jpeg, part.size, description)
+            close_up["width"] = min(1.0, 2 * part.width / image.width)
     return picture | {
         "is_return": visit.is_return,
         "time": _time(page.start, link),

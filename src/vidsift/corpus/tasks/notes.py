@@ -17,6 +17,8 @@ from vidsift.storage import Folder, is_stored_remotely
 from vidsift.times import time_in_name
 from vidsift.words.printed.reader import can_read_text
 
+_PAGES_BYTES = 500_000_000  # to find the scenes of a video in full HD, and to read them
+
 
 @dataclass(frozen=True)
 class NotesTask(VideoTask):
@@ -30,6 +32,11 @@ class NotesTask(VideoTask):
     @property
     def takes_sound_files(self) -> bool:
         return True
+
+    @property
+    def worker_memory(self) -> int | None:
+        listening = self.taker.transcriber.worker_memory if can_read_text() else 0
+        return None if listening is None else listening + _PAGES_BYTES
 
     @property
     def grows_with_length(self) -> bool:

@@ -10,7 +10,7 @@ from functools import partial
 from vidsift.corpus.stamps import stamp_of
 from vidsift.documents.budget import text_tokens
 from vidsift.documents.excerpt import excerpt
-from vidsift.documents.note_taker import NoteTaker
+from vidsift.documents.note_taker import MAX_PAGES, NoteTaker
 from vidsift.documents.results import Notes
 from vidsift.errors import UsageError
 from vidsift.frames.request import AUTO, make_request
@@ -118,8 +118,8 @@ def _take_notes(job: Job, asked: Reading, transcriber: Transcriber) -> _Part:
         job.begin("listening", needs_model=True)
         record.speech(transcriber, job.progress, heard.append)
         job.begin("finding the scenes")
-        taker = NoteTaker(transcriber)
-        return part_of(taker.notes_of(record, make_request(AUTO), job.progress, read_text_next))
+        taker, request = NoteTaker(transcriber), make_request(AUTO, max_frames=MAX_PAGES)
+        return part_of(taker.notes_of(record, request, job.progress, read_text_next))
 
 
 def _fitted(part: _Part, asked: Reading, pictures_left: int) -> tuple[Reply, float | None]:
