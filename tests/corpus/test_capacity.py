@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import vidsift
 from vidsift import system
 from vidsift.corpus import capacity
+from vidsift.corpus.engine_settings import EngineSettings
 
 GB = 10**9
 
@@ -98,3 +99,10 @@ def test_every_worker_finds_a_node(nodes, data):
 
     claim = capacity.cores_each(cores, places, workers)
     assert fitting(claim) >= workers > fitting(int(claim) + 1)
+
+
+@pytest.mark.parametrize(("gigabytes", "workers"), [(1, 1), (8, 3), (500, 8)])
+def test_many_cores_start_no_more_workers_than_the_memory_holds(monkeypatch, gigabytes, workers):
+    monkeypatch.setattr(capacity, "spare_memory", lambda: gigabytes * GB)
+    task = SimpleNamespace(concurrency=0, holds_large_model=True, worker_memory=2 * GB)
+    assert EngineSettings().worker_count(task, items=100, cores=64) == workers

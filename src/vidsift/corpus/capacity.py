@@ -18,8 +18,11 @@ _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # cgroups 
 
 def model_copies(cores: int, bytes_each: int) -> int:
     """Writing a caption uses about one core, so several copies beat one with many threads."""
-    fit = max(1, min(_MAX_MODEL_COPIES, int(_SHARE_OF_MEMORY * spare_memory() / bytes_each)))
-    return cores // math.ceil(cores / fit)
+    return cores // math.ceil(cores / min(_MAX_MODEL_COPIES, workers_that_fit(bytes_each)))
+
+
+def workers_that_fit(bytes_each: int) -> int:
+    return max(1, int(_SHARE_OF_MEMORY * spare_memory() / bytes_each))
 
 
 def spare_memory() -> int:

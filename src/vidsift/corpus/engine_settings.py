@@ -7,7 +7,7 @@ import pickle
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from vidsift.corpus.capacity import model_copies
+from vidsift.corpus.capacity import model_copies, workers_that_fit
 from vidsift.corpus.task import Task
 from vidsift.errors import UsageError, require_extra
 from vidsift.logs import log
@@ -44,7 +44,7 @@ class EngineSettings:
             cores // _CORES_PER_LARGE_MODEL if task.holds_large_model else cores
         )
         if self.name == "local" and (memory := task.worker_memory):  # other nodes' is unknown here
-            usual = max(usual, model_copies(cores, memory))
+            usual = min(max(usual, model_copies(cores, memory)), workers_that_fit(memory))
         return max(1, min(items, self.workers or usual))
 
     def worker_config(self, task: Task[Any, Any], workers: int, threads: int) -> WorkerConfig:
