@@ -10,8 +10,8 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont
 from scenery import RATE, SIZE, page, photo
 
 import vidsift
+from vidsift.captions.windows import scene_windows
 from vidsift.frames.scorers.base import Scorer
-from vidsift.scenes.cuts import scene_stretches
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
@@ -72,8 +72,8 @@ def test_auto_warns_at_its_cap(lecture):
 
 def test_scenes_are_cut_at_the_very_frame(lecture):
     with Video(lecture[0]) as video:
-        stretches = scene_stretches(video, Span(0, video.duration), 100)
-    assert [each.end for each in stretches] == pytest.approx(np.cumsum(SECONDS))
+        stretches = scene_windows(video, Span(0, video.duration))
+    assert [end for _, end in stretches] == pytest.approx(np.cumsum(SECONDS))
 
 
 @pytest.mark.parametrize("keyframe_gap", [10, 9999])

@@ -86,8 +86,9 @@ def test_all_jobs_agree_on_the_scenes_and_do_nothing_twice(jobs, talk, monkeypat
     selected = [(frame.time, frame.spans) for frame in vidsift.select(talk, "auto").frames]
     jobs["search"]()
     monkeypatch.setattr("vidsift.record.record.scenes_in", None)
-    monkeypatch.setattr("vidsift.record.record.Record._compute", None)
+    monkeypatch.setattr("vidsift.words.printed.reader.TextReader.read", None)
     assert [(page.time, page.spans) for page in vidsift.notes(talk).pages] == selected
+    monkeypatch.setattr("vidsift.record.record.Record._compute", None)  # notes made their pictures
     pages = jobs["index"]()[1]
     assert [(page.time, page.spans) for page in pages] == selected
     assert pages[0].title == "Gradient descent"

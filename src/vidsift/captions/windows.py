@@ -47,12 +47,12 @@ def windows_of(video: Video, span: Span, every: Every) -> list[tuple[float, floa
 def scene_windows(video: Video, span: Span) -> list[tuple[float, float]]:
     """A scene that comes back gets a window each time, which begins at the very frame."""
     from vidsift.record.record import Record
-    from vidsift.scenes.cuts import _exact_cut
+    from vidsift.scenes.cuts import exact_cut
     from vidsift.video.span import Span
 
     with Record(video, *span) as record:
         scenes = record.scenes()
-    cuts = {_exact_cut(video, Span(*gap)) for scene in scenes for gap in scene.entrances}
+    cuts = {exact_cut(video, Span(*gap)) for scene in scenes for gap in scene.entrances}
     inside = sorted(cut for cut in cuts if span.start < cut < span.end)
     return list(pairwise([span.start, *inside, span.end]))
 

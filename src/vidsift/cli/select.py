@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -115,9 +116,11 @@ def select_task(batch: Batch, asked: dict[str, Any]) -> SelectTask:
     name, drawn = asked.pop("selector"), options.take(asked, "sheet", "grid")
     loading = options.take(asked, "query", "query_model", "seed", "device")
     runtime = batch.runtime(asked.pop("runtime"), "query_runtime")
-    request = make_request(parse_count(asked.pop("k")), **asked)
-    for option in filter(drawn.get, drawn):
-        batch.need_folder(f"--{option}")
+    explain = asked.pop("explain", False)
+    request = replace(make_request(parse_count(asked.pop("k")), **asked), explain=explain)
+    for option, is_given in (drawn | {"explain": explain}).items():
+        if is_given:
+            batch.need_folder(f"--{option}")
 
     if name == "default" and len(batch.inputs) == 1 and not os.path.isdir(batch.inputs[0]):
         from vidsift.models.selector_folder import shipped_encoder_model
@@ -137,6 +140,12 @@ def select_task(batch: Batch, asked: dict[str, Any]) -> SelectTask:
 )
 @input_options
 @frame_options(k=4)
+@under(
+    OUTPUT,
+    click.option(
+        "--explain", is_flag=True, help="Also save why each boundary between scenes is one, or not."
+    ),
+)
 @run_options(IMAGE_FORMATS, "Of the saved frames, by default jpeg; ")
 def select(**asked: Any) -> int:
     """Pick the frames worth showing to a model."""
@@ -156,5 +165,6 @@ def _print(record: dict[str, Any]) -> None:
         score = "-" if frame["score"] is None else f"{frame['score']:.3f}"
         spans = format_spans(frame.get("spans", ()))  # an older folder's records have none
         rows.append([format_time(frame["time"]), score, spans, frame["path"] or ""])
-    rows += [[name, "", "", record[name]] for name in ("sheet", "grid") if name in record]
+    extras = (name for name in ("sheet", "grid", "explanation") if name in record)
+    rows += [[name, "", "", record[name]] for name in extras]
     print_table(rows, right=(0, 1), indent=2)

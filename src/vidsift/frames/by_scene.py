@@ -29,16 +29,21 @@ _SHORTLIST, _SHORTLIST_A_FRAME = 24, 3  # candidates for a scorer with an encode
 def choose_by_scene(
     video: Video, span: Span, scorer: Scorer, request: Request, progress: Progress | None
 ) -> Choice:
-    if scorer.is_query:
-        from vidsift.frames.by_query import choose_by_query
-
-        if choice := choose_by_query(video, span, scorer, request, progress):
-            return choice
     effort, warnings = _effort(video, span, request, is_query=scorer.is_query)
-    loaded = scorer.encoder if scorer.has_shipped_encoder else None
-    encoder = loaded if isinstance(loaded, OnnxEncoder) else None
-    outline = walk(video, span, effort, progress, encoder=encoder)
+    outline = walk(
+        video, span, effort, progress, encoder=loaded_encoder(scorer), explains=request.explain
+    )
+    choice = choose_in(outline, scorer, request)
+    return replace(choice, warnings=warnings + choice.warnings)
 
+
+def loaded_encoder(scorer: Scorer) -> OnnxEncoder | None:
+    """Return the shipped encoder if the scorer has it, as it may then be on a GPU."""
+    encoder = scorer.encoder if scorer.has_shipped_encoder else None
+    return encoder if isinstance(encoder, OnnxEncoder) else None
+
+
+def choose_in(outline: Outline, scorer: Scorer, request: Request) -> Choice:
     k, scored = request.most_frames, outline.eligible
     usable = scored & outline.shows if (scored & outline.shows).any() else scored
     kinds = outline.stage[usable & outline.held] if request.stages else outline.scene[usable]
@@ -68,9 +73,10 @@ def choose_by_scene(
         outline.times[picks].tolist(),
         spans_of(owners.tolist(), edges),
         curve_of(seen.times, own),
-        warnings + cap_warnings(wanted, k, "stages" if request.stages else "scenes"),
+        cap_warnings(wanted, k, "stages" if request.stages else "scenes"),
         stacked([outline.embedding_rows[number] for number in picks]),
         spans_of(own_scene.tolist(), edges)[: len(picks)],
+        outline.explanation,
     )
 
 
@@ -78,9 +84,7 @@ def _effort(
     video: Video, span: Span, request: Request, *, is_query: bool
 ) -> tuple[Effort, tuple[str, ...]]:
     """Also return what the user should know."""
-    if request.candidates is None:
-        if request.k == AUTO:
-            return Effort.for_every_scene(request.most_frames, stages=request.stages), ()
+    if request.candidates is None and request.k != AUTO:
         # The first k scenes that are found need not be those that match.
         return Effort.for_frames(request.k * (_SHORTLIST_A_FRAME if is_query else 1)), ()
     k = 1 if request.k == AUTO else request.k

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -13,22 +13,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.errors import VideoError
-from vidsift.frames.candidates import Candidates
-from vidsift.frames.choice import Spans, spans_of
+from vidsift.frames.by_scene import choose_in, loaded_encoder
+from vidsift.frames.choice import Choice, Spans, joined_choices, joined_spans, spans_of
 from vidsift.frames.cover import Cover
-from vidsift.frames.moments import joined_spans
-from vidsift.frames.pickers.cover import pick
-from vidsift.frames.request import MAX_K
+from vidsift.frames.request import AUTO, Request, make_request
 from vidsift.frames.scorers import load_scorer
-from vidsift.frames.scorers.base import Options
+from vidsift.frames.scorers.base import Options, Scorer
+from vidsift.models.encoder import OnnxEncoder
 from vidsift.progress import Progress, Steps
-from vidsift.scenes.effort import Effort
+from vidsift.scenes.effort import MAX_CANDIDATES
 from vidsift.scenes.outline import Outline
+from vidsift.scenes.pool import Pool
+from vidsift.scenes.schedule import Schedule
 from vidsift.scenes.walk import walk
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
-METHOD = 1  # Raise it whenever other scenes or frames are found, so that stored ones are not used.
+METHOD = 2  # Raise it whenever other scenes or frames are found, so that stored ones are not used.
 MAX_SECONDS = 100 * 3600
 
 _PIECE_SECONDS = 3600  # A longer video is walked in pieces, so that memory stays flat.
@@ -70,9 +71,7 @@ def every_scene(
 
     `find` stands in for `scenes_in`, for a caller that stores each piece.
     """
-    if span.length > MAX_SECONDS:
-        raise VideoError(f"scenes are limited to {MAX_SECONDS // 3600} hours", "too_large")
-    pieces = span.cut(max(1, math.ceil(span.length / _PIECE_SECONDS)))
+    pieces = _pieces(span)
     steps, by_time = Steps(progress, span.length, len(pieces)), dict[float, Scene]()
     for piece in pieces:
         for scene in (find or scenes_in)(video, piece, steps.next()):
@@ -83,17 +82,63 @@ def every_scene(
 
 def scenes_in(video: Video, piece: Span, progress: Progress) -> list[Scene]:
     """A piece of which no frame can be decoded has no scenes."""
-    try:
-        outline = walk(video, piece, Effort.for_every_scene(MAX_K), progress)
-    except VideoError as error:
-        if error.kind not in ("damaged", "no_frames"):
-            raise
-        return []
-    bins = np.zeros(len(outline.times), np.intp)
-    field = Candidates(
-        outline.times, outline.embeddings, bins, outline.shows, outline.scene_count, outline
+    scorer, scenes = load_scorer("default", Options()), []
+    for outline in _outlines(video, piece, progress):
+        everything = replace(make_request(AUTO), max_frames=outline.scene_count)
+        times = choose_in(outline, scorer, everything).times
+        scenes += _scenes_of(outline, outline.times.searchsorted(times).tolist())
+    return scenes
+
+
+def choose_every_scene(
+    video: Video, span: Span, scorer: Scorer, request: Request, progress: Progress | None
+) -> Choice:
+    """Choose for `-k auto`. By default, the frames are those of `every_scene`."""
+    pieces, choices = _pieces(span), list[Choice]()
+    steps, uncapped = (
+        Steps(progress, span.length, len(pieces)),
+        replace(request, max_frames=MAX_CANDIDATES),
     )
-    finished = pick(field, load_scorer("default", Options()).score(field))
+    for piece in pieces:
+        report = steps.next() if len(pieces) > 1 else progress
+        for outline in _outlines(
+            video, piece, report, loaded_encoder(scorer), explains=request.explain
+        ):
+            if outline.edges[0] == span.start and outline.edges[-1] == span.end:
+                return choose_in(outline, scorer, request)
+            choices.append(replace(choose_in(outline, scorer, uncapped), pool=Pool(video, span)))
+    if not choices:
+        Pool(video, span).require_candidates()
+    return joined_choices(choices, request.most_frames, "stages" if request.stages else "scenes")
+
+
+def _pieces(span: Span) -> list[Span]:
+    if span.length > MAX_SECONDS:
+        raise VideoError(f"scenes are limited to {MAX_SECONDS // 3600} hours", "too_large")
+    return span.cut(max(1, math.ceil(span.length / _PIECE_SECONDS)))
+
+
+def _outlines(
+    video: Video,
+    piece: Span,
+    progress: Progress | None,
+    encoder: OnnxEncoder | None = None,
+    *,
+    explains: bool = False,
+) -> Iterator[Outline]:
+    """A busy piece is walked in parts. One of which no frame can be decoded is left out."""
+    parts = Schedule(video, piece).parts()
+    steps = Steps(progress, piece.length, len(parts))
+    for part in parts:
+        report = steps.next() if len(parts) > 1 else progress
+        try:
+            yield walk(video, part, None, report, encoder=encoder, explains=explains)
+        except VideoError as error:
+            if error.kind not in ("damaged", "no_frames"):
+                raise
+
+
+def _scenes_of(outline: Outline, finished: list[int]) -> list[Scene]:
     owners = _samples(outline, finished).tolist()
     spans = dict(zip(sorted(set(owners)), spans_of(owners, outline.edges.tolist()), strict=True))
     looks, entrances, scenes = outline.pool.candidates, defaultdict(list), []

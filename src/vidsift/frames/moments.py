@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from vidsift.frames.choice import Spans
+from vidsift.frames.choice import joined_spans as joined_spans
 
 Embed: TypeAlias = Callable[[Sequence[Image.Image]], NDArray[np.float32]]
 
@@ -24,14 +25,3 @@ class Moment:
     spans: Spans
     embedding: NDArray[np.floating]
     scene: int = 0  # its scene's number in the outline
-
-
-def joined_spans(spans: Sequence[tuple[float, float]]) -> Spans:
-    """Sort stretches, and make one of those that touch."""
-    joined: list[tuple[float, float]] = []
-    for start, end in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
-        else:
-            joined.append((start, end))
-    return tuple(joined)

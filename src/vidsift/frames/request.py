@@ -29,6 +29,7 @@ class Request:
     max_frames: int | None = None  # only with `k="auto"`
     count_frames: bool = False
     stages: bool = False  # only with `k="auto"`
+    explain: bool = False
 
     @property
     def most_frames(self) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,7 @@ from vidsift.errors import UsageError
 from vidsift.frames.frame import Frame
 from vidsift.frames.grid import GRID_SIDE, draw_grid
 from vidsift.models.selector_folder import shipped_folder
+from vidsift.scenes.outline import Row
 from vidsift.system import whole_number
 from vidsift.times import format_time
 from vidsift.video.in_memory import VideoInMemory
@@ -41,6 +43,7 @@ class Selection:
     k: int | None = None  # as asked for; a short video has fewer frames
     # For each frame, those of its spans in which its own scene is on show, and not one like it.
     scene_spans: tuple[tuple[tuple[float, float], ...], ...] = field(default=(), repr=False)
+    _explanation: Sequence[Row] = field(default=(), repr=False, compare=False)
     _embedded: NDArray[np.float32] | None = field(default=None, repr=False, compare=False)
 
     @property

@@ -14,6 +14,7 @@ from PIL import Image
 from vidsift.errors import UsageError, VideoError
 from vidsift.frames.by_bin import choose_by_bin
 from vidsift.frames.by_scene import choose_by_scene
+from vidsift.frames.choice import Choice
 from vidsift.frames.frame import Frame
 from vidsift.frames.pickers import COVER, PICKERS
 from vidsift.frames.request import AUTO, Request, make_request
@@ -25,10 +26,7 @@ from vidsift.video.in_memory import Frames, VideoInMemory, holds_frames
 from vidsift.video.pictures.picture import Picture, fit
 from vidsift.video.reader import Video
 from vidsift.video.sources.source import VideoInput
-from vidsift.video.span import span_of
-
-# Gets each chosen frame's time and picture, and returns the picture to hold on to.
-PutAway = Callable[[float, Image.Image], Image.Image]
+from vidsift.video.span import Span, span_of
 
 _SHORT_CLIP_SECONDS = 60
 MAX_RETURNED_PIXELS = 1 << 30
@@ -126,33 +124,45 @@ class Selector:
         """Return the request with the picker that this selector will use."""
         if self.scorer.is_blind and request.k == AUTO:
             raise UsageError(f"-k auto counts scenes, which {self.name} does not look for")
+        if request.explain and (self.scorer.is_query or self.scorer.is_blind):
+            raise UsageError(
+                f"--explain is about scenes, which do not decide what {self.name} takes"
+            )
         usual = BUILT_IN[self.name].pick if self.name in BUILT_IN else COVER
-        return replace(request, pick=request.pick or usual)
+        request = replace(request, pick=(pick := request.pick or usual))
+        if request.explain and not PICKERS[pick].by_scene:
+            raise UsageError(f"--explain is about scenes, which --pick {pick} does not look for")
+        return request
 
     def select_from(
         self,
         video: Video,
         request: Request,
         progress: Progress | None = None,
-        put_away: PutAway = lambda _, image: image,
+        on_frame: Callable[[float, Image.Image], object] | None = None,
+        kept_side: int | None = None,
     ) -> Selection:
-        """Like `select`, on a video that is open already."""
+        """Like `select`, on a video that is open already.
+
+        Args:
+            on_frame: Gets each chosen frame's time and whole picture, from several threads.
+            kept_side: Shrink the result's pictures to this after that, to save memory.
+        """
         request = self.settled(request)
         span = span_of(video, request.start, request.end)
         if request.k != AUTO:
             _check_returned_pixels(video, min(request.k, span.length * video.rate), request)
         video.check(*span, strict=request.strict)
 
-        # One frame of a short clip is no set, and is just what the scorer has learnt to find.
-        is_one = request.k == 1 and span.length <= _SHORT_CLIP_SECONDS and not self.scorer.is_query
-        by_scene = PICKERS[request.pick or COVER].by_scene and not (is_one or self.scorer.is_blind)
-        choice = (choose_by_scene if by_scene else choose_by_bin)(
-            video, span, self.scorer, request, progress
-        )
+        choice = self._choose(video, span, request, progress)
         _check_returned_pixels(video, len(choice.times), request)
 
         def render(picture: Picture) -> Image.Image:
-            return put_away(picture.time, picture.image(request.max_side))
+            image = picture.image(request.max_side)
+            if on_frame:
+                on_frame(picture.time, image)
+            size = fit(image.size, kept_side)
+            return image if size == image.size else image.resize(size, reducing_gap=2)
 
         images, scores = choice.pool.map(choice.times, render), dict(choice.curve)
         picked = choice.times
@@ -172,8 +182,28 @@ class Selector:
             runtime=self.scorer.runtime,
             k=None if request.k == AUTO else request.k,
             scene_spans=tuple(choice.scene_spans or choice.spans),
+            _explanation=choice.explanation,
             _embedded=choice.embeddings,
         )
+
+    def _choose(
+        self, video: Video, span: Span, request: Request, progress: Progress | None
+    ) -> Choice:
+        asked = video, span, self.scorer, request, progress
+        # One frame of a short clip is no set, and is just what the scorer has learnt to find.
+        is_one = request.k == 1 and span.length <= _SHORT_CLIP_SECONDS and not self.scorer.is_query
+        if not PICKERS[request.pick or COVER].by_scene or is_one or self.scorer.is_blind:
+            return choose_by_bin(*asked)
+        if self.scorer.is_query:
+            from vidsift.frames.by_query import choose_by_query
+
+            if choice := choose_by_query(*asked):
+                return choice
+        if request.k == AUTO and request.candidates is None:
+            from vidsift.frames.every_scene import choose_every_scene
+
+            return choose_every_scene(*asked)
+        return choose_by_scene(*asked)
 
 
 def select(

@@ -1,4 +1,4 @@
-"""Undo a camera's move between two thumbnails: a shift, with a little turn and zoom."""
+"""Undo a camera's move between two pictures: a shift, with a little turn and zoom."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from vidsift.scenes.cells import COLUMNS, ROWS
 from vidsift.scenes.thresholds import THRESHOLDS
-from vidsift.scenes.thumbnail import HEIGHT, WIDTH, Floats, Grey
+from vidsift.scenes.thumbnail import COLUMNS, ROWS, SMALL, Floats, Grey
 
-_COARSE, _FINE = 4, 2  # by which the thumbnails are reduced to find the shift, and to refine it
-_MOST_STEPS, _SETTLED_PIXELS = 6, 0.1
-_FITTED_PIXELS = 1500  # those with the strongest edges
+WIDTH, HEIGHT = SMALL
+_COARSE, _FINER = 8, (4, 2)  # by which the pictures are reduced to find the shift, and to refine it
+_MOST_STEPS, _SETTLED_PIXELS = 5, 0.15
+_FITTED_PIXELS = 1000  # those with the strongest edges
 _WINDOW = np.outer(np.hanning(HEIGHT // _COARSE), np.hanning(WIDTH // _COARSE)).astype("f") ** 0.5
 _CENTRE = np.array([WIDTH / 2, HEIGHT / 2])
 
@@ -23,10 +23,10 @@ class Warp(NamedTuple):
     """The first picture's point p, from its centre, is the second's `matrix @ p + shift`."""
 
     matrix: NDArray[np.float64]
-    shift: NDArray[np.float64]  # in pixels, right and down
+    shift: NDArray[np.float64]  # in pixels of a small copy, right and down
 
     def applied(self, second: Grey) -> Grey:
-        """Return the second picture as the first camera would have seen it."""
+        """Return the small copy of the second picture as the first camera would have seen it."""
         offset = self.shift + _CENTRE - self.matrix @ _CENTRE
         terms = np.column_stack([self.matrix, offset]).ravel().tolist()
         moved = Image.fromarray(second).transform(
@@ -47,13 +47,24 @@ def find_warp(first: Grey, second: Grey) -> Warp | None:
     shift = _coarse_shift(_reduced(first, _COARSE), _reduced(second, _COARSE))
     if shift is None:
         return None
-    warp = _refined(_reduced(first, _FINE), _reduced(second, _FINE), shift * _COARSE / _FINE)
+    warp = Warp(np.eye(2), shift * _COARSE)
+    for factor in _FINER:
+        warp = _refined(_reduced(first, factor), _reduced(second, factor), warp, factor)
     corner_moves = abs(warp.shift) + abs(warp.matrix - np.eye(2)) @ _CENTRE
     return warp if 2 * _SETTLED_PIXELS < corner_moves.max() < WIDTH / 2 else None
 
 
+def small_copy(grey: Grey) -> Grey:
+    is_small = grey.shape[::-1] == SMALL
+    return (
+        grey if is_small else np.asarray(Image.fromarray(grey).resize(SMALL, Image.Resampling.BOX))
+    )
+
+
 def _reduced(grey: Grey, factor: int) -> Floats:
-    return np.asarray(Image.fromarray(grey).reduce(factor), np.float32)
+    height, width = grey.shape
+    factors = factor * width // WIDTH, factor * height // HEIGHT
+    return np.asarray(Image.fromarray(grey).reduce(factors), np.float32)
 
 
 def _coarse_shift(first: Floats, second: Floats) -> NDArray[np.float64] | None:
@@ -73,19 +84,22 @@ def _coarse_shift(first: Floats, second: Floats) -> NDArray[np.float64] | None:
     return np.array(shift, np.float64)
 
 
-def _refined(first: Floats, second: Floats, shift: NDArray[np.float64]) -> Warp:
+def _refined(first: Floats, second: Floats, start: Warp, factor: int) -> Warp:
     """Lucas and Kanade's least squares, which also fits the exposure and discounts outliers."""
     height, width = first.shape
-    down, right = (each.ravel() for each in np.gradient(first))
-    chosen = np.argpartition(abs(down) + abs(right), -_FITTED_PIXELS)[-_FITTED_PIXELS:]
-    down, right, levels = down[chosen], right[chosen], first.ravel()[chosen]
+    flat, inner = first.ravel(), np.arange(width, (height - 1) * width, 1 + 2 * (factor < 4))
+    down, right = ((flat[inner + step] - flat[inner - step]) / 2 for step in (width, 1))
+    strengths = (abs(down) + abs(right)) * (inner % width > 0) * (inner % width < width - 1)
+    strongest = np.argpartition(strengths, -_FITTED_PIXELS)[-_FITTED_PIXELS:]
+    chosen, down, right = inner[strongest], down[strongest], right[strongest]
+    levels = flat[chosen]
     centre = np.array([[width - 1], [height - 1]]) / 2
     x, y = points = np.array([chosen % width, chosen // width]) - centre
     # How the levels change with a shift, a zoom, a turn, the contrast and the brightness.
     slopes = np.array(
         [right, down, right * x + down * y, down * x - right * y, levels, np.ones_like(levels)]
     )
-    matrix, exposure = np.eye(2), np.array([1.0, 0.0])
+    matrix, shift, exposure = start.matrix, start.shift / factor, np.array([1.0, 0.0])
     for _ in range(_MOST_STEPS):
         seen, inside = _sampled(second, matrix @ points + shift[:, None] + centre)
         errors = seen - exposure @ slopes[4:]
@@ -95,9 +109,9 @@ def _refined(first: Floats, second: Floats, shift: NDArray[np.float64]) -> Warp:
         exposure += step[4:]
         *move, zoom, turn = -step[:4] / max(0.3, exposure[0])
         shift, matrix = shift + matrix @ move, matrix @ [[1 + zoom, -turn], [turn, 1 + zoom]]
-        if np.hypot(*move) + np.hypot(zoom, turn) * width / 2 < _SETTLED_PIXELS / _FINE:
+        if np.hypot(*move) + np.hypot(zoom, turn) * width / 2 < _SETTLED_PIXELS:
             break
-    return Warp(matrix, shift * _FINE)
+    return Warp(matrix, shift * factor)
 
 
 def _sampled(picture: Floats, points: NDArray[np.float64]) -> tuple[Floats, NDArray[np.bool_]]:

@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from vidsift.scenes.cells import COLUMNS, ROWS
 from vidsift.scenes.thresholds import THRESHOLDS
-from vidsift.scenes.thumbnail import Floats, Thumbnail
+from vidsift.scenes.thumbnail import COLUMNS, ROWS, Floats, Thumbnail
 
 _NEIGHBOURS = 32  # on each side, among which a faded frame's original is sought
 _BLOCK = 4  # cells a side; at this scale a slow move changes little
@@ -17,7 +16,7 @@ _BLOCK = 4  # cells a side; at this scale a slow move changes little
 
 def is_blank(thumbnail: Thumbnail) -> bool:
     is_flat = thumbnail.contrast < THRESHOLDS.blank_contrast
-    return is_flat and thumbnail.ink.bit_count() < THRESHOLDS.blank_ink_cells
+    return is_flat and thumbnail.inked_cells < THRESHOLDS.blank_ink_cells
 
 
 def usable_frames(

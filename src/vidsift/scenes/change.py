@@ -5,14 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from vidsift.scenes import cells
-from vidsift.scenes.alignment import find_warp
-from vidsift.scenes.cells import Cells, cells_of
+from vidsift.scenes.alignment import find_warp, small_copy
 from vidsift.scenes.quantile import quantile
 from vidsift.scenes.thresholds import THRESHOLDS
-from vidsift.scenes.thumbnail import Edges, Floats, highest_nearby
+from vidsift.scenes.thumbnail import Counts, Edges, Mask, share
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,98 +17,83 @@ class Change:
     """From a first picture to a second. Cells are those of the first."""
 
     is_same_view: bool  # the same page, wall or room, whatever is written on it or stands in it
-    stirred: Cells  # they differ at all
-    lost: Cells = 0  # they had edges that the second picture lacks
-    gained: Cells = 0
-    solid: Cells = 0  # their shade has changed in a block, which no line of text does
+    changed: Mask  # the cells that differ by more than noise
+    lost: Counts  # four kinds of edges that the second picture lacks; see `Edges.missing_from`
+    gained: Counts
+    reshaded: Counts  # grey levels by which each cell has changed, less a change of the light
+    recoloured: Counts
+    light_step: float  # grey levels by which the whole picture has become lighter or darker
+    match: float  # the share of both pictures' edges that the other has too
     has_camera_moved: bool = False
 
     @property
-    def is_nothing(self) -> bool:
+    def is_slight(self) -> bool:
         """Allow for noise, a pointer and a cursor."""
-        return not (self.has_camera_moved or cells.in_lines(self.stirred, THRESHOLDS.mark_cells))
+        return not self.has_camera_moved and share(self.changed) < THRESHOLDS.pointer_share
 
     def reversed(self) -> Change:
         return replace(self, lost=self.gained, gained=self.lost)
 
 
-OTHER_VIEW = Change(False, cells.ALL)
-
-
 def compare(first: Edges, second: Edges, *, may_align: bool = True) -> Change:
-    change, match = _in_place(first, second)
-    # An edge is blind to a move along it, so each axis must have edges that stayed in place.
-    inked = [*map(cells_of, np.minimum(first.energy, second.energy) > THRESHOLDS.ink_energy)]
-    unmoved = (inked[0] | inked[1]) & ~change.stirred
-    least = THRESHOLDS.in_place_share
-    if not may_align or all(
-        (each & unmoved).bit_count() > least * each.bit_count() for each in inked
-    ):
-        return change
-    if change.is_nothing or _are_unrelated(first, second):
+    change = _in_place(first, second)
+    if not may_align or _camera_stood_still(first, second, change) or _unrelated(first, second):
         return change
     if (warp := find_warp(first.grey, second.grey)) is None:
         return change
     overlap = warp.overlap()
     if overlap.mean() < THRESHOLDS.same_view_share:
         return change
-    aligned, aligned_match = _in_place(first, Edges(warp.applied(second.grey)), overlap)
-    if aligned_match < max(THRESHOLDS.aligned_match, match) or not aligned.is_same_view:
-        return change
     sideways, down = abs(warp.shift)
-    has_bars = cells.in_lines(unmoved & aligned.lost, 2 * THRESHOLDS.mark_cells)
     is_straight = sideways < THRESHOLDS.scroll_drift + THRESHOLDS.scroll_slant * down
-    if is_straight and (has_bars or down > THRESHOLDS.scroll_pixels):
-        return change  # a page has scrolled, so lines have left it
+    if is_straight and down > THRESHOLDS.scroll_pixels:
+        return change  # A page has scrolled, so lines have left it.
+    moved_back = warp.applied(small_copy(second.grey))
+    small = first if first.words == 1 else Edges(small_copy(first.grey))
+    aligned = _in_place(small, Edges(moved_back), overlap)
+    if aligned.match < max(THRESHOLDS.aligned_match, change.match) or not aligned.is_same_view:
+        return change
     return replace(aligned, has_camera_moved=True)
 
 
-def _are_unrelated(first: Edges, second: Edges) -> bool:
+def _camera_stood_still(first: Edges, second: Edges, change: Change) -> bool:
+    """Tell that enough edges are exactly in place, as in a window's bars while its page scrolls."""
+    inked = np.minimum(first.ink, second.ink) >= THRESHOLDS.changed_edges
+    # An edge is blind to a move along it, so only cells with edges on both axes can tell.
+    along_axes = first.clear.reshape(2, 2, -1, *inked.shape).any(axis=(0, 2))
+    corners = inked & along_axes[0] & along_axes[1]
+    in_place = np.count_nonzero(corners & ((change.lost[0] | change.gained[0]) == 0))
+    return change.is_slight or in_place > THRESHOLDS.in_place_share * np.count_nonzero(corners)
+
+
+def _unrelated(first: Edges, second: Edges) -> bool:
     """A camera that shakes or drifts leaves light and dark roughly where they were."""
     one, other = (each.shades.ravel() - each.shades.mean() for each in (first, second))
     return bool(one @ other < THRESHOLDS.shaken_layout * np.sqrt((one @ one) * (other @ other)))
 
 
-def _in_place(
-    first: Edges, second: Edges, overlap: NDArray[np.bool_] | None = None
-) -> tuple[Change, float]:
-    """Also return the correlation of the two pictures' edges."""
-    before, after, shared = first.energy, second.energy, first.times(second)
-    steps = second.shades - first.shades
+def _in_place(first: Edges, second: Edges, overlap: Mask | None = None) -> Change:
+    lost, gained = first.missing_from(second), second.missing_from(first)
+    ink, shades = np.add(first.ink, second.ink, dtype="f"), first.shades.astype(np.float32)
+    steps = second.shades - shades
+    steps -= (light_step := quantile(steps.ravel() if overlap is None else steps[overlap], 0.5))
     if overlap is not None:
-        before, after, shared = before * overlap, after * overlap, shared * overlap
-    inside = np.ones(steps.shape, bool) if overlap is None else overlap
-    both = (before + after).sum(axis=0)
-    difference = both - 2 * shared.sum(axis=0)
-    match = float(shared.sum() / (np.sqrt(before.sum() * after.sum()) + 1))
+        lost, gained, ink, steps = lost * overlap, gained * overlap, ink * overlap, steps * overlap
+    differing = np.add(lost[0], gained[0], dtype="f")
+    match = 1 - float(differing.sum() / (ink.sum() + 1))
 
-    steps -= quantile(steps[inside], 0.5)
-    allowed = THRESHOLDS.exposure_share * abs(first.shades - first.shades.mean())
-    reshaded = (abs(steps) > THRESHOLDS.shade_levels + allowed) & inside
-    if reshaded.sum() > (1 - THRESHOLDS.same_view_share) * inside.sum():
-        if match < THRESHOLDS.same_shape:
-            return OTHER_VIEW, match
-        reshaded[:] = False  # the same edges in quite another light, as under a flash
-
-    noise = THRESHOLDS.noise_margin * quantile(difference[inside], 0.25)
-    floor = THRESHOLDS.ink_energy + min(noise, 4 * THRESHOLDS.ink_energy)
-    spill = THRESHOLDS.spill_share if overlap is None else THRESHOLDS.warped_spill_share
-    floors = floor + spill / 2 * highest_nearby(both)
-    stirred = reshaded | (difference > floors + THRESHOLDS.stirred_share * both)
-    is_reshaped = shared < THRESHOLDS.same_shape * np.sqrt(before * after)
-
-    def missing(energy: Floats) -> Cells:
-        """Strokes that were added on top leave `shared` as it was, so they lose nothing."""
-        is_gone = is_reshaped | (shared < THRESHOLDS.erased_share * energy)
-        is_gone &= (energy > floors) & (shared < THRESHOLDS.kept_share * energy)
-        # Only every other row is sampled, so a slight misalignment moves a level edge by a cell.
-        return cells_of(is_gone[0] | is_gone[1] if overlap is None else is_gone[0])
-
-    lost, gained = missing(before), missing(after)
-    # Two pages of dense text still have most of their shades in common.
-    if (lost | gained).bit_count() > 0.9 * inside.sum():
-        return OTHER_VIEW, match
-    # Text changes a cell's edges more than its shade, and a body the other way round.
-    is_solid = reshaded & (abs(steps) > THRESHOLDS.solid_levels) & (2 * steps**2 > difference)
-    solid = cells.in_blocks(cells_of(is_solid))
-    return Change(True, cells_of(stirred) | lost | gained, lost, gained, solid), match
+    exposure = THRESHOLDS.exposure_share * abs(shades - shades.mean())
+    reshaded = (abs(steps) - exposure).clip(0, 255).astype(np.uint8)
+    is_reshaded = reshaded > THRESHOLDS.shade_levels
+    is_same_view = share(is_reshaded) <= 1 - THRESHOLDS.same_view_share
+    recoloured = np.zeros_like(reshaded)
+    if not is_same_view and match > THRESHOLDS.relit_match and ink.any():
+        # The same edges in quite another light, as under a flash.
+        is_same_view, is_reshaded[:], reshaded[:] = True, False, 0
+    elif first.tints is not None and second.tints is not None:
+        tints = np.maximum(first.tints, second.tints) - np.minimum(first.tints, second.tints)
+        recoloured = np.maximum(tints[0], tints[1])
+    is_redrawn = differing >= THRESHOLDS.changed_edges + THRESHOLDS.changed_share * ink
+    changed = is_redrawn | is_reshaded | (recoloured > 2 * THRESHOLDS.shade_levels)
+    is_same_view &= share(changed) < THRESHOLDS.redrawn_share
+    return Change(is_same_view, changed, lost, gained, reshaded, recoloured, abs(light_step), match)

@@ -31,23 +31,17 @@ _STRIDE_PIXELS = 20_000_000  # the most to decode for one more candidate: 22 fra
 
 @dataclass(frozen=True)
 class Effort:
-    """A walk starts from evenly spread looks, and goes on while it has an allowance to spend."""
+    """For a given k, a walk starts from evenly spread looks, and goes on while it can pay."""
 
     frames: int = 1  # the most that the caller can use; more scenes than that change nothing
     first_looks: int = 0
     allowance: float = 0  # for further looks, whatever the video shows
     allowance_per_scene: float = 0  # more for each scene in a fixed view, as others may hide there
-    wants_every_scene: bool = False
-    wants_stages: bool = False
     times: Sequence[float] | None = None  # then further looks only tell what moves in these
 
     @classmethod
     def for_frames(cls, k: int) -> Effort:
-        return cls(k, max(12, 2 * k), 8 * max(k, 6), 100, wants_stages=True)
-
-    @classmethod
-    def for_every_scene(cls, most: int, *, stages: bool = False) -> Effort:
-        return cls(most, 32, 2500, 500, wants_every_scene=True, wants_stages=stages)
+        return cls(k, max(12, 2 * k), 8 * max(k, 6), 100)
 
     @classmethod
     def at(cls, times: Sequence[float], k: int = 1) -> Effort:
@@ -68,10 +62,11 @@ class Costs:
         self._known_keys = [-math.inf]
         self._bytes_before: tuple[NDArray[np.float64], NDArray[np.int64]] | None = None
 
-    def read_sizes(self) -> None:
+    def read_sizes(self, *, at_any_cost: bool = False) -> None:
         """Learn the frames' true sizes and their hints. For an hour that costs about ten looks."""
         if not self.has_read_sizes:
-            self.has_read_sizes, packets = True, self._video.packet_sizes(*self._span)
+            self.has_read_sizes = True
+            packets = self._video.packet_sizes(*self._span, at_any_cost=at_any_cost)
             if packets is not None and len(packets.times):
                 self.hints = hints_in(packets)
                 self._bytes_before = packets.times, np.append(0, packets.sizes.cumsum())

@@ -1,140 +1,159 @@
-"""Group states into scenes: a state belongs with a later one that contains or equals it."""
+"""Group states into scenes: a state belongs with another that shows all that it held."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from enum import Enum, auto
+from dataclasses import dataclass
+from enum import Enum
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vidsift.scenes.appearance import Calibration
-from vidsift.scenes.marks import Motion
-from vidsift.scenes.states import State, is_calm, is_still
+from vidsift.scenes.containment import Containment
+from vidsift.scenes.states import Pages, State
 from vidsift.scenes.thresholds import THRESHOLDS
 
-_REMEMBERED = 100  # scenes among which a comeback is sought, so that time stays linear
+_REMEMBERED = 200  # scenes among which a return is sought, so that time stays linear
 _COMPARED = 2  # of them, by each cheap measure, are compared in full
 
 
-class _Relation(Enum):
-    EQUAL = auto()
-    STAGE = auto()  # the other state contains this one
-    FULLER = auto()
-    UNRELATED = auto()
+class Relation(Enum):
+    """What one state is to another."""
+
+    REPEAT = "repeat"
+    STAGE = "stage"  # the other shows all that it held, and more
+    FULLER = "fuller"
+    DIFFERENT = "different"
 
 
 @dataclass(eq=False)
 class Scene:
-    stages: list[list[State]] = field(
-        default_factory=list
-    )  # of equal states; the first is finished
+    stages: list[list[State]]  # each a list of equal states; the first is the finished one
 
     @property
     def finished(self) -> State:
         return self.stages[0][0]
 
+    @property
+    def states(self) -> list[State]:
+        return [state for stage in self.stages for state in stage]
 
-def scenes_of(states: list[State], motion: Motion, calibration: Calibration) -> list[Scene]:
-    return _Grouping(states, motion, calibration).scenes()
 
+class Grouping:
+    """`scenes` are in the order in which they first appear."""
 
-class _Grouping:
-    def __init__(self, states: list[State], motion: Motion, calibration: Calibration) -> None:
-        self._states, self._motion, self._calibration = states, motion, calibration
-        self._place = {state: place for place, state in enumerate(states)}
-        textures = [motion.candidates[state.best].thumbnail.texture for state in states]
-        self._textures = np.array(textures, np.int16)
-        self._means = np.array([state.total / len(state.members) for state in states])
-
-    def scenes(self) -> list[Scene]:
-        """Go backwards, so that each state is compared with a finished one, not with a stage."""
-        scenes: list[Scene] = []  # the one met last is at the end
-        for state in reversed(self._states):
-            recent = scenes[-_REMEMBERED:]
-            relations = (
-                (s, self._relation(state, s.finished)) for s in self._likely(state, recent)
-            )
-            fuller = None
-            for scene, relation in relations:
-                if relation in (_Relation.EQUAL, _Relation.STAGE):
-                    self._stage_for(state, scene, relation).append(state)
+    def __init__(
+        self, states: list[State], containment: Containment, pages: Pages, calibration: Calibration
+    ) -> None:
+        self._containment, self._motion = containment, containment.motion
+        self._pages, self._calibration = pages, calibration
+        self.relations: dict[tuple[State, State], Relation] = {}  # all that were considered
+        self.scenes: list[Scene] = []
+        recent: list[Scene] = []  # the one met last is at the end
+        for run in self._runs(states):
+            for scene in self._likely(run.finished, recent):
+                relation = self._relation(run.finished, scene.finished)
+                if relation in (Relation.REPEAT, Relation.STAGE):
+                    self._add(run.stages[0], scene, relation)
+                    for stage in run.stages[1:]:
+                        self._add(stage, scene, Relation.STAGE)
+                    recent.remove(scene)
                     break
-                if relation is _Relation.FULLER:
-                    fuller = fuller or scene
             else:
-                scene = fuller or Scene()
-                scene.stages.insert(0, [state])
-            if scene in recent:
-                del scenes[len(scenes) - len(recent) + recent.index(scene)]
-            scenes.append(scene)
-        return scenes[::-1]
+                self.scenes.append(scene := run)
+            recent = [*recent[1 - _REMEMBERED :], scene]
 
-    def _likely(self, state: State, scenes: list[Scene]) -> Iterator[Scene]:
-        """Yield the scene that follows, then those that look most like the state or lack least."""
+    def _runs(self, states: list[State]) -> list[Scene]:
+        """Join each unbroken row of states that one of them shows in full.
+
+        This goes backwards, so that each state is compared with a finished one. A stage never
+        joins a later scene across another, which would put the two out of order.
+        """
+        runs = [Scene([[states[-1]]])]
+        for state in reversed(states[:-1]):
+            relation = self._relation(state, runs[-1].finished)
+            if relation is Relation.DIFFERENT:
+                runs.append(Scene([[state]]))
+            elif relation is Relation.FULLER:
+                runs[-1].stages.insert(0, [state])
+            else:
+                self._add([state], runs[-1], relation)
+        return runs[::-1]
+
+    def _likely(self, state: State, scenes: list[Scene]) -> list[Scene]:
+        """Return the scenes that look most like the state, or lack least of it."""
         if not scenes:
-            return
-        yield scenes[-1]
-        if not (others := scenes[-2::-1]):
-            return
-        own, places = self._place[state], [self._place[each.finished] for each in others]
-        orders = [np.argsort(-(self._means[places] @ self._means[own]), kind="stable")[:1]]
+            return []
+        orders = [np.argsort([state.distance(each.finished) for each in scenes], kind="stable")[:1]]
         if self._is_in_fixed_view(state):
-            excess = self._textures[own] - self._textures[places]
+            excess = self._excess(state, [each.finished for each in scenes])
             measures = abs(excess).sum(axis=1), excess.clip(min=0).sum(axis=1)
             orders = [np.argsort(each, kind="stable")[:_COMPARED] for each in measures] + orders
-        yield from (others[n] for n in dict.fromkeys(np.concatenate(orders).tolist()))
+        return [scenes[n] for n in dict.fromkeys(np.concatenate(orders).tolist())]
 
-    def _stage_for(self, state: State, scene: Scene, relation: _Relation) -> list[State]:
-        if relation is _Relation.EQUAL:
-            return scene.stages[0]
-        stages = scene.stages[1:][-_REMEMBERED:]
-        places = [self._place[stage[0]] for stage in stages]
-        apart = abs(self._textures[places] - self._textures[self._place[state]]).sum(axis=1)
-        if stages and self._relation(state, stages[apart.argmin()][0]) is _Relation.EQUAL:
-            return stages[int(apart.argmin())]
-        scene.stages.append([])
-        return scene.stages[-1]
+    def _excess(self, state: State, others: list[State]) -> NDArray[np.int16]:
+        """Return how many more edges the state has than each other one, cell by cell."""
+        own, *inks = (
+            self._motion.candidates[s.best].thumbnail.ink.ravel() for s in (state, *others)
+        )
+        return own - np.array(inks, np.int16)
 
-    def _relation(self, state: State, later: State) -> _Relation:
-        motion, first, second = self._motion, state.best, later.best
-        is_next = self._place[later] == self._place[state] + 1
-        if is_next and self._ends_at_a_turn(state):
-            return _Relation.UNRELATED
-        if is_next or (self._is_in_fixed_view(state) and self._is_in_fixed_view(later)):
-            if motion.erases_writing(first, second) and motion.erases_writing(second, first):
-                return _Relation.UNRELATED
-            change, view = motion.change(first, second), motion.views[first]
-            may_be_person = bool(view.moves and change.solid) and not view.shows_pages
-            if (marks := motion.between(first, second)) and not may_be_person:
-                if marks.gained and self._is_slight(marks.lost, first):
-                    return _Relation.STAGE
-                is_fuller = self._is_slight(marks.gained, second)
-                return _Relation.FULLER if is_fuller else _Relation.UNRELATED
-            if is_calm(motion, first, second):
-                return _Relation.EQUAL
-            if not change.is_same_view and is_still(motion, first) and is_still(motion, second):
-                return _Relation.UNRELATED
-        # Within one view the room is the same, so only what is in it can tell a comeback.
-        is_one_view = motion.views[state.members[-1]] is motion.views[later.members[0]]
+    def _add(self, equals: list[State], scene: Scene, relation: Relation) -> None:
+        """Add equal states to the scene's stage that they repeat, or as a new one."""
+        if relation is Relation.REPEAT:
+            scene.stages[0] += equals
+            return
+        if stages := scene.stages[1:][-_REMEMBERED:]:
+            apart = abs(self._excess(equals[0], [stage[0] for stage in stages])).sum(axis=1)
+            nearest = stages[int(apart.argmin())]
+            if self._relation(equals[0], nearest[0]) is Relation.REPEAT:
+                nearest += equals
+                return
+        scene.stages.append(equals)
+
+    def _relation(self, state: State, other: State) -> Relation:
+        if (state, other) not in self.relations:
+            by_pixels = self._by_pixels(state, other)
+            self.relations[state, other] = by_pixels or self._by_appearance(state, other)
+        return self.relations[state, other]
+
+    def _by_pixels(self, state: State, other: State) -> Relation | None:
+        """Return None where held content does not settle it, as in footage."""
+        motion, first, second = self._motion, state.best, other.best
+        are_neighbours = state.members.stop == other.members.start
+        are_neighbours |= other.members.stop == state.members.start
+        if not (
+            are_neighbours or (self._is_in_fixed_view(state) and self._is_in_fixed_view(other))
+        ):
+            return None
+        if not motion.change(first, second).is_same_view:
+            are_still = motion.is_still(first) and motion.is_still(second)
+            return Relation.DIFFERENT if are_still or are_neighbours else None
+        containment = self._containment
+        if containment.loss(first, second):
+            # Only an earlier state can finish a run, so a later one is spared the second question.
+            is_fuller = first < second and self._is_stage(other, of=state)
+            return Relation.FULLER if is_fuller else Relation.DIFFERENT
+        if containment.loss(second, first):
+            return Relation.STAGE if self._is_stage(state, of=other) else Relation.DIFFERENT
+        return Relation.REPEAT if self._pages.are_one_state(first, second) else None
+
+    def _by_appearance(self, state: State, other: State) -> Relation:
+        # Within one view the room is the same, so only what is in it can tell a return.
+        is_one_view = self._motion.views[state.best] == self._motion.views[other.best]
         nearest = self._calibration.comeback
-        if is_one_view or state.rests or later.rests:
+        if is_one_view or state.rests or other.rests:
             nearest = THRESHOLDS.at_rest_share * self._calibration.entrance
-        return _Relation.EQUAL if state.distance(later) < nearest else _Relation.UNRELATED
+        return Relation.REPEAT if state.distance(other) < nearest else Relation.DIFFERENT
 
-    def _ends_at_a_turn(self, state: State) -> bool:
-        """The two frames at the edge are the surest to compare, as least has moved between them."""
-        last = state.members[-1]
-        lost, gained = self._motion.marks[last]
-        is_replaced = not self._is_slight(lost, last) and not self._is_slight(gained, last + 1)
-        return is_replaced or not self._motion.steps[last].is_same_view
-
-    def _is_slight(self, lost: int, number: int) -> bool:
-        """Measure the loss against what was written, and not against the room or the template."""
-        motion = self._motion
-        written = motion.candidates[number].thumbnail.ink & motion.views[number].written
-        return lost.bit_count() <= THRESHOLDS.revised_share * written.bit_count()
+    def _is_stage(self, state: State, *, of: State) -> bool:
+        """A shot in which all moves holds nothing, and yet is no stage of anything."""
+        if not (self._pages.includes(state.best) or self._motion.is_still(state.best)):
+            return False
+        pair = state.best, of.best
+        return not (self._containment.loss(*pair) or self._containment.overwrites(*pair))
 
     def _is_in_fixed_view(self, state: State) -> bool:
-        number = state.best
-        return self._motion.views[number].size > 1 or self._motion.is_known[number]
+        number, views = state.best, self._motion.views
+        has_company = views[max(0, number - 1) : number + 2].count(views[number]) > 1
+        return has_company or self._motion.is_still(number)

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vidsift.scenes.appearance import shipped_calibration
-from vidsift.scenes.blank import in_transition, usable_frames
-from vidsift.scenes.cells import COUNT
-from vidsift.scenes.grouping import Scene, scenes_of
+from vidsift.scenes.blank import in_transition, is_blank, usable_frames
+from vidsift.scenes.change import Change
+from vidsift.scenes.containment import Containment, Loss
+from vidsift.scenes.grouping import Grouping
 from vidsift.scenes.looks import Looks
-from vidsift.scenes.marks import Motion
+from vidsift.scenes.motion import Motion
 from vidsift.scenes.pool import Candidate, Pool
-from vidsift.scenes.states import State, is_still, states_in
+from vidsift.scenes.states import Pages, State, states_in
 from vidsift.scenes.thresholds import THRESHOLDS
-from vidsift.scenes.thumbnail import Floats
+from vidsift.scenes.thumbnail import COLUMNS, ROWS, Floats
 from vidsift.video.span import Span
+
+Row: TypeAlias = dict[str, float | str | None]
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Outline:
     sharpness: NDArray[np.float64]
     embedding_rows: list[Floats]  # by the shipped encoder; repeated pictures share one
     appearances: list[Floats]
+    explanation: Sequence[Row] = ()  # only on request
 
     @cached_property
     def embeddings(self) -> Floats:
@@ -60,27 +65,37 @@ class Outline:
         return len(set(self.stage[self.held].tolist()))
 
 
+class Reasons(NamedTuple):
+    """What an outline rests on. Its numbers are those of the candidates that show something."""
+
+    containment: Containment
+    pages: Pages
+    grouping: Grouping
+
+
 def outline_of(
-    pool: Pool, span: Span, looks: Looks, followed: Collection[float]
-) -> tuple[Outline, Motion]:
-    """Group the candidates found so far. The motion tells where more of them would help."""
+    pool: Pool, span: Span, looks: Looks, settled: dict[tuple[float, ...], Loss]
+) -> tuple[Outline, Reasons]:
+    """Group the candidates found so far. `settled` is for `Containment`."""
     candidates = pool.require_candidates()
     times = np.array([each.time for each in candidates])
     looks.embed(times.tolist())
     appearances = [looks.appearances[each.time] for each in candidates]
     edges = _edges(candidates, span, pool)
     showing = np.flatnonzero(_showing(candidates, times, looks))
-    motion = Motion([candidates[number] for number in showing], looks, followed)
-    calibration = shipped_calibration()
-    states = states_in(motion, [appearances[number] for number in showing], calibration)
+    motion = Motion([candidates[number] for number in showing], looks)
+    calibration, containment = shipped_calibration(), Containment(motion, settled)
+    pages = Pages(containment)
+    states = states_in(motion, pages, [appearances[number] for number in showing], calibration)
     own_seconds = np.diff(edges)[showing].tolist()
     seconds = {state: sum(own_seconds[n] for n in state.members) for state in states}
-    scenes = _lasting(scenes_of(states, motion, calibration), states, seconds, motion)
+    lasting = [state for state in states if not _only_passes(state, motion, pages)] or states
+    grouping = Grouping(lasting, containment, pages, calibration)
 
     scene, stage = np.full((2, len(times)), -1, np.intp)
     finished, held, still, written = np.zeros((4, len(times)), bool)
     flaws, stages = np.zeros(len(times)), 0
-    for number, each in enumerate(scenes):
+    for number, each in enumerate(grouping.scenes):
         for equals in each.stages:
             own = sorted(n for state in equals for n in state.members)
             members = showing[own]
@@ -90,10 +105,10 @@ def outline_of(
                 is_finished or max(map(seconds.__getitem__, equals)) >= THRESHOLDS.held_seconds
             )
             writing = np.array([motion.writing(n) for n in own])
-            is_written = len(each.stages) > 1 or _is_page(own, motion)
+            is_written = len(each.stages) > 1 or any(map(pages.includes, own))
             written[members] = is_written
             still[members] = is_written or _is_mostly_still(own, motion)
-            flaws[members] = is_written * (writing.max() - writing) / COUNT
+            flaws[members] = is_written * (writing.max() - writing) / (ROWS * COLUMNS)
     shows = scene >= 0
     halfway = (times[shows][1:] + times[shows][:-1]) / 2
     nearest = np.flatnonzero(shows)[np.searchsorted(halfway, times)]
@@ -114,7 +129,7 @@ def outline_of(
         embedding_rows=[looks.embeddings[each.time] for each in candidates],
         appearances=appearances,
     )
-    return outline, motion
+    return outline, Reasons(containment, pages, grouping)
 
 
 def _edges(candidates: list[Candidate], span: Span, pool: Pool) -> NDArray[np.float64]:
@@ -132,14 +147,17 @@ def _showing(
     """Where no candidate shows a scene, all count as doing so."""
     thumbnails = [each.thumbnail for each in candidates]
     shows = usable_frames(thumbnails, np.zeros(len(times), np.intp), times)
-    differs = [not looks.change(a.time, b.time).is_nothing for a, b in pairwise(candidates)]
+    steps = [looks.change(a.time, b.time) for a, b in pairwise(candidates)]
+    differs, stays = [step.changed.any() for step in steps], _stays(candidates, steps)
+    # A page that is dimmed behind a dialog is no fade.
+    shows |= stays & [not is_blank(each) for each in thumbnails]
 
     def are_unlike(first: int, second: int) -> bool:
         alike = looks.appearances[times[first]] @ looks.appearances[times[second]]
         return bool(1 - alike > shipped_calibration().comeback)
 
     for number in range(1, len(times) - 1):
-        if shows[number] and differs[number - 1] and differs[number]:
+        if shows[number] and not stays[number] and differs[number - 1] and differs[number]:
             around = (times[number], *times[max(0, number - 2) : number + 3].tolist())
             if around not in looks.is_in_transition:
                 looks.is_in_transition[around] = in_transition(
@@ -149,35 +167,30 @@ def _showing(
     return shows if shows.any() else ~shows
 
 
-def _lasting(
-    scenes: list[Scene], states: list[State], seconds: dict[State, float], motion: Motion
-) -> list[Scene]:
-    """Leave out what only passes through a view or interrupts a scene. A brief shot is a scene."""
-    scene_of = {state: each for each in scenes for stage in each.stages for state in stage}
-    passing = set()
-    for before, state, after in zip([None, *states], states, [*states[1:], None], strict=False):
-        steps = [motion.steps[each.members[-1]] for each in (before, after and state) if each]
-        interrupts = before and after and scene_of[before] is scene_of[after]
-        if interrupts or any(step.is_same_view for step in steps):
-            passing.add(state)
+def _stays(candidates: list[Candidate], steps: list[Change]) -> NDArray[np.bool_]:
+    """Mark the candidates whose picture is seen to stay as it is, which none in a fade does."""
+    contrasts = np.array([each.thumbnail.contrast for each in candidates])
+    is_steady = abs(np.diff(contrasts)) < THRESHOLDS.steady_levels
+    is_steady &= np.array([step.is_slight for step in steps], bool)
+    stays = np.zeros(len(candidates), bool)
+    for row in np.split(np.arange(len(candidates)), np.flatnonzero(~is_steady) + 1):
+        stays[row] = candidates[row[-1]].until - candidates[row[0]].time > THRESHOLDS.stay_seconds
+    return stays
 
-    def lasts(scene: Scene) -> bool:
-        own = [state for stage in scene.stages for state in stage]
-        is_brief = sum(seconds[state] for state in own) < THRESHOLDS.held_seconds
-        return not (is_brief and passing.issuperset(own))
 
-    return list(filter(lasts, scenes)) or scenes
+def _only_passes(state: State, motion: Motion, pages: Pages) -> bool:
+    """Tell that a state was seen once, on the way from a held picture to the next.
+
+    A brief shot among others that move is a scene.
+    """
+    number, last = state.best, len(motion.steps)
+    if len(state.members) > 1 or motion.near_sides[number] < 2 or not motion.moving[number].any():
+        return False
+    is_same_view = any(step.is_same_view for step in motion.steps[number - 1 : number + 1])
+    is_between_stills = motion.is_still(number - 1) and motion.is_still(min(last, number + 1))
+    return (is_same_view or is_between_stills) and not pages.includes(number)
 
 
 def _is_mostly_still(numbers: list[int], motion: Motion) -> bool:
-    known = [is_still(motion, number) for number in numbers if motion.is_known[number]]
+    known = [motion.is_still(number) for number in numbers if motion.is_known(number)]
     return 2 * sum(known) >= max(1, len(known))
-
-
-def _is_page(numbers: list[int], motion: Motion) -> bool:
-    """Tell that the candidates show a page among others, or a board that fills up."""
-    views = [motion.views[number] for number in numbers]
-    is_fixed = 2 * sum(view.size > 2 for view in views) >= len(views)
-    return any(view.shows_pages for view in views) or (
-        is_fixed and motion.fills_up(numbers, THRESHOLDS.filled_ratio)
-    )

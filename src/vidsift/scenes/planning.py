@@ -1,4 +1,4 @@
-"""Decide where to look: first evenly, then wherever another look could change the outline."""
+"""Where to look for a given k: first evenly, then wherever a look could change the outline."""
 
 from __future__ import annotations
 
@@ -11,13 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vidsift.scenes.appearance import shipped_calibration
-from vidsift.scenes.cells import share
-from vidsift.scenes.change import Change
 from vidsift.scenes.effort import JUST, MAX_CANDIDATES, Costs, Effort
-from vidsift.scenes.marks import Marks, Motion
-from vidsift.scenes.outline import Outline
-from vidsift.scenes.states import is_still
+from vidsift.scenes.outline import Outline, Reasons
 from vidsift.scenes.thresholds import THRESHOLDS
+from vidsift.scenes.thumbnail import share
 from vidsift.video.span import Span
 
 _FOLLOW_SECONDS = 0.6  # long enough for a speaker to move, and seldom for a slide to turn
@@ -30,35 +27,34 @@ _BUSY_SHARE = 0.3  # of the steps; with fewer that stay in their shot, there are
 _BUILDING_UP = 1.2  # stages a scene, from which pages are taken to build up
 _CHECKING_SHARE = 0.1  # of the allowance is left once k scenes are found, to see that they hold
 _ON_THE_WAY_SHARE = 0.4  # of a long decode may go to more looks, as coming back repeats it
-_SAMPLES_OF_A_VIEW = 6  # enough to learn where it always moves
-_EVERY_SECONDS = 10.0  # between the first looks for every scene
+_WATCHED_LOOKS = 4  # enough to learn where a video always moves
+_LONG_SLOT_SECONDS = 10.0
 # How likely a gap is to hide something, by how its two ends differ.
 _NEW_SCENE, _UNKNOWN, _NO_CHANGE = 1.0, 0.4, 0.03
 _LEAST_VALUE = 0.15  # of a first look's; a gap that promises less is left
 
 
-class _Wish(NamedTuple):
+class Proposal(NamedTuple):
     value: float  # seconds of video in which something may hide, times how likely that is
     times: tuple[float, ...]
-    follows: float | None = None  # the candidate whose motion it asks for
 
 
-def _is_steady(step: Change, marks: Marks) -> bool:
-    """Tell that the camera stayed on its subject, or on a page that was turned."""
-    return step.is_same_view and (bool(marks) or share(step.stirred) < THRESHOLDS.still_share)
-
-
-def _is_busy(outline: Outline, motion: Motion, has_enough: bool) -> bool:
-    """In a film with far more shots than looks, one more look is as good as any other."""
-    looks = [
-        outline.appearances[n]
-        for n in outline.times.searchsorted([c.time for c in motion.candidates])
+def _steady_steps(reasons: Reasons) -> list[bool]:
+    """Mark the steps in which the camera stayed on its subject, or on a page that was turned."""
+    return [
+        step.is_same_view
+        and (after in reasons.pages.turns or share(step.changed) < THRESHOLDS.still_share)
+        for after, step in enumerate(reasons.containment.motion.steps, 1)
     ]
+
+
+def _is_busy(outline: Outline, reasons: Reasons, has_enough: bool) -> bool:
+    """In a film with far more shots than looks, one more look is as good as any other."""
+    times = [each.time for each in reasons.containment.motion.candidates]
+    looks = [outline.appearances[n] for n in outline.times.searchsorted(times)]
     stays = [
-        _is_steady(step, marks) or 1 - before @ after < shipped_calibration().comeback
-        for step, marks, (before, after) in zip(
-            motion.steps, motion.marks, pairwise(looks), strict=True
-        )
+        is_steady or 1 - before @ after < shipped_calibration().comeback
+        for is_steady, (before, after) in zip(_steady_steps(reasons), pairwise(looks), strict=True)
     ]
     return sum(stays) < _BUSY_SHARE * (2 if has_enough else 1) * len(stays)
 
@@ -67,21 +63,19 @@ class Planner:
     def __init__(self, span: Span, effort: Effort, costs: Costs) -> None:
         self._span, self._effort, self._costs = span, effort, costs
         looks = effort.first_looks
-        if effort.wants_every_scene:
-            looks = max(looks, min(4 * effort.frames, round(span.length / _EVERY_SECONDS)))
-        elif span.length < looks * _SHORT_SLOT_SECONDS:  # nothing long can hide between the looks
+        if span.length < looks * _SHORT_SLOT_SECONDS:  # nothing long can hide between the looks
             looks = max(round(span.length / _SHORT_SLOT_SECONDS), 3 * looks // 4)
         self._slots = span.cut(max(1, looks))
         self._slot = self._slots[0].length
         self._finest = min(_FINEST_SECONDS, max(self._slot, 2 * _HINT_ERROR))
-        self._least_value = _LEAST_VALUE * min(self._slot, _EVERY_SECONDS)
+        self._least_value = _LEAST_VALUE * min(self._slot, _LONG_SLOT_SECONDS)
         self._asked: list[float] = []
         self._spent = 0.0
-        self._unexplained: set[float] = set()  # candidates whose writing the next one lacks
-        self.followed: set[float] = set()
 
     def first_times(self) -> list[float]:
         """Take each slot's centre or keyframe if that is cheap, and leave no long gap."""
+        if self._effort.times is not None:
+            return list(self._effort.times)
         costs, times = self._costs, []
         for slot in self._slots:
             keys = (costs.keyframe_before(time) for time in (slot.centre, slot.end - JUST))
@@ -91,44 +85,40 @@ class Planner:
                 times.append(key)
             elif costs.of_decoding(slot.centre) < _AFFORDABLE_LOOKS * costs.of_look:
                 times.append(slot.centre)
-        fewest = 1 if self._effort.wants_every_scene else self._effort.frames
-        for part in self._span.cut(max(fewest, len(self._slots) // 2)):
+        for part in self._span.cut(max(self._effort.frames, len(self._slots) // 2)):
             place = bisect_left(times, part.start)
             if place == len(times) or times[place] >= part.end:
                 times.insert(place, part.start + min(part.length / 4, _HINT_ERROR))
         self._asked = times
         return times + self._on_the_way(times)
 
-    def next_times(self, outline: Outline, motion: Motion) -> list[float]:
+    def next_times(self, outline: Outline, reasons: Reasons) -> list[float]:
         """Return the most promising times that the allowance pays for."""
-        effort, costs = self._effort, self._costs
-        is_given_k = effort.times is None and not effort.wants_every_scene
+        effort, costs, motion = self._effort, self._costs, reasons.containment.motion
+        is_given_k = effort.times is None
         builds_up = outline.stage_count > _BUILDING_UP * outline.scene_count
-        has_enough = is_given_k and outline.scene_count - motion.doubtful_marks >= effort.frames
+        has_enough = (
+            is_given_k and outline.scene_count - reasons.pages.doubtful_turns >= effort.frames
+        )
         has_choice = 2 * len(motion.candidates) >= 3 * effort.frames
-        if is_given_k and has_choice and _is_busy(outline, motion, has_enough):
+        if is_given_k and has_choice and _is_busy(outline, reasons, has_enough):
             return []
-        allowance = effort.allowance + effort.allowance_per_scene * self._found(outline, motion)
+        allowance = effort.allowance + effort.allowance_per_scene * self._found(outline, reasons)
         if has_enough:  # the more scenes to choose from, the less of the looking serves a pick
             allowance *= effort.frames / outline.scene_count if builds_up else _CHECKING_SHARE
         if (left := allowance - self._spent) < 3 * costs.of_look:  # a pass has a cost of its own
             return []
         finest = min(_COARSE_SECONDS, self._span.length / 5) if is_given_k and not builds_up else 0
         costs.read_sizes()
-        self._unexplained = {
-            motion.candidates[n].time
-            for n in range(len(motion.steps))
-            if motion.views[n].shows_pages and motion.erases_writing(n, n + 1)
-        }
-        wishes = list(self._follows(outline, motion))
+        proposals = list(self._follows(outline, reasons))
         if effort.times is None:
-            wishes += self._gaps(outline, max(finest, self._finest), only_page_ends=has_enough)
+            proposals += self._gaps(outline, max(finest, self._finest), only_page_ends=has_enough)
         room = min(max(8, len(outline.times)), MAX_CANDIDATES - len(outline.times))
         taken: list[float] = []
         reached: dict[float, float] = {}  # the cost of decoding so far from each keyframe
-        wishes = [wish for wish in wishes if any(map(self._is_new, wish.times))]
-        for wish in sorted(wishes, key=self._worth, reverse=True):
-            times = list(filter(self._is_new, wish.times))
+        proposals = [proposal for proposal in proposals if any(map(self._is_new, proposal.times))]
+        for proposal in sorted(proposals, key=self._worth, reverse=True):
+            times = list(filter(self._is_new, proposal.times))
             if not times or len(taken) >= room:
                 continue
             further = {costs.keyframe_before(time): costs.of_decoding(time) for time in times}
@@ -140,53 +130,54 @@ class Planner:
                 taken += times
                 for time in times:
                     insort(self._asked, time)
-                if wish.follows is not None:
-                    self.followed.add(wish.follows)
         if effort.times is not None:
             return taken
         free = self._on_the_way(taken, outline)[: max(0, room - len(taken))]
         self._spent += len(free) * costs.of_look
         return taken + free
 
-    def _found(self, outline: Outline, motion: Motion) -> int:
-        """Count the scenes or stages that earn more looks."""
-        effort = self._effort
-        if effort.wants_every_scene:
-            found = outline.stage_count if effort.wants_stages else outline.scene_count
-            return min(found, effort.frames)
-        is_steady = [False, *map(_is_steady, motion.steps, motion.marks), False]
-        in_view = [c.time for n, c in enumerate(motion.candidates) if any(is_steady[n : n + 2])]
-        return min(len(set(outline.stage[outline.times.searchsorted(in_view)])), effort.frames)
+    def _found(self, outline: Outline, reasons: Reasons) -> int:
+        """Count the stages in a fixed view, which earn more looks."""
+        is_steady, candidates = (
+            [False, *_steady_steps(reasons)],
+            reasons.containment.motion.candidates,
+        )
+        in_view = [c.time for n, c in enumerate(candidates) if any(is_steady[n : n + 2])]
+        stages = set(outline.stage[outline.times.searchsorted(in_view)])
+        return min(len(stages), self._effort.frames)
 
-    def _worth(self, wish: _Wish) -> float:
-        return wish.value / math.sqrt(self._costs.of_decoding(wish.times[-1]) + self._costs.of_look)
+    def _worth(self, proposal: Proposal) -> float:
+        return proposal.value / math.sqrt(
+            self._costs.of_decoding(proposal.times[-1]) + self._costs.of_look
+        )
 
-    def _follows(self, outline: Outline, motion: Motion) -> Iterator[_Wish]:
-        """Two candidates may differ by a mark or by a speaker's hand. A look soon after tells."""
+    def _follows(self, outline: Outline, reasons: Reasons) -> Iterator[Proposal]:
+        """Two candidates may differ by a word or by a speaker's hand. A look soon after tells."""
+        motion, turns = reasons.containment.motion, reasons.pages.turns
         times = [each.time for each in motion.candidates]
         scene = outline.scene[outline.times.searchsorted(times)]
         # Pictures that only look alike are told apart if they stand still, which no film does.
-        known = [is_still(motion, n) for n in range(len(times)) if motion.is_known[n]]
-        may_stand_still = self._effort.wants_every_scene or 2 * sum(known) + 1 >= len(known)
+        known = [motion.is_still(n) for n in range(len(times)) if motion.is_known(n)]
+        may_stand_still = 2 * sum(known) + 1 >= len(known)
         is_in_doubt = [
-            bool(marks) or (may_stand_still and not step.is_same_view and scene[n] == scene[n + 1])
-            for n, (step, marks) in enumerate(zip(motion.steps, motion.marks, strict=True))
+            n + 1 in turns
+            or (may_stand_still and not step.is_same_view and scene[n] == scene[n + 1])
+            for n, step in enumerate(motion.steps)
         ]
-        wished = dict.fromkeys(motion.views, 0)
+        watched = sum(sides > 0 for sides in motion.near_sides) // 2
         for number, time in enumerate(times):
-            view = motion.views[number]
-            if motion.is_known[number] or not any(is_in_doubt[max(0, number - 1) : number + 1]):
+            if motion.is_known(number) or not any(is_in_doubt[max(0, number - 1) : number + 1]):
                 continue
-            wished[view] += 2
-            is_unlearnt = view.size > 1 and len(view.samples) + wished[view] <= _SAMPLES_OF_A_VIEW
-            value = self._slot * (8 if is_unlearnt else 0.2 if view.shows_pages else 1)
+            watched += 1
+            is_page = reasons.pages.includes(number)
+            value = self._slot * (8 if watched <= _WATCHED_LOOKS else 0.2 if is_page else 1)
             following = times[number + 1] if number + 1 < len(times) else self._span.end
             if following - time > THRESHOLDS.near_seconds:
-                yield _Wish(value, (time + _FOLLOW_SECONDS,), time)
+                yield Proposal(value, (time + _FOLLOW_SECONDS,))
             elif time - _FOLLOW_SECONDS > self._span.start:
-                yield _Wish(value, (time - _FOLLOW_SECONDS,))
+                yield Proposal(value, (time - _FOLLOW_SECONDS,))
 
-    def _gaps(self, outline: Outline, finest: float, *, only_page_ends: bool) -> Iterator[_Wish]:
+    def _gaps(self, outline: Outline, finest: float, *, only_page_ends: bool) -> Iterator[Proposal]:
         candidates, hints = outline.pool.candidates, self._costs.hints
         starts = [self._span.start, *(each.until for each in candidates)]
         ends = [*(each.time for each in candidates), self._span.end]
@@ -199,34 +190,28 @@ class Planner:
                 continue
             # A hint shortly before a changed candidate is explained by it.
             explained = self._finest if chance == _NEW_SCENE else 0
-            if self._effort.wants_every_scene:  # its first looks are close enough to miss little
-                explained = max(explained, _HINT_ERROR / 4)
             hint = hints.within(gap.start + _HINT_ERROR, gap.end - explained).strongest()
             value = gap.length * chance + (hint[1] * min(self._slot, 2 * gap.length) if hint else 0)
-            sees_ends = is_page or self._effort.wants_every_scene or gap.length > finest
+            sees_ends = is_page or gap.length > finest
             if number == len(candidates) and sees_ends:
-                yield _Wish(value + self._slot, (gap.end - self._finest / 2,))
+                yield Proposal(value + self._slot, (gap.end - self._finest / 2,))
             elif number == 0 and sees_ends:
-                yield _Wish(value + self._slot, (gap.start + self._finest / 2,))
+                yield Proposal(value + self._slot, (gap.start + self._finest / 2,))
             elif chance == _NEW_SCENE and (is_page or gap.length > 2 * self._finest):
                 hint = hints.within(gap.start, gap.end).strongest()
-                yield _Wish(value, self._times_in(gap, hint and hint[0], both_sides=is_page))
+                yield Proposal(value, self._times_in(gap, hint and hint[0], both_sides=is_page))
             elif hint and gap.length > 2 * self._finest:
-                yield _Wish(value, self._times_in(gap, hint[0], both_sides=False))
+                yield Proposal(value, self._times_in(gap, hint[0], both_sides=False))
             elif value > self._least_value:
-                yield _Wish(value, self._times_in(gap, None, both_sides=False))
+                yield Proposal(value, self._times_in(gap, None, both_sides=False))
 
     def _chance(self, outline: Outline, number: int) -> float:
         """Judge the gap before a candidate."""
         if number in (0, len(outline.times)):
             return _UNKNOWN
         pair = slice(number - 1, number + 1)
-        if outline.scene[number - 1] != outline.scene[number] or not outline.shows[pair].all():
+        if outline.stage[number - 1] != outline.stage[number] or not outline.shows[pair].all():
             return _NEW_SCENE
-        if outline.times[number - 1] in self._unexplained:
-            return _NEW_SCENE
-        if outline.stage[number - 1] != outline.stage[number]:
-            return _NEW_SCENE if self._effort.wants_stages else _NO_CHANGE
         if outline.written[pair].all():
             return _NO_CHANGE
         distance = 1 - outline.appearances[number - 1] @ outline.appearances[number]
@@ -256,7 +241,7 @@ class Planner:
         for key, last in {costs.keyframe_before(time): time for time in sorted(times)}.items():
             way = Span(max(key, self._span.start), max(last, self._span.start))
             affordable = _ON_THE_WAY_SHARE * costs.of_decoding(last) / costs.of_look
-            step = self._finest if self._effort.wants_every_scene else self._slot / 3
+            step = self._slot / 3
             count = int(min(affordable, way.length / max(step, self._finest / 1.5)))
             for slot in way.cut(count) if count else ():
                 place = 0 if outline is None else int(outline.times.searchsorted(slot.centre))

@@ -48,14 +48,12 @@ class Pool:
         span: Span,
         examine: Examine = thumbnail_of,
         progress: Progress | None = None,
-        *,
-        keeps_pictures: bool = True,
     ) -> None:
         self._video, self._span, self._examine, self._progress = video, span, examine, progress
         self.costs = Costs(video, span)
         self._found: dict[float, Candidate] = {}
         self._tried: set[float] = set()
-        self._room = _KEPT_BYTES if keeps_pictures else 0
+        self._room = _KEPT_BYTES
         self._kept: list[tuple[float, float, Picture]] = []  # a heap by the seconds from a keyframe
         self._planned = self._done = 0
         self._lock = threading.Lock()
@@ -70,8 +68,17 @@ class Pool:
             raise VideoError("no frame of the video can be decoded", kind)
         return self.candidates
 
-    def add(self, times: Sequence[float], only_if: Callable[[Picture], bool] | None = None) -> None:
-        """Add the frame on show at each time, in one pass."""
+    def add(
+        self,
+        times: Sequence[float],
+        only_if: Callable[[Picture], bool] | None = None,
+        *,
+        skips_repeats: bool = False,
+    ) -> None:
+        """Add the frame on show at each time, in one pass.
+
+        With `skips_repeats`, which is for the first pass, a repeat only lengthens its candidate.
+        """
         if not (times := sorted(times)):
             return
         self._tried.update(times)
@@ -88,7 +95,7 @@ class Pool:
             self._keep(picture)
             return picture.time, thumbnail
 
-        shown = self._video.map(times, admit)
+        shown = self._video.map(times, admit, skips_repeats=skips_repeats)
         for (time, thumbnail), (following, _) in zip(
             shown, [*shown[1:], (np.inf, None)], strict=False
         ):
@@ -97,6 +104,9 @@ class Pool:
             if candidate := self._found.get(time):
                 last_asked = times[max(0, bisect_left(times, following - JUST) - 1)]
                 candidate.until = max(candidate.until, last_asked)
+        if skips_repeats and self._progress:
+            self._done = self._planned
+            self._progress(self._done, self._planned)
 
     def search_dim_bins(self, bins: Sequence[Span]) -> None:
         """Search the bins whose candidates were all spoiled, blank or very dim."""

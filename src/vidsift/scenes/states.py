@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import heapq
+from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
-from vidsift.scenes import cells
 from vidsift.scenes.appearance import Calibration
-from vidsift.scenes.cells import Cells
-from vidsift.scenes.marks import Motion
+from vidsift.scenes.containment import Containment
+from vidsift.scenes.motion import Motion
 from vidsift.scenes.thresholds import THRESHOLDS
 from vidsift.scenes.thumbnail import Floats
 from vidsift.spacing import spread
 
-_NO_MOTION = THRESHOLDS.calm_share / 2
 _ANCHORS = 16  # resting frames of a view with which its others are compared
+_STEPS_TO_ADD_UP = 4  # after so many, a candidate is also compared with the first of its row
+_SURE = 0.95  # the probability from which a change of content shows that a view has pages
 
 
 @dataclass(eq=False)
@@ -36,62 +37,98 @@ class State:
         return 1 - float(self.total @ other.total) / (len(self.members) * len(other.members))
 
 
-def states_in(motion: Motion, appearances: list[Floats], calibration: Calibration) -> list[State]:
+class Pages:
+    """Where held content changes within a view, and which views show pages."""
+
+    def __init__(self, containment: Containment) -> None:
+        self._motion = motion = containment.motion
+        self.turns: dict[int, tuple[int, float]] = {}  # by candidate: from which, and how likely
+        first, small_steps = 0, 0
+        for after, step in enumerate(motion.steps, 1):
+            small_steps += bool(step.changed.any())
+            earlier = [after - 1] if step.is_same_view else []
+            # Slow writing changes too little in any one step.
+            if earlier and small_steps >= _STEPS_TO_ADD_UP:
+                small_steps, is_in_sight = 0, motion.change(first, after).is_same_view
+                earlier += [first] * is_in_sight
+                first = first if is_in_sight else after
+            for before in earlier:
+                if (probability := containment.difference(before, after)) >= 0.5:
+                    self.turns[after] = before, probability
+                    break
+            if after in self.turns or not step.is_same_view:
+                first, small_steps = after, 0
+        sure = Counter(motion.views[n] for n, (_, chance) in self.turns.items() if chance > _SURE)
+        self.doubtful_turns = len(self.turns) - sure.total()
+        self._views = {view for view, count in sure.items() if count >= THRESHOLDS.page_turns}
+
+    def includes(self, number: int) -> bool:
+        """Tell that a candidate's view shows pages. Then they are its scenes, whoever walks by."""
+        return self._motion.views[number] in self._views
+
+    def are_one_state(self, first: int, second: int) -> bool:
+        """Judge two candidates that hold the same content, however they look."""
+        change = self._motion.change(first, second)
+        are_pages = self.includes(first) and self.includes(second)
+        most = THRESHOLDS.speaker_share if are_pages else THRESHOLDS.calm_share
+        return change.is_same_view and self._motion.unrest(change.changed) < most
+
+
+def states_in(
+    motion: Motion, pages: Pages, appearances: list[Floats], calibration: Calibration
+) -> list[State]:
     """Pixels decide where they can. Appearance decides the rest, joining the most alike first."""
-    rows, apart = _rows_by_pixels(motion)
-    rests = _resting(motion, appearances, calibration)
+    apart = set(pages.turns) | {
+        after
+        for after, step in enumerate(motion.steps, 1)
+        if not step.is_same_view and motion.is_still(after - 1) and motion.is_still(after)
+    }
+    count, rests = len(appearances), _resting(motion, pages, appearances, calibration)
+    starts = [n for n in range(count) if not n or n in apart or not pages.are_one_state(n - 1, n)]
     states = {
-        row.start: State(row, sum(appearances[row.start + 1 : row.stop], appearances[row.start]),
-                         sum(rests[row.start : row.stop]))
-        for row in rows
-    }  # fmt: skip
-    ending_at = {state.members.stop: state for state in states.values()}
-
-    def cost(edge: int) -> float:
-        first, second = ending_at[edge], states[edge]
-        is_entrance = first.rests or second.rests
-        return first.distance(second) / (calibration.entrance if is_entrance else calibration.cut)
-
-    edges = {row.start for row in rows[1:]} - apart
-    queue = sorted((cost(edge), edge) for edge in edges)
-    while queue and queue[0][0] < 1:
-        queued_cost, edge = heapq.heappop(queue)
-        if edge not in edges or queued_cost != cost(edge):
-            continue
-        edges.remove(edge)
-        first, second = ending_at.pop(edge), states.pop(edge)
-        members = range(first.members.start, second.members.stop)
-        joined = State(members, first.total + second.total, first.resting + second.resting)
-        states[members.start] = ending_at[members.stop] = joined
-        for end in edges.intersection((members.start, members.stop)):
-            heapq.heappush(queue, (cost(end), end))
+        start: State(range(start, stop), np.sum(appearances[start:stop], 0), sum(rests[start:stop]))
+        for start, stop in zip(starts, [*starts[1:], count], strict=True)
+    }
+    _join_alike(states, set(starts[1:]) - apart, calibration)
     for state in states.values():
         state.best = max(reversed(state.members), key=motion.writing)
     return [states[start] for start in sorted(states)]
 
 
-def is_calm(motion: Motion, first: int, second: int) -> bool:
-    """Tell that two candidates without marks between them are one state, however they look."""
-    change = motion.change(first, second)
-    shows_pages = motion.views[first].shows_pages and motion.views[second].shows_pages
-    restless = motion.inset(first) | motion.inset(second)
-    stirred = cells.share(change.stirred & ~motion.overlay & ~cells.grown(restless))
-    return change.is_same_view and (shows_pages or stirred < THRESHOLDS.calm_share)
+def _join_alike(states: dict[int, State], boundaries: set[int], calibration: Calibration) -> None:
+    """`states` are by their first members, and may be joined at these boundaries."""
+    ending_at = {state.members.stop: state for state in states.values()}
+
+    def cost(boundary: int) -> float:
+        first, second = ending_at[boundary], states[boundary]
+        is_entrance = first.rests or second.rests
+        return first.distance(second) / (calibration.entrance if is_entrance else calibration.cut)
+
+    queue = sorted((cost(boundary), boundary) for boundary in boundaries)
+    while queue and queue[0][0] < 1:
+        queued_cost, boundary = heapq.heappop(queue)
+        if boundary not in boundaries or queued_cost != cost(boundary):
+            continue
+        boundaries.remove(boundary)
+        first, second = ending_at.pop(boundary), states.pop(boundary)
+        members = range(first.members.start, second.members.stop)
+        joined = State(members, first.total + second.total, first.resting + second.resting)
+        states[members.start] = ending_at[members.stop] = joined
+        for end in boundaries.intersection((members.start, members.stop)):
+            heapq.heappush(queue, (cost(end), end))
 
 
-def is_still(motion: Motion, number: int) -> bool:
-    is_steady = motion.is_known[number] and motion.is_camera_still[number]
-    return is_steady and motion.unrest(number) < THRESHOLDS.still_share
-
-
-def _resting(motion: Motion, appearances: list[Floats], calibration: Calibration) -> list[bool]:
+def _resting(
+    motion: Motion, pages: Pages, appearances: list[Floats], calibration: Calibration
+) -> list[bool]:
     """Mark the candidates in which nothing moves, and those of their view that look the same."""
     rests: list[bool] = []
     for _, row in groupby(range(len(appearances)), motion.views.__getitem__):
         numbers = list(row)
-        sure = [n for n in numbers if is_still(motion, n) and motion.unrest(n) < _NO_MOTION]
+        still = filter(motion.is_still, numbers)
+        sure = [n for n in still if motion.is_at_rest(n)]
         found = set(sure)
-        if sure and len(sure) < len(numbers) and not motion.views[sure[0]].shows_pages:
+        if sure and len(sure) < len(numbers) and not pages.includes(sure[0]):
             anchors = np.array([appearances[n] for n in spread(sure, _ANCHORS)])
             nearest = 1 - THRESHOLDS.at_rest_share * calibration.entrance
             found |= {
@@ -99,32 +136,3 @@ def _resting(motion: Motion, appearances: list[Floats], calibration: Calibration
             }
         rests += [number in found for number in numbers]
     return rests
-
-
-def _rows_by_pixels(motion: Motion) -> tuple[list[range], set[int]]:
-    """Return the rows that must stay whole, and the starts of those that must stay apart."""
-    starts, apart = [0], set()
-    written: Cells = 0  # since the row began, in steps that were each too small for a mark
-    for after, (step, marks) in enumerate(zip(motion.steps, motion.marks, strict=True), 1):
-        written = _still_written(motion, after, written)
-        is_other_picture = (
-            not step.is_same_view and is_still(motion, after - 1) and is_still(motion, after)
-        )
-        has_grown = motion.views[after].shows_pages and cells.in_lines(
-            written, 2 * THRESHOLDS.mark_cells
-        )
-        if marks or is_other_picture or has_grown:
-            apart.add(after)
-        if after in apart or not is_calm(motion, after - 1, after):
-            starts.append(after)
-            written = 0
-    ends = [*starts[1:], len(motion.candidates)]
-    return list(map(range, starts, ends)), apart
-
-
-def _still_written(motion: Motion, number: int, written: Cells) -> Cells:
-    step = motion.steps[number - 1]
-    if not step.is_same_view or step.has_camera_moved:
-        return 0
-    gained = step.gained and step.gained & ~motion.ignored(number - 1, number, step)
-    return (written | gained) & ~step.lost

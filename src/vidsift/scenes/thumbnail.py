@@ -1,4 +1,4 @@
-"""A candidate's pixels, small enough to keep and to compare."""
+"""A candidate's pixels: its edges, to compare, and a thumbnail that stays in memory."""
 
 from __future__ import annotations
 
@@ -9,84 +9,125 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from vidsift.scenes.cells import COLUMNS, ROWS, Cells, cells_of
-from vidsift.scenes.thresholds import THRESHOLDS
 from vidsift.video.pictures.picture import Picture
 
-WIDTH, HEIGHT = 320, 192  # a line of small text in full HD is still two pixels high
+ROWS, COLUMNS = 36, 64  # of the cells in which edges are counted
+SMALL, LARGE = (512, 288), (1024, 432)  # pixels; a cell fills one 64-bit word, or three
 
-Grey: TypeAlias = NDArray[np.uint8]  # (HEIGHT, WIDTH)
+Grey: TypeAlias = NDArray[np.uint8]
 Floats: TypeAlias = NDArray[np.float32]
+Counts: TypeAlias = NDArray[np.uint8]  # a number for each cell
+Mask: TypeAlias = NDArray[np.bool_]  # a set of cells
+_Bits: TypeAlias = NDArray[np.uint64]  # (directions and words, ROWS, COLUMNS); a bit a pixel
 
-_CELL_WIDTH, _CELL_HEIGHT = WIDTH // COLUMNS, HEIGHT // ROWS
-_CELL_MEAN = np.full(_CELL_WIDTH, 2 / (_CELL_WIDTH * _CELL_HEIGHT), np.float32)
+_LARGE_FROM_WIDTH = 800
+_FAINT, _CLEAR, _STRONG = 3, 11, 37  # grey levels across two pixels
+_INKED = 8  # edges in a cell of 64 pixels: a part of a letter
+
+
+class Edges:
+    """Where the grey level steps up or down along each axis, at three strengths.
+
+    Unlike grey levels, edges hardly change with the light or with the colour of a text.
+    """
+
+    def __init__(self, grey: Grey, tints: NDArray[np.uint8] | None = None) -> None:
+        """`tints` holds each cell's two chroma values."""
+        self.grey, self.tints = grey, tints
+        height, width = grey.shape
+        cell_width, cell_height = width // COLUMNS, height // ROWS
+        self.words = cell_width * cell_height // 64
+        self.shades = np.asarray(Image.fromarray(grey).reduce((cell_width, cell_height)))
+
+        halved, steps = (grey >> 1).view(np.int8), np.zeros((2, height, width), np.int8)
+        np.subtract(halved[:, 2:], halved[:, :-2], out=steps[0, :, 1:-1])
+        np.subtract(halved[2:], halved[:-2], out=steps[1, 1:-1])
+        self.sharpness = 2 * float(np.sqrt(2 * np.square(steps[:, ::7], dtype="f").mean()))
+        # Put each cell's pixels side by side, so that they are packed into whole words.
+        cells = steps.view(np.uint64).reshape(2, ROWS, self.words, -1, COLUMNS, cell_width // 8)
+        steps = np.ascontiguousarray(cells.transpose(0, 2, 1, 4, 3, 5)).view(np.int8)
+
+        def above(levels: int) -> _Bits:
+            signs = [np.packbits(each) for each in (steps > levels // 2, steps < -(levels // 2))]
+            return np.concatenate(signs).view(np.uint64).reshape(-1, ROWS, COLUMNS)
+
+        self.faint, self.clear, self.strong = above(_FAINT), above(_CLEAR), above(_STRONG)
+        # A stroke of writing has a rising and a falling edge close together. An outline has one.
+        by_sign = self.clear.reshape(2, 2, self.words, ROWS, COLUMNS)
+        opposite, self.thin = by_sign[::-1, 0], np.zeros_like(self.clear)
+        nearby = opposite << 2 | opposite >> 2 | opposite << 3 | opposite >> 3
+        self.thin.reshape(by_sign.shape)[:, 0] = by_sign[:, 0] & nearby
+        self.ink = count(self.clear)
+
+    def missing_from(self, other: Edges) -> Counts:
+        """Count the clear, the strong and the thin edges of which `other` has hardly a trace.
+
+        Fourth come the clear ones that are merely weaker there, as with noise or a person's sway.
+        """
+        absent = ~other.faint
+        missing = self.clear & absent, self.strong & ~other.clear, self.thin & absent
+        return np.stack([count(each) for each in (*missing, self.clear & ~other.clear)])
 
 
 @dataclass(frozen=True, slots=True)
 class Thumbnail:
-    """What stays in memory of every candidate: about 3 kB."""
+    """What stays in memory of every candidate: about 7 kB."""
 
-    shades: NDArray[np.uint8]  # each cell's mean grey level
-    texture: NDArray[np.uint8]  # the strength of the edges in each block of 2 by 2 cells
-    ink: Cells  # the cells that hold an edge, such as a letter's
-    strokes: Cells  # those whose edges are thin, as in writing, and not the outline of a thing
+    shades: Counts  # each cell's mean grey level
+    ink: Counts  # its clear edges
+    strokes: Mask  # the cells that hold thin edges, as writing does
+    inked_cells: int
     contrast: float  # the range of the shades, less a few cells: a logo or a spark
     sharpness: float
 
 
-class Edges:
-    """The grey steps along both axes. Unlike grey levels, they hardly change with the light."""
-
-    def __init__(self, grey: Grey) -> None:
-        self.grey, rows = grey, grey[::2].astype(np.float32)
-        # A step spans two pixels, so those of every other row still see every edge.
-        steps = np.zeros((2, HEIGHT // 2, WIDTH), np.float32)
-        np.subtract(rows[:, 2:], rows[:, :-2], out=steps[0, :, 1:-1])
-        np.subtract(grey[3::2], grey[1:-2:2], out=steps[1, 1:], dtype=np.float32)
-        self._steps = steps.reshape(2, ROWS, _CELL_HEIGHT // 2, WIDTH)
-        self.shades = _cell_means(rows.reshape(ROWS, _CELL_HEIGHT // 2, WIDTH).sum(axis=1))
-        self.energy = self.times(self)
-
-    def times(self, other: Edges) -> Floats:
-        """Return the mean product of the two pictures' steps, for each axis and cell."""
-        return _cell_means(np.einsum("arhw,arhw->arw", self._steps, other._steps))
-
-
-def grey_of(picture: Picture) -> Grey:
-    return picture.grey(WIDTH, HEIGHT)
+def size_for(width: int) -> tuple[int, int]:
+    """Return the size at which a video's frames are compared. Small print needs the large one."""
+    return LARGE if width >= _LARGE_FROM_WIDTH else SMALL
 
 
 def thumbnail_of(picture: Picture) -> Thumbnail:
-    return thumbnail_from(Edges(grey_of(picture)))
+    return thumbnail_from(Edges(picture.grey(*SMALL)))
 
 
 def thumbnail_from(edges: Edges) -> Thumbnail:
-    energy, shades = edges.energy.sum(axis=0), edges.shades.round().astype(np.uint8)
-    ordered, few = np.sort(shades, axis=None, kind="stable"), shades.size // 100
-    blocks = Image.fromarray(np.sqrt(energy).clip(max=255).astype(np.uint8)).reduce(2)
-    is_inked = energy > 2 * THRESHOLDS.ink_energy
-    shade_range = highest_nearby(edges.shades) + highest_nearby(-edges.shades)
+    ordered, few = np.sort(edges.shades, axis=None, kind="stable"), edges.shades.size // 100
     return Thumbnail(
-        shades=shades,
-        texture=np.asarray(blocks).ravel(),
-        ink=cells_of(is_inked),
-        strokes=cells_of(is_inked & (energy > shade_range**2)),
+        shades=edges.shades,
+        ink=edges.ink,
+        strokes=count(edges.thin) >= _INKED // 2,
+        inked_cells=int(np.count_nonzero(edges.ink >= _INKED)),
         contrast=float(ordered[-few] - ordered[few]),
-        sharpness=float(np.sqrt(energy.mean())),
+        sharpness=edges.sharpness,
     )
 
 
-def highest_nearby(values: Floats) -> Floats:
-    """Return the highest value among each cell and its eight neighbours."""
-    wide = values.copy()
-    np.maximum(wide[:, 1:], values[:, :-1], out=wide[:, 1:])
-    np.maximum(wide[:, :-1], values[:, 1:], out=wide[:, :-1])
-    nearby = wide.copy()
-    np.maximum(nearby[1:], wide[:-1], out=nearby[1:])
-    np.maximum(nearby[:-1], wide[1:], out=nearby[:-1])
-    return nearby
+def tints_of(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Return how much redder and bluer than green each cell is, from any small copy."""
+    rows, columns = (
+        (np.arange(n) * 2 + 1) * side // (2 * n)
+        for n, side in zip((ROWS, COLUMNS), rgb.shape, strict=False)
+    )
+    red, green, blue = (rgb[rows][:, columns] >> 1).transpose(2, 0, 1)
+    return np.stack([red + 128 - green, blue + 128 - green])
 
 
-def _cell_means(row_sums: Floats) -> Floats:
-    means: Floats = row_sums.reshape(-1, _CELL_WIDTH) @ _CELL_MEAN
-    return means.reshape(*row_sums.shape[:-1], COLUMNS)
+def count(bits: _Bits) -> Counts:
+    """Count each cell's bits, up to 255."""
+    total = np.add.reduce(np.bitwise_count(bits), dtype=np.uint16)
+    return np.asarray(np.minimum(total, 255), np.uint8)
+
+
+def share(cells: Mask) -> float:
+    return int(np.count_nonzero(cells)) / cells.size
+
+
+def grown(cells: Mask) -> Mask:
+    """Add each cell's eight neighbours."""
+    wide = cells.copy()
+    wide[:, 1:] |= cells[:, :-1]
+    wide[:, :-1] |= cells[:, 1:]
+    result = wide.copy()
+    result[1:] |= wide[:-1]
+    result[:-1] |= wide[1:]
+    return result

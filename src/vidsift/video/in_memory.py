@@ -68,13 +68,19 @@ class VideoInMemory(Video):
     def frame_numbers(self, times: Sequence[float], *, count: bool = False) -> list[int | None]:
         return [self._number_at(time) for time in times]
 
-    def packet_sizes(self, start: float, end: float) -> None:
+    def packet_sizes(self, start: float, end: float, *, at_any_cost: bool = False) -> None:
         return None
 
     def look_for_damage(self, start: float, end: float, *, thorough: bool = False) -> None:
         """Decoded frames have none."""
 
-    def map(self, times: Iterable[float], work: Callable[[Picture], T] | None) -> list[T]:
+    def map(
+        self,
+        times: Iterable[float],
+        work: Callable[[Picture], T] | None,
+        *,
+        skips_repeats: bool = False,
+    ) -> list[T]:
         if work is None:
             return []
         numbers = sorted(set(map(self._number_at, times)))

@@ -10,6 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -180,7 +181,9 @@ class Video:
         stamps = rows[rows[:, IS_SHOWN] == 1, STAMP]
         return max(0, int(((first <= stamps) & (stamps <= stamp)).sum()) - 1)
 
-    def packet_sizes(self, start: float, end: float) -> PacketSizes | None:
+    def packet_sizes(
+        self, start: float, end: float, *, at_any_cost: bool = False
+    ) -> PacketSizes | None:
         """List the frames in [start, end) with their sizes, or None if that is not nearly free.
 
         Times from an index are decode times, shifted so that keyframes land on their own.
@@ -189,7 +192,7 @@ class Video:
         if self._indexed_sizes is not None:
             return self._indexed_sizes.between(start, end)
         seconds = min(end, self.duration) - start
-        if (
+        if not at_any_cost and (
             self._source.is_remote
             or seconds * self.rate > _LISTED_FRAMES
             or seconds / self.duration * self._source.size > _LISTED_BYTES
@@ -240,18 +243,28 @@ class Video:
             raise VideoError("a frame could not be decoded again", "damaged")
         return [results[time] for time in times]
 
-    def map(self, times: Iterable[float], work: Callable[[Picture], T] | None) -> list[T]:
+    def map(
+        self,
+        times: Iterable[float],
+        work: Callable[[Picture], T] | None,
+        *,
+        skips_repeats: bool = False,
+    ) -> list[T]:
         """Call `work` on the frame on show at each time, and return its results in time order.
 
         A frame counts once, however many times it covers. A spoiled frame is left out or gives
         way to the last intact one before it. Decoding and `work` run on several threads.
         A call goes on from where an earlier one stopped, if that is nearer than a keyframe.
+        With `skips_repeats`, a frame that repeats the one before may be left out too.
         """
         if not (targets := sorted({self._stamp(time) for time in times})):
             return []
         if self._decoded and (
             pictures := self._decoded.pictures_at([*map(self._seconds, targets)])
         ):
+            if skips_repeats:  # by keyframes, as below, so that the result is the same
+                groups = groupby(pictures, lambda picture: self.keyframe_before(picture.time))
+                pictures = [each for _, group in groups for each in _without_repeats(group)]
             return map_on_threads(work, pictures, self.pixels) if work else []
         runs = self._runs(targets)
         self._readers.turn_to(runs[0][0], runs[0][1][0])
@@ -275,7 +288,8 @@ class Video:
         def decode(run: tuple[int, list[int]]) -> None:
             # Only the last run ends where a later call may want to go on.
             pauses_after = math.inf if run[0] != last_key else 1 if is_walking else _LONG_RUN
-            for picture in self._pictures(*run, threads, pauses_after, stop):
+            pictures = self._pictures(*run, threads, pauses_after, stop)
+            for picture in _without_repeats(pictures) if skips_repeats else pictures:
                 if work is not None and picture.time not in results:
                     room.acquire()
                     results[picture.time] = result = working.submit(work, picture)
@@ -414,6 +428,13 @@ class Video:
         # Containers round times to their tick, and ours are rounded to a microsecond.
         tick = float(self._timeline.tick)
         return self._origin + int((time + max(1e-6, min(tick / 2, 5e-4))) // tick)
+
+
+def _without_repeats(pictures: Iterable[Picture]) -> Iterator[Picture]:
+    shown = None
+    for picture in pictures:
+        if shown is None or not picture.repeats(shown):
+            yield (shown := picture)
 
 
 def _plausible(pixel_aspect: Fraction | None) -> Fraction:

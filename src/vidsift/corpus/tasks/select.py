@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -13,17 +14,18 @@ from vidsift.corpus.output import save_video, stem_of
 from vidsift.corpus.task import VideoTask
 from vidsift.frames.request import AUTO, Request
 from vidsift.frames.scorers import BUILT_IN
-from vidsift.frames.selection import Selection, shrunk
+from vidsift.frames.selection import Selection
 from vidsift.frames.selector import Selector
 from vidsift.progress import Progress
+from vidsift.scenes.outline import Row
 from vidsift.storage import Folder
 from vidsift.times import time_in_name
 from vidsift.video.pictures.images import encode
 from vidsift.video.reader import Video
 
 _SUFFIXES = {"jpeg": "jpg", "png": "png"}
-_EXTRAS = "strict", "count_frames"  # the parts of a request that change no pick
-SHEET = "sheet.png"
+_EXTRAS = "strict", "count_frames", "explain"  # the parts of a request that change no pick
+SHEET, EXPLANATION = "sheet.png", "boundaries.csv"
 SHEET_SIDE = 400  # enough for a sheet of several frames
 
 
@@ -67,16 +69,16 @@ class SelectTask(VideoTask):
 
     def run(self, item: Item, progress: Progress | None) -> Done:
         request, encoded = self.request_for(item), {}
-        held_side = SHEET_SIDE if request.most_frames > 16 else None
+        # A hundred whole frames would fill the memory, and their files do not.
+        drawn_side = SHEET_SIDE if request.most_frames > 16 else None
+        kept_side = drawn_side if self.sheet or self.grid else 1
 
-        def put_away(time: float, image: Image.Image) -> Image.Image:
-            """A hundred whole frames would fill the memory, and their files do not."""
+        def keep_file(time: float, image: Image.Image) -> None:
             if self.folder:
                 encoded[time] = encode(image, self.image_format)
-            return shrunk(image, held_side) if self.sheet or self.grid else image.crop((0, 0, 1, 1))
 
         with Video(item.video) as video:
-            selection = self.selector.select_from(video, request, progress, put_away)
+            selection = self.selector.select_from(video, request, progress, keep_file, kept_side)
         return self.save(item, selection.to_dict(), selection, encoded)
 
     def request_for(self, item: Item) -> Request:
@@ -108,6 +110,8 @@ class SelectTask(VideoTask):
         if self.grid:
             record["grid"] = f"grid.{_SUFFIXES[self.image_format]}"
             files[record["grid"]] = encode(selection.to_grid(), self.image_format)
+        if self.request.explain:
+            record["explanation"], files[EXPLANATION] = EXPLANATION, _table(selection._explanation)
         return save_video(self.folder, item, record, files, selection.curve)
 
     def add_frames(
@@ -125,3 +129,14 @@ class SelectTask(VideoTask):
                 name += "+"
             entry["path"] = f"{name}.{suffix}"
             files[entry["path"]] = encoded[entry["time"]]
+
+
+def _table(rows: Sequence[Row]) -> bytes:
+    import csv
+    import io
+
+    columns = dict.fromkeys(column for row in rows for column in row)
+    writer = csv.DictWriter(text := io.StringIO(), columns or ["first", "second", "decision"])
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()

@@ -38,7 +38,9 @@ def pick(candidates: Candidates, scores: Scores) -> list[int]:
         return int(members[np.argmax(merit[members] - cover.atypical(members) - off_centre)])
 
     stages = [each[usable[each]] for each in groups_of(outline.stage) if usable[each].any()]
-    bests = [best_of(members) for members in stages]
+    # A stage's frame is from its first showing, so that frames come in the order of their scenes.
+    showing = np.cumsum(np.diff(outline.scene, prepend=-1) != 0)
+    bests = [best_of(members[showing[members] == showing[members[0]]]) for members in stages]
     # The finished stage is the first of its scene.
     scenes = list({outline.scene[number]: number for number in reversed(bests)}.values())
     for tier in scenes, [n for n in sorted(set(bests) - set(scenes)) if outline.held[n]]:

@@ -11,6 +11,7 @@ from functools import cache
 import av
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer
+from av.video.plane import VideoPlane
 from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc, VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
@@ -31,6 +32,8 @@ _TURNS = {
 _SIDEWAYS = {_Turn.ROTATE_90, _Turn.ROTATE_270, _Turn.TRANSPOSE, _Turn.TRANSVERSE}
 _PIXELS = {"L": "gray", "RGB": "rgb24", "RGBA": "rgba"}  # Pillow's names and FFmpeg's
 _HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+# What an encoder's later touches change of a still picture: a few samples a little, and none much.
+_NOISE_LEVELS, _TOUCHED_SHARE, _TOUCHED_LEVELS = 8, 3e-4, 32
 
 _scalers = threading.local()  # setting one up costs more than a frame does
 
@@ -61,6 +64,23 @@ class Picture:
         frame = self.frame
         is_special = frame.interlaced_frame or frame.color_trc in _HDR_CURVES
         return _is_opaque_yuv(frame.format.name) and not is_special and _turn(frame) is None
+
+    def repeats(self, other: Picture) -> bool:
+        """Tell that the two are the same but for compression. This costs less than scaling one."""
+        one, two = self.frame, other.frame
+        if (one.format.name, one.width, one.height) != (two.format.name, two.width, two.height):
+            return False
+        if not _has_a_byte_a_sample(one.format.name):
+            return False
+        for planes in zip(one.planes, two.planes, strict=True):
+            first, second = map(_every_other_row, planes)
+            steps = np.maximum(first, second) - np.minimum(first, second)
+            if (largest := steps.max()) > _TOUCHED_LEVELS:
+                return False
+            touched = largest > _NOISE_LEVELS and np.count_nonzero(steps > _NOISE_LEVELS)
+            if touched > _TOUCHED_SHARE * steps.size:
+                return False
+        return True
 
     def image(self, max_side: int | None = None) -> Image.Image:
         frame = _deinterlaced(self.frame) if self.frame.interlaced_frame else self.frame
@@ -117,6 +137,17 @@ def _converted(frame: av.VideoFrame, size: tuple[int, int], mode: str, method: s
         raise VideoError(cause, "unsupported_codec") from None
     plane = converted.planes[0]
     return Image.frombytes(mode, size, memoryview(plane), "raw", mode, plane.line_size)
+
+
+def _every_other_row(plane: VideoPlane) -> NDArray[np.uint8]:
+    rows = np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)
+    return rows[::2, : plane.width]
+
+
+@cache
+def _has_a_byte_a_sample(pixels: str) -> bool:
+    parts = av.VideoFormat(pixels).components
+    return len({part.plane for part in parts}) == len(parts) > 1 and parts[0].bits == 8
 
 
 @cache
