@@ -13,9 +13,10 @@ from spoken import RATE, reading, sound_of, tune
 from vidsift.video.recording import Recording
 from vidsift.video.sound import SoundReader
 from vidsift.words.levels import levelled, mono
+from vidsift.words.sentences import Word
 from vidsift.words.speech_map import SpeechMap
-from vidsift.words.spoken_language import Evidence, likeliest_languages
-from vidsift.words.voice import WINDOW
+from vidsift.words.spoken_language import Evidence, gather_probabilities, likeliest_languages
+from vidsift.words.voice import WINDOW, Utterance, Window
 
 
 @given(st.integers(0, 9000), st.sampled_from([(1, 1), (1, -1), (2, 0), (0, 2), (1.5, -0.5)]))
@@ -45,6 +46,25 @@ def test_a_language_changes_for_sentences_and_not_for_a_doubtful_word():
     word = Evidence(1, {"nl": 0.9})
     found = likeliest_languages([english, german, german, word, german, word])
     assert found == ["en"] + ["de"] * 5
+    assert likeliest_languages([Evidence(0.3, {"nn": 0.6, "en": 0.1})]) == ["en"]
+
+
+@given(st.lists(st.tuples(st.sampled_from(["en", "de", "ja"]), st.integers(3, 9)), min_size=1))
+def test_utterances_that_are_skipped_hide_no_change_of_language(runs):
+    truth = [code for code, count in runs for _ in range(count)]
+    found = gather_probabilities([2.0] * len(truth), lambda number: {truth[number]: 0.99})
+    assert all(set(each) <= {code} for each, code in zip(found, truth, strict=True))
+    changes = [n for n in range(1, len(truth)) if truth[n] != truth[n - 1]]
+    assert all(found[n - 1] and found[n] for n in changes)
+    assert not all(found)
+
+
+def test_short_sentences_without_a_word_are_heard_again():
+    starts = range(0, 8 * RATE, 2 * RATE)
+    window = Window(tuple(Utterance(at, at, at + RATE * 4 // 5, at + RATE) for at in starts))
+    words = [Word(at / RATE, at / RATE + 0.5, " Yes.") for at in starts]
+    assert window.unheard(words) is None
+    assert window.unheard(words[2:]) == Window(window.utterances[:2])
 
 
 @pytest.mark.parametrize(("seed", "suffix"), [(0, "wav"), (1, "mkv")])

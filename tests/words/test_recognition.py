@@ -15,8 +15,8 @@ import vidsift
 from vidsift import Transcriber
 from vidsift.models import PARAKEET
 from vidsift.words import WHISPER_BASE, WHISPER_TURBO
-from vidsift.words.recognisers import Heard
-from vidsift.words.recognisers.whisper import Whisper
+from vidsift.words.recognisers import Heard, parakeet
+from vidsift.words.recognisers.whisper import Whisper, _second_opinion
 from vidsift.words.sentences import Word
 from vidsift.words.whisper_files import runnable_folder
 
@@ -74,6 +74,11 @@ def test_turbo_hears_other_languages_and_corrects_a_wrong_guess(tmp_path, defaul
     heard = vidsift.transcribe(write_wav(tmp_path / "a.wav", reading("rather selfish")))
     assert (heard.origin_name, heard.language) == (WHISPER_TURBO, "en")
     assert "rather selfish" in heard.text
+
+
+def test_hindi_does_not_turn_into_urdu_for_one_window():
+    assert _second_opinion({"ur": 0.99, "hi": 0.01}, "hi") == "hi"
+    assert _second_opinion({"ur": 0.99, "hi": 0.01}, "ja") == "ur"
 
 
 def test_a_stretch_is_heard_alone_and_a_stopped_run_goes_on(tmp_path, monkeypatch):
@@ -213,3 +218,15 @@ def test_a_wrong_model_or_language_is_one_line(talk, tmp_path, cli):
         assert result.status != 0
         assert cause in result.err
         assert result.err.count("\n") == 1
+
+
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_a_gpu_that_does_not_work_leaves_the_work_to_the_cpu(monkeypatch):
+    import ctranslate2
+
+    if ctranslate2.get_cuda_device_count():
+        pytest.skip("this machine's GPU works")
+    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
+    assert Whisper(WHISPER_BASE, 1)._model.model.device == "cpu"
+    providers = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    assert parakeet._on_gpu(parakeet.download(PARAKEET), providers) is None

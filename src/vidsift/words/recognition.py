@@ -27,7 +27,7 @@ from vidsift.words.speech_models import SpeechModels
 from vidsift.words.transcript import Transcript
 from vidsift.words.voice import Window
 
-METHOD = 3  # raise it whenever a stored step changes, so that older ones are not used
+METHOD = 4  # raise it whenever a stored step changes, so that older ones are not used
 _HEARINGS = 3  # of a window: the first, and then of what was passed over
 # A word's mean probability is 0.8 to 0.95 in good transcripts, and 0.6 to 0.7 in garbled ones.
 _SURE_OF_WORDS, _ENOUGH_WORDS = 0.75, 30

@@ -7,13 +7,14 @@ a stretch is cut into the same windows whether or not the rest of the recording 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import count, groupby
 from typing import Any, NamedTuple, Protocol
 
 from vidsift.video.sound import Samples, SoundReader
 from vidsift.words.levels import RATE, levelled, mono
 from vidsift.words.speech_models import SpeechModels
-from vidsift.words.spoken_language import Evidence, likeliest_languages, worth_keeping
+from vidsift.words.spoken_language import Evidence, gather_probabilities, likeliest_languages
 from vidsift.words.voice import (
     WINDOW,
     Utterance,
@@ -25,6 +26,7 @@ from vidsift.words.voice import (
 
 SECTION = 120 * RATE
 _PAUSE_SEARCH = 15 * RATE
+_LONGEST_SAMPLE = 6 * RATE  # of an utterance, for its language
 _ENOUGH_TO_TELL_SECONDS = 30  # with less speech, a section's neighbours help to tell its language
 
 
@@ -103,14 +105,17 @@ class SpeechMap:
         return likeliest_languages(before + own + after)[len(before) :][: len(own)]
 
     def _evidence(self, section: Section) -> list[Evidence]:
-        def detect() -> list[dict[str, float]]:
-            detector, sound = self._models.detector(), self.sound(section)
-            pieces = (sound[each.first : each.last] for each in section.utterances)
+        def detect(number: int) -> dict[str, float]:
+            first, *_, last = section.utterances[number]
+            first += max(0, last - first - _LONGEST_SAMPLE) // 2
+            sample = self.sound(section)[first:last][:_LONGEST_SAMPLE]
             # Whisper is surest with a whole window, so a few utterances share one between them.
-            length = WINDOW // len(section.utterances)
-            return [worth_keeping(detector.language_probabilities(p, length)) for p in pieces]
+            return detector().language_probabilities(sample, WINDOW // len(lengths))
 
-        if not section.utterances:
-            return []
-        found = self._remember(detect, "languages", section.number, self._models.identity)
-        return [Evidence(u.seconds, p) for u, p in zip(section.utterances, found, strict=True)]
+        lengths, detector = (
+            [each.seconds for each in section.utterances],
+            cache(self._models.detector),
+        )
+        gather = partial(gather_probabilities, lengths, detect)
+        found = self._remember(gather, "languages", section.number, self._models.identity)
+        return list(map(Evidence, lengths, found))

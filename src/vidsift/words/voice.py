@@ -20,14 +20,16 @@ from vidsift.words.sentences import Word
 
 WINDOW = 30 * RATE
 
-_MARGIN = int(0.4 * RATE)  # kept around a voice, for its soft first and last sounds
-_SHORTEST_PAUSE_MS = 200
+_MARGIN = int(0.3 * RATE)  # kept around a voice, for its soft first and last sounds
+_SHORTEST_PAUSE_MS, _SHORTEST_VOICE_MS = 200, 200
 # With Silero's usual 0.5, half of the speech in an echoing classroom was left out.
 _VOICE_BEGINS, _VOICE_ENDS = 0.3, 0.15
 _LONGEST_UTTERANCE_SECONDS = 28
 _FULL_ENOUGH = 22 * RATE  # from here on, a window ends at the longest pause
 _END_SLACK = int(0.05 * RATE)
-_UNHEARD = int(1.5 * RATE)  # a voice this long without a word was passed over
+# Seconds of voice without a word that were passed over: a part of an utterance, a whole one, and
+# all of them together.
+_UNHEARD_PART, _UNHEARD_WHOLE, _UNHEARD_IN_ALL = 1.5, 0.6, 1.0
 
 
 class Utterance(NamedTuple):
@@ -89,8 +91,12 @@ class Window:
                     left_out.append(Utterance(first, start, word_start, word_start))
                     first = start = word_end
             left_out.append(Utterance(first, start, end, last))
-        long_ones = tuple(u for u in left_out if u.voice_end - u.voice_start >= _UNHEARD)
-        return Window(long_ones) if long_ones else None
+        unheard = tuple(
+            each
+            for each in left_out
+            if each.seconds >= (_UNHEARD_WHOLE if each in self.utterances else _UNHEARD_PART)
+        )
+        return Window(unheard) if sum(each.seconds for each in unheard) >= _UNHEARD_IN_ALL else None
 
 
 def find_utterances(sound: Samples) -> list[Utterance]:
@@ -137,6 +143,7 @@ def _voices(samples: Samples) -> list[tuple[int, int]]:
     options = VadOptions(
         threshold=_VOICE_BEGINS,
         neg_threshold=_VOICE_ENDS,
+        min_speech_duration_ms=_SHORTEST_VOICE_MS,
         min_silence_duration_ms=_SHORTEST_PAUSE_MS,
         max_speech_duration_s=_LONGEST_UTTERANCE_SECONDS,
         speech_pad_ms=0,

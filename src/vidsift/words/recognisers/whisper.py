@@ -19,7 +19,9 @@ from vidsift.words.voice import WINDOW
 from vidsift.words.whisper_files import mended_files, runnable_folder
 
 _WHISPERS_CODES = {"jv": "jw"}
-_GUESS_ODDS = 3  # how much likelier another language must be to replace the guess
+_GUESS_ODDS = 10  # how much likelier another language must be to replace the guess
+# Whisper wavers between these from one window to the next, and the guess rests on several.
+_SOUND_ALIKE = {"hi", "ur"}, {"id", "ms"}, {"no", "nn"}, {"bs", "hr", "sr"}
 _MOST_TOKENS = 440  # the decoder has 448 positions, and CTranslate2 by default uses half of them
 _SHORTEST_HALVED = 4 * RATE
 # The voice detector also passes groans and crashes, for which Whisper writes "Yeah." or "Hmmm".
@@ -49,8 +51,7 @@ class Whisper:
             if not self._model.model.is_multilingual:
                 language = language or "en"
             elif is_guess or language is None:
-                odds = self._languages(encoded)
-                language = max(odds, key=lambda c: odds[c] * (_GUESS_ODDS if c == language else 1))
+                language = _second_opinion(self._languages(encoded), language)
             return Heard(language, self._words(samples, encoded, self._tokenizer(language)))
 
     def _encoded(self, samples: Samples, length: int) -> Any:
@@ -120,6 +121,13 @@ class Whisper:
             yield
         except (RuntimeError, ValueError, OSError) as error:
             raise ModelError(f"cannot {step} {self._name}: {first_line(error)}") from None
+
+
+def _second_opinion(probabilities: dict[str, float], guess: str | None) -> str:
+    alike = next((group for group in _SOUND_ALIKE if guess in group), {guess})
+    support = sum(probability for code, probability in probabilities.items() if code in alike)
+    best = max(probabilities, key=probabilities.__getitem__)
+    return guess if guess and _GUESS_ODDS * support >= probabilities[best] else best
 
 
 def _open(folder: Path, threads: int, device: str, compute_type: str) -> Any:
