@@ -8,7 +8,7 @@ A recogniser is `ours`, the `src` folder of another version of vidsift, or a siz
 faster-whisper then runs in 8 bits, greedily, with its voice detector.
 `errors` gives each one's word error rate, and the time and memory of its whole process.
 `timing` holds each recognised line against the subtitles' times.
-`languages` joins sentences 41 to 60 of each language's validated.tsv, and names no language.
+`languages` joins sentences 61 to 80 of each language's validated.tsv, and names no language.
 Where $KEEP names a folder, outputs are kept there, and a second run only scores them.
 """
 
@@ -34,7 +34,7 @@ from vidsift.words.levels import RATE
 from vidsift.words.recognisers import full_name
 from vidsift.words.whisper_files import runnable_folder
 
-SENTENCES = slice(40, 60)
+SENTENCES = slice(60, 80)
 PEER = """
 import json, sys
 from faster_whisper import WhisperModel

@@ -16,7 +16,7 @@ from vidsift.words.levels import levelled, mono
 from vidsift.words.sentences import Word
 from vidsift.words.speech_map import SpeechMap
 from vidsift.words.spoken_language import Evidence, gather_probabilities, likeliest_languages
-from vidsift.words.voice import WINDOW, Utterance, Window
+from vidsift.words.voice import WINDOW, Utterance, Window, find_utterances
 
 
 @given(st.integers(0, 9000), st.sampled_from([(1, 1), (1, -1), (2, 0), (0, 2), (1.5, -0.5)]))
@@ -57,6 +57,17 @@ def test_utterances_that_are_skipped_hide_no_change_of_language(runs):
     changes = [n for n in range(1, len(truth)) if truth[n] != truth[n - 1]]
     assert all(found[n - 1] and found[n] for n in changes)
     assert not all(found)
+
+
+@pytest.mark.parametrize("seconds", [28.1, 29.5, 61])
+def test_speech_without_a_pause_is_cut_to_fit(monkeypatch, seconds):
+    sound = tune(seconds)
+    monkeypatch.setattr(
+        "vidsift.words.voice._voice_probabilities", lambda s: np.ones(len(s) // 512)
+    )
+    found = find_utterances(sound)
+    assert [each.first for each in found] == [0] + [each.last for each in found[:-1]]
+    assert all(RATE / 2 < each.last - each.first <= WINDOW for each in found)
 
 
 def test_short_sentences_without_a_word_are_heard_again():

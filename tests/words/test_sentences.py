@@ -3,7 +3,8 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vidsift.words.sentences import Word, sentence_cues
+from vidsift.words.cue import Cue
+from vidsift.words.sentences import Word, sentence_cues, without_lone_murmurs
 
 
 def timed(texts, pauses):
@@ -32,3 +33,9 @@ def test_no_word_is_lost_and_no_cue_is_long(texts, pauses):
     assert " ".join(cue.text for cue in cues) == "".join(texts).strip()
     assert all(0 < cue.end - cue.start <= 15.001 for cue in cues)
     assert all(a.end <= b.start for a, b in pairwise(cues))
+
+
+def test_a_laugh_in_music_is_no_line_but_a_murmured_answer_is():
+    said = {0: "Ha ha!", 1: "Hmm.", 9: "Have ham?", 11: "Mm-hmm.", 30: "No."}
+    kept = without_lone_murmurs([Cue(time, time + 1, text) for time, text in said.items()])
+    assert [cue.start for cue in kept] == [9, 11, 30]

@@ -20,14 +20,14 @@ from vidsift.words.cue import Cue
 from vidsift.words.languages import in_one_script, language_code
 from vidsift.words.levels import RATE
 from vidsift.words.recognisers import Heard, Recogniser, windows_at_once
-from vidsift.words.sentences import Word, sentence_cues
+from vidsift.words.sentences import Word, sentence_cues, without_lone_murmurs
 from vidsift.words.sound_tracks import choose_track, speech_seconds
 from vidsift.words.speech_map import Section, SpeechMap
 from vidsift.words.speech_models import SpeechModels
 from vidsift.words.transcript import Transcript
 from vidsift.words.voice import Window
 
-METHOD = 4  # raise it whenever a stored step changes, so that older ones are not used
+METHOD = 5  # raise it whenever a stored step changes, so that older ones are not used
 _HEARINGS = 3  # of a window: the first, and then of what was passed over
 # A word's mean probability is 0.8 to 0.95 in good transcripts, and 0.6 to 0.7 in garbled ones.
 _SURE_OF_WORDS, _ENOUGH_WORDS = 0.75, 30
@@ -99,8 +99,8 @@ class Recognition:
         return Transcript(self._recording.name, (*cues,), language, "recognised", name, warnings)
 
     def _cues(self, words: list[Word], language: str | None, window_end: float) -> Iterator[Cue]:
-        for cue in sentence_cues(words, window_end):
-            if cue.text and cue.overlaps(self._start, self._end):
+        for cue in without_lone_murmurs(list(sentence_cues(words, window_end))):
+            if cue.overlaps(self._start, self._end):
                 text = in_one_script(cue.text, self._tag or language)
                 yield replace(cue, text=text, language=language)
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from vidsift.words.cue import Cue, ends_sentence, one_line
@@ -12,6 +13,7 @@ _LONGEST_PAUSE = 2.0  # seconds inside a cue; after a longer one the rest would 
 _LONGEST_CUE = 15.0
 _SHORTEST_CUE = 0.2
 _COMMA_AS_PAUSE = 0.5  # a long sentence is cut at a comma or at a pause, weighed by this
+_MURMUR = re.compile(r"(?i)(?:\W|\b(?:[hm]*m|u+h+|[ao]+h|(?:ha)+)\b)*")
 
 
 class Word(NamedTuple):
@@ -40,6 +42,15 @@ def sentence_cues(words: Iterable[Word], end: float = math.inf) -> Iterator[Cue]
             del held[:count]
     if held:
         yield _cue(held, end)
+
+
+def without_lone_murmurs(cues: Sequence[Cue]) -> Iterator[Cue]:
+    """The voice detector also passes yawns and laughs. Beside speech, they may answer it."""
+    speech = [cue for cue in cues if not _MURMUR.fullmatch(cue.text)]
+    for cue in cues:
+        nearby = cue.start - _LONGEST_PAUSE, cue.end + _LONGEST_PAUSE
+        if cue.text and any(other.overlaps(*nearby) for other in speech):
+            yield cue
 
 
 def _is_between_sentences(word: Word, following: Word) -> bool:

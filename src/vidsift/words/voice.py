@@ -21,10 +21,12 @@ from vidsift.words.sentences import Word
 WINDOW = 30 * RATE
 
 _MARGIN = int(0.3 * RATE)  # kept around a voice, for its soft first and last sounds
-_SHORTEST_PAUSE_MS, _SHORTEST_VOICE_MS = 200, 200
-# With Silero's usual 0.5, half of the speech in an echoing classroom was left out.
-_VOICE_BEGINS, _VOICE_ENDS = 0.3, 0.15
-_LONGEST_UTTERANCE_SECONDS = 28
+_FRAME = 512  # samples, for which the detector gives one probability
+_FRESH_START_FRAMES, _OVERLAP_FRAMES = 250, 50
+# A voice is a run of frames above the first probability that reaches the second.
+_MAY_BE_VOICE, _IS_VOICE = 0.15, 0.5
+_SHORTEST_PAUSE = _SHORTEST_VOICE = int(0.2 * RATE)
+_LONGEST_UTTERANCE = 28 * RATE
 _FULL_ENOUGH = 22 * RATE  # from here on, a window ends at the longest pause
 _END_SLACK = int(0.05 * RATE)
 # Seconds of voice without a word that were passed over: a part of an utterance, a whole one, and
@@ -113,7 +115,7 @@ def longest_pause(sound: Samples) -> int:
     """Return its middle. A long pause is the likeliest end of a sentence."""
     edges = [0, *(edge for voice in _voices(sound) for edge in voice), len(sound)]
     start, end = max(zip(edges[::2], edges[1::2], strict=True), key=lambda gap: gap[1] - gap[0])
-    is_a_pause = end - start >= _SHORTEST_PAUSE_MS * RATE // 1000
+    is_a_pause = end - start >= _SHORTEST_PAUSE
     return (start + end) // 2 if is_a_pause else quietest_moment(sound)
 
 
@@ -134,20 +136,40 @@ def _best_count(utterances: Sequence[Utterance]) -> int:
 
 
 def _voices(samples: Samples) -> list[tuple[int, int]]:
-    """Ask Silero's detector, which comes with faster-whisper."""
-    if not samples.any():
-        return []
-    import_runtime()  # with its telemetry off, before faster-whisper imports it
-    from faster_whisper.vad import VadOptions, get_speech_timestamps
+    """Return each start and end, by Silero's detector, which comes with faster-whisper."""
+    voices: list[tuple[int, int]] = []
+    for start, end in _runs_of_voice(_voice_probabilities(samples)) if samples.any() else ():
+        if voices and start - voices[-1][1] < _SHORTEST_PAUSE:
+            start = voices.pop()[0]
+        voices.append((start, min(end, len(samples))))
+    long_enough = (voice for voice in voices if voice[1] - voice[0] >= _SHORTEST_VOICE)
+    return [piece for voice in long_enough for piece in _fitting_a_window(samples, *voice)]
 
-    options = VadOptions(
-        threshold=_VOICE_BEGINS,
-        neg_threshold=_VOICE_ENDS,
-        min_speech_duration_ms=_SHORTEST_VOICE_MS,
-        min_silence_duration_ms=_SHORTEST_PAUSE_MS,
-        max_speech_duration_s=_LONGEST_UTTERANCE_SECONDS,
-        speech_pad_ms=0,
-    )
-    return [
-        (int(each["start"]), int(each["end"])) for each in get_speech_timestamps(samples, options)
-    ]
+
+def _voice_probabilities(samples: Samples) -> Samples:
+    """The detector grows deaf to a voice that is unlike those before it, so it starts afresh."""
+    import_runtime()  # with its telemetry off, before faster-whisper imports it
+    from faster_whisper.vad import get_vad_model
+
+    frames = np.pad(samples, (0, -len(samples) % _FRAME)).reshape(-1, _FRAME)
+    probabilities = np.zeros(len(frames), np.float32)
+    for first in range(0, len(frames), _FRESH_START_FRAMES):
+        run = slice(first, first + _FRESH_START_FRAMES + _OVERLAP_FRAMES)
+        found = get_vad_model()(frames[run].flatten()).ravel()
+        probabilities[run] = np.maximum(probabilities[run], found)
+    return probabilities
+
+
+def _runs_of_voice(probabilities: Samples) -> Iterator[tuple[int, int]]:
+    edges = np.flatnonzero(np.diff(probabilities >= _MAY_BE_VOICE, prepend=False, append=False))
+    for first, after in edges.reshape(-1, 2).tolist():
+        if probabilities[first:after].max() >= _IS_VOICE:
+            yield first * _FRAME, after * _FRAME
+
+
+def _fitting_a_window(samples: Samples, start: int, end: int) -> Iterator[tuple[int, int]]:
+    while end - start > _LONGEST_UTTERANCE:
+        earliest = start + _LONGEST_UTTERANCE // 2
+        latest = min(start + _LONGEST_UTTERANCE, end - RATE)
+        yield start, (start := earliest + quietest_moment(samples[earliest:latest]))
+    yield start, end

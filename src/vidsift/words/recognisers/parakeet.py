@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
@@ -19,8 +18,6 @@ from vidsift.words.sentences import Word
 
 _CPU = ["CPUExecutionProvider"]
 _LONGEST_TOKEN = 0.32  # seconds: the model gives a token four of its frames at most
-# The voice detector also passes yawns and groans, for which the model writes nothing but these.
-_MURMURS = re.compile(r"(?i)(?:\W|\b(?:[hm]*m|u+h+|[ao]+h)\b)*")
 
 
 class Parakeet:
@@ -39,8 +36,6 @@ class Parakeet:
             result = self._model.recognize(samples)
         except Exception as error:
             raise ModelError(f"cannot run {self._name}: {first_line(error)}") from None
-        if _MURMURS.fullmatch(result.text):
-            return Heard(language, [])
         return Heard(language, list(_words(result.tokens, result.timestamps, result.logprobs)))
 
 
