@@ -82,25 +82,6 @@ def bert_layer() -> Part:
     )
 
 
-def bert_classifier() -> Part:
-    def call(model, values):
-        return model.classifier(model.bert.pooler(values[None]))
-
-    return (
-        transformers.BertForSequenceClassification(_BERT),
-        call,
-        [(torch.zeros(5, 8), (0,))],
-    )
-
-
-def roberta_classifier() -> Part:
-    def call(model, values):
-        return model.classifier(values[None])
-
-    model = transformers.RobertaForSequenceClassification(transformers.RobertaConfig(**_ANY_SIZES))
-    return model, call, [(torch.zeros(5, 8), (0,))]
-
-
 def siglip_layer() -> Part:
     """`convert.encoder` folds the values' bias and the output's rotation into the weights."""
 
@@ -192,7 +173,7 @@ def parakeet_decoder() -> Part:
 
 
 PARTS = (
-    *(bert_embeddings, bert_layer, bert_classifier, roberta_classifier),
+    *(bert_embeddings, bert_layer),
     *(siglip_layer, smolvlm_layer),
     *(parakeet_subsampling, parakeet_layer, parakeet_projector, parakeet_decoder),
 )

@@ -1,6 +1,7 @@
-"""Search by meaning, with the real encoder and reranker."""
+"""Search by meaning, with the real encoder."""
 
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -43,9 +44,8 @@ def turn(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("setting", ["rerank", "embed"])
-def test_other_words_and_languages_find_the_sentence(talks, model, tmp_path, turn, setting):
-    turn(setting)
+def test_other_words_and_languages_find_the_sentence(talks, model, tmp_path, turn):
+    turn("on")
     (index := vidsift.Index(tmp_path / "index", **model)).add(talks)
     for question, talk, line in (FERRY, "island", 2), ("how long to bake the cake", "kitchen", 1):
         best = index.search(question)[0]
@@ -67,19 +67,19 @@ def test_other_words_and_languages_find_the_sentence(talks, model, tmp_path, tur
 def test_an_index_gains_meaning_from_its_words_alone(cli, flags, talks, tmp_path, turn, embedded):
     turn("off")
     cli("index", *talks, "-o", tmp_path / "index", *flags)
-    turn("rerank")
+    turn("on")
     meanwhile = cli("search", "ferry ticket", tmp_path / "index")
     assert ("twelve euros" in meanwhile.out, "by meaning yet" in meanwhile.err) == (True, True)
     talks[0].unlink()
     embedded.clear()
     assert (cli("index", talks[1], "-o", tmp_path / "index").status, embedded) == (0, [])
     after = cli("search", FERRY, tmp_path / "index", "--json")
-    assert (after.records[0]["words"], after.err) == (TALKS["island"][2], "")
+    assert (after.records[0]["words"], "meaning" in after.err) == (TALKS["island"][2], False)
 
 
 @pytest.mark.slow
 def test_an_index_of_version_2_keeps_its_words_and_gains_meaning(tmp_path, monkeypatch, turn, here):
-    turn("rerank")
+    turn("on")
     shutil.copytree(Path(__file__).parents[1] / "released/0.3.0/project", tmp_path / "project")
     monkeypatch.chdir(tmp_path / "project")
     index = vidsift.Index("index", model="siglip", create=False)
@@ -93,12 +93,13 @@ def test_an_index_of_version_2_keeps_its_words_and_gains_meaning(tmp_path, monke
 
 
 def test_without_the_models_a_search_goes_on_by_words(talks, model, turn, monkeypatch, caplog):
-    def refuse():
+    def refuse(*_):
         raise ModelError("there is no network", "download_failed")
 
-    turn("rerank")
+    turn("on")
     monkeypatch.setattr("vidsift.cache.cache_folder", lambda: talks[0].parent / "cache")
-    monkeypatch.setattr(meaning, "_encoder", refuse)
+    monkeypatch.setattr("vidsift.models.onnx.bert.SentenceEncoder", refuse)
+    monkeypatch.setattr(meaning, "_encoder", cache(meaning._encoder.__wrapped__))
     assert vidsift.search("ferry tickets", talks, **model)[0].time == 4
     assert caplog.text.count("meaning is left out: there is no network") == 1
 
@@ -106,7 +107,7 @@ def test_without_the_models_a_search_goes_on_by_words(talks, model, turn, monkey
 def test_a_wrong_setting_is_one_line(cli, flags, talks, turn):
     turn("yes")
     result = cli("search", "ferry", talks[0], *flags)
-    assert (result.status, "off, embed or rerank" in result.err) == (2, True)
+    assert (result.status, "on or off" in result.err) == (2, True)
 
 
 def test_a_page_is_a_slide_with_what_is_said_about_it():

@@ -15,8 +15,8 @@ from small.colours import write_colour_model
 
 import vidsift
 from vidsift.frames.moments import Moment
-from vidsift.retrieval.pruned import PrunedEmbedder
 from vidsift.retrieval.picture_hits import seen_hits
+from vidsift.retrieval.pruned import PrunedEmbedder
 
 
 @pytest.fixture(autouse=True)

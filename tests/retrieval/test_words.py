@@ -156,6 +156,7 @@ def test_copies_are_one_hit_without_an_index_too(cli, flags, library, here):
     shutil.copy(library / "red.mp4", library / "again.mp4")
     best, second = cli("search", "red", "videos", "--top", 2, "--json", *flags).records
     assert (best["places"], second["weak"]) == (["videos/again.mp4", "videos/red.mp4"], True)
+    assert best["why"] == ["name", "picture"]
 
 
 @pytest.mark.slow

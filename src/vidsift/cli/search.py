@@ -218,7 +218,8 @@ def _search_inputs(
     from vidsift.corpus.items import list_items
     from vidsift.retrieval.contents import NEEDS_WORDS_EXTRA, lacks_extra
     from vidsift.retrieval.criteria import Criteria
-    from vidsift.retrieval.ranking import ranked, shortlist
+    from vidsift.retrieval.hits import best_of
+    from vidsift.retrieval.ranking import ranked
     from vidsift.retrieval.searching import Searcher, search_items
 
     start, end = parse_stretch(asked["start"], asked["end"])
@@ -237,12 +238,12 @@ def _search_inputs(
                 failures += 1
                 _report(item, found, as_json)
                 continue
-            hits = shortlist([*hits, *found.hits], top)
+            hits = best_of([*hits, *ranked(found.hits, top)], top)
             for warning in found.warnings:
                 tell(f"warning: {item.source}: {warning}")
     if not hits and not failures:
         tell("warning: nothing was found")
-    return ranked(hits, top), failures
+    return hits, failures
 
 
 def _report(item: Item, error: VideoError, as_json: bool) -> None:

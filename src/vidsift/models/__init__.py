@@ -13,4 +13,3 @@ DEFAULT_CAPTIONER = SMOLVLM_MEDIUM
 MOBILECLIP = "fastvit_mci0.apple_mclip2_dfndr2b"
 PARAKEET = "nvidia/parakeet-tdt-0.6b-v3"
 SENTENCE_ENCODER = "ibm-granite/granite-embedding-107m-multilingual"
-RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"

@@ -93,7 +93,8 @@ def best_of(hits: Iterable[Hit], top: int) -> list[Hit]:
         key = hit.video_id or hit.source, hit.match, hit.time, hit.words
         first = distinct.setdefault(key, hit)
         if first is not hit:
-            distinct[key] = replace(first, places=tuple(dict.fromkeys(first.places + hit.places)))
+            better = hit if hit.score > first.score else first  # as by its file's name
+            distinct[key] = replace(better, places=tuple(dict.fromkeys(first.places + hit.places)))
     return sorted(distinct.values(), key=lambda hit: (-hit.score, hit.source, hit.time))[:top]
 
 

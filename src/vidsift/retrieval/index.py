@@ -36,7 +36,7 @@ from vidsift.retrieval.passage_hits import name_hits
 from vidsift.retrieval.passage_table import PassageTable
 from vidsift.retrieval.passages import cues_in
 from vidsift.retrieval.picture_hits import seen_hits
-from vidsift.retrieval.ranking import candidates, ranked, reranked
+from vidsift.retrieval.ranking import candidates, ranked
 from vidsift.retrieval.scene_table import SceneTable
 from vidsift.retrieval.tables import Database, check_location
 from vidsift.storage import is_stored_remotely, open_folder
@@ -343,7 +343,7 @@ def best_hits(
             names = (place.source for place in entry.places)
             if named := name_hits(names, (start or 0, end or entry.duration), criteria):
                 hits[key] = hits.get(key, []) + named
-        return reranked(of_known(hits), top)
+        return of_known(hits)
 
     with ThreadPoolExecutor(1) as beside:  # The words are ranked while SigLIP's text tower runs.
         by_words = beside.submit(worded)

@@ -1,13 +1,13 @@
-"""The models that compare texts by their meaning. A search goes on by words if they are missing."""
+"""Embed texts by their meaning. A search goes on by words if the encoder cannot be had."""
 
 from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,39 +15,31 @@ from numpy.typing import NDArray
 from vidsift.cache import Parts
 from vidsift.errors import ModelError, UsageError
 from vidsift.logs import log
-from vidsift.models import RERANKER, SENTENCE_ENCODER
+from vidsift.models import SENTENCE_ENCODER
 from vidsift.record.text_embeddings import text_embeddings
 from vidsift.retrieval.pages import page_texts
 from vidsift.retrieval.passages import Passage
 
 if TYPE_CHECKING:
-    from vidsift.models.onnx.bert import CrossEncoder, SentenceEncoder
-
-T = TypeVar("T")
+    from vidsift.models.onnx.bert import SentenceEncoder
 
 METHOD = f"{SENTENCE_ENCODER} 1"  # The number rises when a passage's embeddings would change.
 WIDTH = 384
 
 _SETTING = "VIDSIFT_MEANING"
-_ENCODED_TOKENS, _RERANKED_TOKENS = 256, 128
+_MOST_TOKENS = 256
 _loading = threading.Lock()
 
 
-def is_wanted(step: str = "embed") -> bool:
-    steps = {"off": (), "embed": ("embed",), "rerank": ("embed", "rerank")}
-    if (setting := os.environ.get(_SETTING) or "rerank") not in steps:
-        raise UsageError(f"{_SETTING} must be off, embed or rerank, not {setting!r}")
-    return step in steps[setting]
+def is_wanted() -> bool:
+    if (setting := os.environ.get(_SETTING) or "on") not in ("on", "off"):
+        raise UsageError(f"{_SETTING} must be on or off, not {setting!r}")
+    return setting == "on"
 
 
 def encoder() -> SentenceEncoder | None:
     with _loading:
-        return _opened(_encoder, "searching by meaning") if is_wanted() else None
-
-
-def reranker() -> CrossEncoder | None:
-    with _loading:
-        return _opened(_reranker, "reranking") if is_wanted("rerank") else None
+        return _encoder() if is_wanted() else None
 
 
 def embedded(
@@ -77,21 +69,11 @@ def query_embedding(text: str) -> NDArray[np.float32] | None:
 
 
 @cache
-def _opened(load: Callable[[], T], purpose: str) -> T | None:
-    try:
-        return load()
-    except ModelError as error:
-        log.warning("%s is left out: %s", purpose, error.message)
-        return None
-
-
-def _encoder() -> SentenceEncoder:
+def _encoder() -> SentenceEncoder | None:
     from vidsift.models.onnx.bert import SentenceEncoder
 
-    return SentenceEncoder(SENTENCE_ENCODER, max_tokens=_ENCODED_TOKENS)
-
-
-def _reranker() -> CrossEncoder:
-    from vidsift.models.onnx.bert import CrossEncoder
-
-    return CrossEncoder(RERANKER, max_tokens=_RERANKED_TOKENS)
+    try:
+        return SentenceEncoder(SENTENCE_ENCODER, _MOST_TOKENS)
+    except ModelError as error:
+        log.warning("searching by meaning is left out: %s", error.message)
+        return None

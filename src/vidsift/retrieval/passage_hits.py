@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from vidsift.frames.choice import Spans
 from vidsift.retrieval.criteria import Criteria
 from vidsift.retrieval.hits import Hit, Reason, span_around
 from vidsift.retrieval.merge import Evidence
@@ -19,7 +20,6 @@ from vidsift.retrieval.terms import search_terms
 
 _MOSTLY_WORDS = 0.68  # From this fit on, a hit shows the words that matched.
 _MOST_LINES = 4  # of printed text in a hit's words
-_RERANKED_CHARACTERS = 400
 
 
 class _Candidate(NamedTuple):
@@ -87,30 +87,21 @@ def _candidate(passage: Passage, criteria: Criteria) -> _Candidate | None:
     features |= {"passage": own, "page": page if criteria.has_pages else own}
     features |= {"sentence": max(sentences)}
     sentence = passage.sentences[sentences.index(max(sentences))]
-    pair = None if is_exact else (phrase.text, _to_rerank(passage, sentence))
-    return _Candidate(passage, Evidence("meaning", features, is_exact, pair), match, sentence)
-
-
-def _to_rerank(passage: Passage, sentence: range) -> str:
-    """Of a screen full of text, take the first line and the part that is nearest in meaning."""
-    if len(text := passage.prose()) > _RERANKED_CHARACTERS and sentence.start:
-        text = (
-            f"{passage.shown_lines[0]} {passage.prose(range(sentence.start, len(passage.lines)))}"
-        )
-    return text[:_RERANKED_CHARACTERS]
+    return _Candidate(passage, Evidence("meaning", features, is_exact), match, sentence)
 
 
 def _hit(candidate: _Candidate) -> Hit:
     passage, evidence, match, lines = candidate
     why: tuple[Reason, ...] = ("meaning",)
     if match and (lines is None or evidence.is_exact or match.fit >= _MOSTLY_WORDS):
-        why = ("words", "meaning") if evidence.pair else ("words",)
+        why = ("words",) if lines is None or evidence.is_exact else ("words", "meaning")
         lines = passage.lines_between(match.highlights[0][0], match.highlights[-1][1])
     elif match:
         why = "meaning", "words"
     assert lines
     if passage.origin not in ("said", "written"):
         why = (cast("Reason", passage.origin), *why)
+    spans: Spans
     if passage.origin == "said":
         cues = passage.spans[lines.start : lines.stop]
         time, end = cues[0][0], max(end for _, end in cues)

@@ -1,7 +1,4 @@
-"""One ranking of pictures, words and meaning, for files and for an index alike.
-
-Each video first gives its `candidates`. `ranked` then judges the best of them all again.
-"""
+"""One ranking of pictures, words and meaning, for files and for an index alike."""
 
 from __future__ import annotations
 
@@ -11,56 +8,32 @@ from dataclasses import replace
 from itertools import islice
 
 from vidsift.frames.moments import Moment
-from vidsift.retrieval import meaning
 from vidsift.retrieval.criteria import Criteria
 from vidsift.retrieval.hits import LABELS, Hit, best_of
 from vidsift.retrieval.passage_hits import passage_hits
 from vidsift.retrieval.passages import Passage
 from vidsift.retrieval.picture_hits import seen_hits
 
-RERANKED = 6  # the passages that the reranker reads, however many hits are asked for
-
 
 def candidates(
     criteria: Criteria, moments: Sequence[Moment], passages: Iterable[Passage], top: int
 ) -> list[Hit]:
     """Return enough of one video's hits to find the `top` best. They do not name it yet."""
-    seen = islice(seen_hits(moments, criteria.query), top) if criteria.query else ()
-    return [*seen, *islice(passage_hits(passages, criteria), top + RERANKED)]
-
-
-def shortlist(hits: Iterable[Hit], top: int) -> list[Hit]:
-    """Drop the candidates that cannot be among the `top` best, so that many videos fit."""
-    hits = list(hits)
-    # A hit may yet take in a picture and a name, and the reranker may overtake any with another.
-    seen = best_of((hit for hit in hits if hit.match == "seen"), 2 * top)
-    return seen + best_of((hit for hit in hits if hit.match != "seen"), 3 * top + RERANKED)
+    # Twice as many, since `ranked` joins some, and every good slide, which may join a picture.
+    hits = list(islice(seen_hits(moments, criteria.query), 2 * top)) if criteria.query else []
+    for number, hit in enumerate(passage_hits(passages, criteria)):
+        if number >= 2 * top and hit.is_weak:
+            break
+        hits.append(hit)
+    return hits
 
 
 def ranked(hits: Iterable[Hit], top: int) -> list[Hit]:
     """Return the best of the candidates of any number of videos."""
     by_video = defaultdict(list)
-    for hit in reranked(hits, top):
-        by_video[hit.video_id or hit.source].append(hit)
+    for hit in hits:
+        by_video[hit.video_id, hit.source].append(hit)
     return best_of((hit for own in by_video.values() for hit in _merged(own)), top)
-
-
-def reranked(hits: Iterable[Hit], top: int) -> list[Hit]:
-    """A passage that the reranker has no time for counts as no better than the worst it read."""
-    hits = shortlist(hits, top)
-    worded = [hit.evidence for hit in hits if hit.match != "seen" and hit.evidence]
-    pairs = [each.pair for each in worded[:RERANKED] if each.pair]
-    if not pairs or not (model := meaning.reranker()):
-        return hits
-    read = model.score(pairs[0][0], [text for _, text in pairs])
-    logits = dict(zip(pairs, map(float, read), strict=True))
-    worst = min(logits.values())
-    return [
-        hit.judged(hit.evidence.reranked(logits.get(hit.evidence.pair, worst)))
-        if hit.evidence and hit.evidence.pair
-        else hit
-        for hit in hits
-    ]
 
 
 def _merged(hits: list[Hit]) -> list[Hit]:

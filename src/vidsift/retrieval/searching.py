@@ -31,10 +31,10 @@ from vidsift.retrieval.contents import (
     possible,
 )
 from vidsift.retrieval.criteria import Criteria
-from vidsift.retrieval.hits import MAX_TOP, Hit, Kind
+from vidsift.retrieval.hits import MAX_TOP, Hit, Kind, best_of
 from vidsift.retrieval.passage_hits import name_hits
 from vidsift.retrieval.pruned import PrunedEmbedder
-from vidsift.retrieval.ranking import candidates, ranked, shortlist
+from vidsift.retrieval.ranking import candidates, ranked
 from vidsift.system import whole_number
 from vidsift.times import parse_stretch
 from vidsift.video.sources.source import Source, VideoInput, is_remote, source_name
@@ -45,7 +45,7 @@ _Stretch = tuple[float, float | None]
 
 @dataclass(frozen=True)
 class Found:
-    hits: list[Hit]  # candidates, for `ranked` to judge with those of other videos
+    hits: list[Hit]  # candidates, for `ranked`
     warnings: list[str]
     missing: list[Kind] = field(default_factory=list)  # the kinds that were not searched in full
 
@@ -91,7 +91,7 @@ def search(
     wanted, top = read_query(text, image), whole_number("top", top, MAX_TOP)
     stretch = parse_stretch(start, end)
     transcriber = Transcriber(speech_model, language=language, subtitles=subtitles or "auto")
-    searcher, hits = Searcher(model, runtime, device, transcriber, keep), []
+    searcher, hits = Searcher(model, runtime, device, transcriber, keep), list[Hit]()
     criteria = Criteria.of(wanted, kinds, searcher.embedder)
     if lacks_extra(criteria.kinds):
         log.warning("%s", NEEDS_WORDS_EXTRA)
@@ -101,8 +101,8 @@ def search(
         contents = searcher.contents(each, criteria.kinds, stretch, progress)
         for warning in contents.warnings:
             log.warning("%s: %s", source_name(each), warning)
-        hits = shortlist([*hits, *_found(criteria, contents, each, top).hits], top)
-    return ranked(hits, top)
+        hits = best_of([*hits, *ranked(_found(criteria, contents, each, top).hits, top)], top)
+    return hits
 
 
 class Searcher:

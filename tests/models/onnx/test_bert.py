@@ -10,8 +10,8 @@ from small.weights import unsettled
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from vidsift.errors import ModelError
-from vidsift.models import RERANKER, SENTENCE_ENCODER
-from vidsift.models.onnx.bert import CrossEncoder, SentenceEncoder
+from vidsift.models import SENTENCE_ENCODER
+from vidsift.models.onnx.bert import SentenceEncoder
 from vidsift.models.onnx.store import converted_model, is_converted
 from vidsift.models.onnx.vocabulary import Unigram
 
@@ -46,12 +46,10 @@ def small(folder, architecture, files=None, **settings):
 
 
 def reference(model, tokenizer):
-    def run(max_tokens, *texts):
+    def run(max_tokens, text):
         tokenizer.enable_truncation(max_tokens)
-        found = tokenizer.encode(*texts)
-        types = torch.tensor([found.type_ids]) * (model.config.type_vocab_size > 1)
         with torch.inference_mode():
-            return model(torch.tensor([found.ids]), token_type_ids=types)[0][0].numpy()
+            return model(torch.tensor([tokenizer.encode(text).ids]))[0][0].numpy()
 
     return run
 
@@ -81,15 +79,6 @@ def test_embeddings_match_transformers(tmp_path, architecture, files, max_tokens
     assert is_converted(str(tmp_path))
 
 
-@pytest.mark.parametrize(("family", "types"), [("Bert", 2), ("XLMRoberta", 1)])
-def test_scores_match_transformers(tmp_path, family, types):
-    run = small(tmp_path, f"{family}ForSequenceClassification", type_vocab_size=types)
-    theirs = [run(20, "red ball", text).item() for text in TEXTS]
-    ours = CrossEncoder(str(tmp_path), max_tokens=20).score("red ball", TEXTS)
-    assert ours == pytest.approx(theirs, abs=0.035)
-    assert np.ptp(theirs) > 0.1
-
-
 def test_a_result_depends_on_neither_batch_nor_threads(tmp_path):
     small(tmp_path, "BertModel")
     model = SentenceEncoder(str(tmp_path), threads=3)
@@ -115,9 +104,9 @@ def test_what_would_give_other_embeddings_is_refused(tmp_path, files, settings, 
 
 
 def test_another_kind_of_model_is_refused(tmp_path, siglip):
-    small(tmp_path, "BertModel")
-    with pytest.raises(ModelError, match="is no cross-encoder"):
-        CrossEncoder(str(tmp_path))
+    small(tmp_path, "BertForSequenceClassification")
+    with pytest.raises(ModelError, match="no sentence encoder"):
+        SentenceEncoder(str(tmp_path))
     with pytest.raises(ModelError, match="is a siglip model"):
         SentenceEncoder(str(siglip.folder))
 
@@ -128,18 +117,9 @@ def test_the_real_encoder_stays_close_to_float32():
     assert cosines(SentenceEncoder(SENTENCE_ENCODER).embed(PASSAGES), theirs).min() > 0.998
 
 
-def test_the_real_reranker_stays_close_to_float32():
-    run = published(RERANKER, transformers.AutoModelForSequenceClassification)
-    model, questions = CrossEncoder(RERANKER), ["what is overfitting", "Dateirechte ändern"]
-    theirs = np.array([[run(512, each, text).item() for text in PASSAGES] for each in questions])
-    ours = np.array([model.score(each, PASSAGES) for each in questions])
-    assert np.abs(ours - theirs).mean() < 0.15
-    assert (ours.argmax(axis=1) == theirs.argmax(axis=1)).all()
-
-
-@pytest.fixture(scope="module", params=[SENTENCE_ENCODER, RERANKER])
-def tokenizers(request):
-    converted = converted_model(request.param, "xlm-roberta")
+@pytest.fixture(scope="module")
+def tokenizers():
+    converted = converted_model(SENTENCE_ENCODER, "xlm-roberta")
     whole = Tokenizer.from_file(str(converted.source / "tokenizer.json"))
     whole.enable_truncation(24)
     return Unigram(converted.file("vocabulary.sqlite"), 24), whole
@@ -149,15 +129,15 @@ PIECES = strategies.sampled_from([*" \n\0ﬁ🙂\u0301\u200b", "  ", *" ".join(P
 SENTENCES = strategies.lists(PIECES | strategies.text(max_size=4), max_size=30).map("".join)
 
 
-@given(strategies.lists(SENTENCES, min_size=1, max_size=2))
-def test_the_small_tokenizer_gives_the_tokens_of_the_whole_one(tokenizers, texts):
+@given(SENTENCES)
+def test_the_small_tokenizer_gives_the_tokens_of_the_whole_one(tokenizers, text):
     ours, whole = tokenizers
-    assert ours.encode(*texts)[0] == whole.encode(*texts).ids
+    assert ours.encode(text) == whole.encode(text).ids
 
 
 def test_threads_share_the_small_tokenizer_and_marks_stay_text(tokenizers):
     ours, whole = tokenizers
     with ThreadPoolExecutor(4) as pool:
-        found = [ids for ids, _ in pool.map(ours.encode, PASSAGES * 5)]
+        found = list(pool.map(ours.encode, PASSAGES * 5))
     assert found == [whole.encode(text).ids for text in PASSAGES] * 5
-    assert whole.decode(ours.encode("a </s> b")[0]) == "a </s> b"
+    assert whole.decode(ours.encode("a </s> b")) == "a </s> b"

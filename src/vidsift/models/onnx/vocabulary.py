@@ -44,7 +44,7 @@ def write_unigram(path: Path, tokenizer: dict[str, Any]) -> None:
     rows = [(piece, number, score) for number, (piece, score) in scored if piece not in marks]
     # An unknown letter scores by the rarest piece, so every small vocabulary needs that score.
     unknown = " unknown ", model["unk_id"], min(score for _, score in model["vocab"])
-    empty = model | {"vocab": [], "unk_id": None}
+    empty: dict[str, Any] = model | {"vocab": [], "unk_id": None}
     core = tokenizer | {"model": empty, "added_tokens": [], "padding": None}
     _write(path, {"tokenizer": core, "unknown": unknown}, rows)
 
@@ -112,18 +112,17 @@ class Unigram:
         self._tokenizer.enable_truncation(max_tokens)
         self._in_use = threading.Lock()
 
-    def encode(self, *texts: str) -> tuple[list[int], list[int]]:
-        """Return the ids and the type ids of one text, or of a pair."""
+    def encode(self, text: str) -> list[int]:
         with self._in_use:
             query = "SELECT * FROM pieces WHERE piece IN (SELECT value FROM json_each(?))"
             with _reading(self._path) as database:
-                parts = json.dumps(list(set().union(*map(self._parts, texts))))
+                parts = json.dumps(list(self._parts(text)))
                 rows = [self._unknown, *database.execute(query, (parts,))]
             scored = [(piece, score) for piece, _, score in rows]
             self._tokenizer.model = models.Unigram(scored, unk_id=0, byte_fallback=False)
-            found = self._tokenizer.encode(*texts)
+            found = self._tokenizer.encode(text)
         marked = zip(found.ids, found.special_tokens_mask, strict=True)
-        return [own if is_mark else rows[own][1] for own, is_mark in marked], found.type_ids
+        return [own if is_mark else rows[own][1] for own, is_mark in marked]
 
     def _parts(self, text: str) -> set[str]:
         """Every word is a token or more, so later words cannot be among the first tokens."""

@@ -10,8 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-# "words" serves passages without embeddings, and "meaning" those that were not reranked.
-Model: TypeAlias = Literal["picture", "words", "meaning", "reranked"]
+Model: TypeAlias = Literal["picture", "words", "meaning"]  # "words": a passage without embeddings
 
 WEAK = 0.5  # A hit with a lower score is probably wrong.
 EXACT = 0.9  # Only an exact phrase scores higher.
@@ -25,7 +24,6 @@ class Evidence:
     model: Model
     features: Mapping[str, float]
     is_exact: bool = False
-    pair: tuple[str, str] | None = None  # the query and the text that the reranker would read
 
     @property
     def logit(self) -> float:
@@ -39,9 +37,6 @@ class Evidence:
         if self.is_exact:
             return EXACT + (1 - EXACT) * (1 + lead) / 2
         return WEAK + lead * (EXACT - WEAK if lead > 0 else WEAK)
-
-    def reranked(self, logit: float) -> Evidence:
-        return Evidence("reranked", {**self.features, "reranker": logit})
 
 
 @cache

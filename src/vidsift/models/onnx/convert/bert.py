@@ -1,4 +1,4 @@
-"""BERT and RoBERTa: a sentence encoder, or with a classifier a cross-encoder."""
+"""BERT and RoBERTa, as sentence encoders."""
 
 from __future__ import annotations
 
@@ -21,34 +21,28 @@ def convert_bert(published: Published, folder: Path) -> dict[str, Any]:
     usual = {"hidden_act": "gelu", "position_embedding_type": "absolute"}
     if unusual := [name for name, value in usual.items() if config.get(name, value) != value]:
         raise ValueError(f"its {unusual[0]} is {config[unusual[0]]}")
-    is_bert = config["model_type"] == "bert"
     (architecture, *_) = config["architectures"]
-    body = "" if architecture.endswith("Model") else "bert." if is_bert else "roberta."
+    if not architecture.endswith("Model"):
+        raise ValueError(f"it is a {architecture}, and no sentence encoder")
     sizes = {"num_heads": config["num_attention_heads"], "epsilon": config["layer_norm_eps"]}
 
     graph = Graph(folder, "encoder")
     inputs = graph.input("words"), *(graph.input(name, np.int64) for name in ("types", "positions"))
-    weights = published.under(f"{body}embeddings.")
+    weights = published.under("embeddings.")
     (values,) = fill(graph, "bert_embeddings", weights, *inputs, **sizes)
     for number in range(config["num_hidden_layers"]):
-        weights = published.under(f"{body}encoder.layer.{number}.")
+        weights = published.under(f"encoder.layer.{number}.")
         (values,) = fill(graph, "bert_layer", weights, values, has_outliers=True, **sizes)
-    scores_pairs = architecture.endswith("ForSequenceClassification")
-    if scores_pairs:
-        part = "bert_classifier" if is_bert else "roberta_classifier"
-        (values,) = fill(graph, part, published.tensor, values, in_8_bits=False)
     graph.save(values)
 
-    first_position = 0 if is_bert else config["pad_token_id"] + 1
+    first_position = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
     most_tokens = config["max_position_embeddings"] - first_position
     trained_on = published.settings("sentence_bert_config.json").get("max_seq_length")
     return {
-        "table": f"{body}embeddings.word_embeddings.weight",
+        "table": "embeddings.word_embeddings.weight",
         "width": config["hidden_size"],
         "first_position": first_position,
-        "has_types": config.get("type_vocab_size", 2) > 1,
         "max_tokens": min(trained_on or most_tokens, most_tokens),
-        "scores_pairs": scores_pairs,
         "pools_first": _pools_first_token(published),
         "tokenizer": _write_tokenizer(published, folder),
     }

@@ -13,7 +13,7 @@ from onnx import GraphProto, NodeProto, helper, numpy_helper
 
 from vidsift.models.onnx import Floats
 from vidsift.models.onnx.convert.graph import Graph
-from vidsift.models.onnx.convert.products import Factor, float_product
+from vidsift.models.onnx.convert.products import Factor
 
 EXPORTED = Path(__file__).with_name("exported")
 _ROTATION = 32
@@ -24,7 +24,6 @@ def fill(
     part: str,
     weights: Callable[[str], Floats],
     *inputs: str,
-    in_8_bits: bool = True,
     has_outliers: bool = False,
     **attributes: Any,
 ) -> list[str]:
@@ -45,8 +44,6 @@ def fill(
     def linear(node: NodeProto, rank: int, rotation: int = _ROTATION) -> str:
         values, (weight, *bias) = node.input[0], map(weights, node.input[1:])
         weight = weight.reshape(len(weight), -1)
-        if not in_8_bits:
-            return float_product(graph, names[values], weight, *bias)
         if values not in factors:
             width = weight.shape[1]
             rows = names[values] if rank == 2 else graph.reshape(names[values], -1, width)
