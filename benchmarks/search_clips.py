@@ -1,15 +1,17 @@
 """Join clips into one video, and search its pictures for each clip's captions.
 
-A hit is right if it lies in its caption's clip. The peers embed as many evenly spaced frames, and
-with --dense a frame a second with all tokens.
+A hit is right if it lies in its caption's clip. --even embeds as many evenly spaced frames too, and
+--dense a frame a second. With PyTorch installed, a sample of frames gives the time that SigLIP 2
+takes for a frame a second in float32.
 
-Usage: python benchmarks/search_clips.py CLIPS.jsonl [--clips 100] [--dense] [--save FILE.npz]
+Usage: python benchmarks/search_clips.py CLIPS.jsonl [--even] [--dense] [--save FILE.npz]
 """
 
 import argparse
 import os
 import tempfile
 import time
+from importlib.util import find_spec
 from itertools import islice, pairwise
 
 import av
@@ -32,7 +34,7 @@ from vidsift.video.sources.digest import content_id
 from vidsift.video.span import Span
 from vidsift.video.writing.writer import VideoWriter
 
-SIDE, TOP = 640, 5
+SIDE, TOP, TIMED_FRAMES, EXAMPLES = 640, 5, 24, 30
 
 
 def join(clips, path):
@@ -67,11 +69,28 @@ def timed(find, *arguments):
     return find(*arguments), time.process_time() - began
 
 
+def float32_seconds(path):
+    """Decoding is left out, in the peer's favour."""
+    embedder = Embedder(runtime="torch", device="cpu")
+    with Video(path) as video:
+        times = centres(Span(0, video.duration), TIMED_FRAMES)
+        images = video.map(times, lambda picture: picture.image(MODEL_SIDE))
+        embedder.images(images[:1])  # This loads the model.
+        return timed(embedder.images, images)[1] * video.duration / len(images)
+
+
+def cropped_frame(clip):
+    with Video(clip.video) as video:
+        (image,) = video.map([video.duration / 2], lambda picture: picture.image())
+    return image.crop((image.width // 4, image.height // 4, *image.size))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("dataset")
     parser.add_argument("--clips", type=int, default=100)
     parser.add_argument("--captions", type=int, default=4, help="for each clip")
+    parser.add_argument("--even", action="store_true")
     parser.add_argument("--dense", action="store_true")
     parser.add_argument("--keep", type=float)
     parser.add_argument("--save", help="the frames' and the queries' vectors, for search_index.py")
@@ -87,9 +106,12 @@ def main():
         (parts := Parts(content_id(path))).forget()  # so that nothing is stored already
         ways = {"vidsift": timed(lambda: searcher.contents(path, ["seen"], (0, None)).moments)}
         parts.forget()
-        ways["evenly spaced"] = timed(evenly_spaced, path, embedder, len(ways["vidsift"][0]))
+        if asked.even:
+            ways["evenly spaced"] = timed(evenly_spaced, path, embedder, len(ways["vidsift"][0]))
         if asked.dense:
             ways["a frame a second"] = timed(evenly_spaced, path, Embedder())
+        if find_spec("torch"):
+            print(f"a frame a second in float32: about {float32_seconds(path):.0f} CPU s")
 
     pairs = [(n, c) for n, clip in enumerate(clips) for c in spread(clip.captions, asked.captions)]
     queries = [Query(embedder, caption) for _, caption in pairs]
@@ -115,6 +137,10 @@ def main():
     for name, some in {"these captions": queries, "other clips' captions": strangers}.items():
         weak = [float(next(seen_hits(ways["vidsift"][0], query)).is_weak) for query in some]
         print(f"weak for {Bootstrap(range(len(some))).mean(weak).text('.1%')} of {name}")
+    for name, some in {"these clips": clips, "other clips": others}.items():
+        examples = (Query(embedder, cropped_frame(clip)) for clip in spread(some, EXAMPLES))
+        weak = [float(next(seen_hits(ways["vidsift"][0], query)).is_weak) for query in examples]
+        print(f"weak for {Bootstrap(range(len(weak))).mean(weak).text('.0%')} of frames of {name}")
     if asked.save:
         frames = {each.time: each.embedding for moments, _ in ways.values() for each in moments}
         directions = np.stack([query.direction for query in queries])

@@ -1,12 +1,14 @@
-"""How quick and how exact a large index is. Needs the search extra.
+"""How quick and how exact a large index is, and what meaning costs. Needs the search extra.
 
 search_index.py speed DIR         time whole searches of 1,000 made-up videos; DIR is filled once
 search_index.py exactness NPZ...  approximate against exact search, on the embeddings that
                                   `search_clips.py --save` saves
+search_index.py cost TALK...      the CPU time of looking, listening and embedding the words
 """
 
 import argparse
 import io
+import os
 import string
 import tempfile
 import time
@@ -16,43 +18,27 @@ import numpy as np
 from PIL import Image
 
 import vidsift
+from vidsift.cache import Parts
 from vidsift.corpus.places import Place
 from vidsift.evaluation.intervals import Bootstrap
 from vidsift.frames.moments import Moment
 from vidsift.retrieval import meaning, vector_table
 from vidsift.retrieval.catalogue import Catalogue, CatalogueEntry, SpeechSource
+from vidsift.retrieval.hits import KINDS
 from vidsift.retrieval.index import rows_for
 from vidsift.retrieval.moment_table import MomentTable, Stretch, ThumbnailTable
 from vidsift.retrieval.passage_table import PassageTable
 from vidsift.retrieval.passages import spoken_passages, written_passage
+from vidsift.retrieval.searching import Searcher
 from vidsift.retrieval.tables import Database
 from vidsift.storage import Folder
+from vidsift.video.sources.digest import content_id
 from vidsift.words.cue import Cue
+from vidsift.words.transcriber import Transcriber
 
 WIDTH, TOPICS, VOCABULARY, SECONDS = 768, 2000, 20_000, 360
-COMMON = [
-    "the",
-    "of",
-    "and",
-    "to",
-    "a",
-    "in",
-    "is",
-    "that",
-    "it",
-    "for",
-    "on",
-    "with",
-    "as",
-    "this",
-    "we",
-    "you",
-    "are",
-    "be",
-    "at",
-    "white",
-    "bird",
-]
+_COMMON = "the of and to a in is that it for on with as this we you are be at white bird"
+COMMON = _COMMON.split()
 
 
 def made_up_index(folder: str, hours: float = 100) -> vidsift.Index:
@@ -147,16 +133,34 @@ def exactness(files: list[str]) -> None:
     print(f"{len(frames)} frames, {len(queries)} texts: {found.text('.1%')} of the exact top ten")
 
 
+def cost(talks: list[str]) -> None:
+    """Each step finds what the earlier ones stored, and loads its own model."""
+    searcher = Searcher(transcriber=Transcriber(subtitles="none"))
+    steps = ("off", ["seen", "written"]), ("off", KINDS), ("on", KINDS)
+    seconds = np.zeros(len(steps))
+    for talk in talks:
+        Parts(content_id(talk)).forget()
+        for number, (setting, kinds) in enumerate(steps):
+            os.environ["VIDSIFT_MEANING"] = setting
+            began = time.process_time()
+            searcher.contents(talk, kinds, (0, None))
+            seconds[number] += time.process_time() - began
+    looking, listening, embedding = seconds
+    print(f"CPU s: looking {looking:.1f}, listening {listening:.1f}, meaning {embedding:.1f}")
+    print(f"{seconds.sum() / (looking + listening):.3f} times as long as without meaning,", end=" ")
+    print(f"and {1 + embedding / looking:.3f} times where there are subtitles")
+
+
 def main() -> None:
     layout = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=layout)
-    parser.add_argument("what", choices=["speed", "exactness"])
+    parser.add_argument("what", choices=["speed", "exactness", "cost"])
     parser.add_argument("paths", nargs="+")
     options = parser.parse_args()
     if options.what == "speed":
         speed(options.paths[0])
     else:
-        exactness(options.paths)
+        {"exactness": exactness, "cost": cost}[options.what](options.paths)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ with English stems or by the encoder's cosine. Their hit is a whole passage, and
 
 import argparse
 import json
-import os
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -88,12 +87,10 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         for way, search in peers(index, asked.index, scratch).items():
             measure(way, search)
-    for setting in "embed", "rerank":
-        os.environ["VIDSIFT_MEANING"] = setting
-        found, first = measure(f"vidsift, {setting}", index.search)
-        marked = [hits[0].is_weak for hits, is_good in zip(found, first, strict=True) if is_good]
-        absent = [index.search(text)[0].is_weak for text in listed["absent"]]
-        print(f"  weak: {share(absent)} absent things; {share(marked)} right first hits")
+    found, first = measure("vidsift", index.search)
+    marked = [hits[0].is_weak for hits, is_good in zip(found, first, strict=True) if is_good]
+    absent = [index.search(text)[0].is_weak for text in listed["absent"]]
+    print(f"  weak: {share(absent)} absent things; {share(marked)} right first hits")
     for (talk, each), hits, is_good in zip(questions, found, first, strict=True):
         if asked.misses and not is_good:
             hit = hits[0]

@@ -9,9 +9,11 @@ captioned training clips. INDEX is made from both, or used again. Each query's h
 
 import argparse
 import json
+import math
 import random
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,61 +22,77 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 import vidsift
+from vidsift.datasets.files import is_video_name
 from vidsift.datasets.reader import read_dataset
 from vidsift.retrieval import merge
-from vidsift.retrieval.terms import words_in
+from vidsift.retrieval.passage_table import PassageTable
+from vidsift.retrieval.tables import Database
+from vidsift.retrieval.terms import stem, words_in
 from vidsift.spacing import spread
+from vidsift.storage import Folder
+from vidsift.video.reader import Video
 
 QUESTIONS = Path(__file__).parents[1] / "benchmarks/search_questions.json"
-CLIPS, PHRASES, HITS, SLACK_SECONDS = 60, 90, 30, 3
-RIGHT_HITS_MARKED = 0.07  # The aim is a tenth at most, on other talks.
+CLIPS, PHRASES, HITS, SLACK_SECONDS = 40, 120, 30, 3
+RIGHT_HITS_MARKED = 0.04  # The aim is a tenth at most, on other talks.
 PENALTY = 0.1  # on the squared weights of standardised features
 
 WORDS = ["bias", "written", "log_length", "fit", "fit_by_length", "share_of_lines"]
 MEANING = [*WORDS, "has_match", "passage", "page", "sentence"]
 FEATURES = {
-    "picture": ["bias", "fit", "log_words"],
+    "picture": ["bias", "fit", "log_words", "abstractness"],
     "words": WORDS,
     "meaning": MEANING,
-    "reranked": [*MEANING, "reranker"],
 }
 
 
 class Asked(NamedTuple):
     group: str
     text: str
-    video: str = ""  # the stem of its name; empty for what is absent
-    spans: tuple = ((0, 1e9),)
+    places: Sequence = ()  # the stem of each right video's name, with a span
 
 
 def questions(listed):
     for video, own in listed["questions"].items():
-        yield from (Asked("questions", each["text"], video, each["at"]) for each in own)
+        for each in own:
+            yield Asked("questions", each["text"], [(video, span) for span in each["at"]])
     yield from (Asked("absent things", text) for text in listed["absent"])
 
 
-def misremembered_phrases(index, talks, generator):
-    """Take a few words that were said or shown, and often drop, swap or misspell one."""
-    lines = []
+def misremembered_phrases(index, passages, talks, generator):
+    """Take a few words that were said or shown, and drop, swap, misspell or inflect one."""
+    lines, drawn = [], []
     for video in (each for each in index.list_videos() if Path(each.name).stem in talks):
-        said = [(text, ((start, end),)) for start, end, text, _ in index.cues(video.id)]
-        shown = [(page.title, page.spans) for page in index.pages(video.id)]
-        some = generator.sample(said, min(len(said), 30)) + shown
-        lines += [(Path(video.name).stem, *line) for line in some if len(line[0]) > 14]
-    for video, line, spans in generator.sample(lines, min(PHRASES, len(lines))):
-        words = [line[word.start : word.end] for word in words_in(line)]
-        longest = max(range(len(words)), key=lambda n: len(words[n]))
-        words = words[max(0, longest - generator.randint(1, 2)) :][: generator.randint(3, 5)]
-        place, change = generator.randrange(len(words)), generator.randrange(4)
+        name = Path(video.name).stem
+        said = [(name, text, ((start, end),)) for start, end, text, _ in index.cues(video.id)]
+        slides = (each for each in passages.of_video(video.id) if each.origin == "written")
+        shown = [(name, line, slide.spans) for slide in slides for line in slide.lines]
+        lines += said + shown
+        for own in said, shown:
+            long = [line for line in own if len(line[1]) > 14 and words_in(line[1])]
+            drawn += generator.sample(long, min(len(long), 20))
+    for _, line, _ in generator.sample(drawn, min(PHRASES, len(drawn))):
+        found = words_in(line)
+        longest = max(range(len(found)), key=lambda n: len(found[n].plain))
+        count = generator.randint(1, 5)
+        found = found[max(0, longest - generator.randrange(count)) :][:count]
+        whole = line[found[0].start : found[-1].end].lower()
+        words = [word.plain for word in found]
+        place, change = generator.randrange(len(words)), generator.randrange(5)
+        word = max(words, key=len)
         if change == 0 and len(words) > 3:
             del words[place]
         elif change == 1:
             words[place], words[place - 1] = words[place - 1], words[place]
         elif change == 2:
-            word = max(words, key=len)
             letter = generator.randrange(len(word))
             words[words.index(word)] = word[:letter] + word[letter + 1 :]
-        yield Asked("phrases", " ".join(words), video, spans)
+        elif change == 3:
+            words[words.index(word)] = word[:-1] if stem(word) == stem(word[:-1]) else f"{word}s"
+        places = [
+            (name, span) for name, text, own in lines if whole in text.lower() for span in own
+        ]
+        yield Asked("phrases", " ".join(words), places)
 
 
 def captions(present, absent):
@@ -85,19 +103,21 @@ def captions(present, absent):
 
     anywhere = sum(map(counts, present), Counter())
     for clip in present:
-        name, own = Path(clip.video).stem, counts(clip)
-        yield from (Asked("pictures", text, name) for text in spread(clip.captions, 2))
+        places, own = [(Path(clip.video).stem, (0, math.inf))], counts(clip)
+        yield from (Asked("pictures", text, places) for text in spread(clip.captions, 2))
         if apart := [w for w, n in own.most_common() if n >= 5 and anywhere[w] <= n + 2]:
-            yield Asked("pictures", apart[0], name)
+            yield Asked("pictures", apart[0], places)
     for clip in absent:
         if apart := [w for w, n in counts(clip).most_common() if n >= 5 and not anywhere[w]]:
             yield Asked("absent pictures", next(text for text in clip.captions if apart[0] in text))
 
 
 def is_right(hit, asked):
-    pairs = ((found, true) for found in hit.spans for true in asked.spans)
-    overlaps = (a - SLACK_SECONDS <= d and c <= b + SLACK_SECONDS for (a, b), (c, d) in pairs)
-    return Path(hit.source).stem == asked.video and any(overlaps)
+    return any(
+        name == Path(hit.source).stem and a - SLACK_SECONDS <= d and c <= b + SLACK_SECONDS
+        for name, (c, d) in asked.places
+        for a, b in hit.spans
+    )
 
 
 def searched(index, queries):
@@ -116,7 +136,7 @@ def fit(results, model, picture=None):
     for query, (_, hits) in enumerate(results):
         for rank, (evidence, is_good) in enumerate(hits):
             own, features = "picture" if evidence.model == "picture" else model, evidence.features
-            if own == "picture" or FEATURES[model][-1] in features:
+            if own != "words" or "fit" in features:
                 rows[query, rank] = [features.get(n, 0) * (m == own) for m, n in names]
                 is_there[query, rank], right[query, rank] = True, is_good
     is_there[:, -1], right[:, -1] = True, ~right.any(axis=1)
@@ -150,18 +170,23 @@ def report(results, model, logits, is_first_right):
         print(f"{model}, {own.sum()} {group}: {first:.0%} right, {marked.mean():.0%} marked weak")
 
 
+def middle_frame(clip):
+    with Video(clip.video) as video:
+        return video.map([video.duration / 2], lambda picture: picture.image())[0]
+
+
 def least_cosine(index, present, absent):
     """Search for a cropped frame of each clip. Return the cosine that best tells them apart."""
 
     def best_cosine(clip):
-        image = vidsift.select(clip.video, 1).frames[0].image
+        image = middle_frame(clip)
         width, height = image.size
         cropped = image.crop((width // 4, height // 4, width, height))
         return index.search(image=cropped, top=1)[0].score
 
     there, gone = (np.array([*map(best_cosine, clips)]) for clips in (present, absent))
     # The lowest level that marks as many as we aim at, for an example is seldom from the video.
-    level = min(np.quantile(gone, 0.8), np.quantile(there, RIGHT_HITS_MARKED))
+    level = min(np.quantile(gone, 0.7), np.quantile(there, RIGHT_HITS_MARKED))
     print(
         f"examples: {(there < level).mean():.0%} present, {(gone < level).mean():.0%} absent weak"
     )
@@ -174,22 +199,22 @@ def prepare(talks, dataset, folder):
     clips = spread(clips, 2 * CLIPS)
     present, absent = clips[::2], clips[1::2]
     index = vidsift.Index(folder)
-    files = (path for path in Path(talks).iterdir() if path.suffix not in (".vtt", ".srt"))
+    files = (path for path in Path(talks).iterdir() if is_video_name(path.name, sound=True))
     index.add([path for path in files if path.stem in listed["questions"]], workers=1)
     index.add([clip.video for clip in present], kinds="seen", workers=1)
-    phrases = misremembered_phrases(index, listed["questions"], random.Random(0))
+    passages = PassageTable(Database(Folder(folder)))
+    phrases = misremembered_phrases(index, passages, listed["questions"], random.Random(0))
     return index, [*questions(listed), *phrases, *captions(present, absent)], present, absent
 
 
 def fitted(results):
-    weights, logits, is_first_right = fit(results, "reranked")
+    weights, logits, is_first_right = fit(results, "meaning")
     is_exact = np.array([hits[0][0].is_exact for _, hits in results])  # They are never weak.
     level = np.quantile(logits[is_first_right & ~is_exact], RIGHT_HITS_MARKED)
-    report(results, "reranked", logits - level, is_first_right)
-    for model in ("meaning", "words"):
-        own, logits, is_first_right = fit(results, model, weights["picture"])
-        report(results, model, logits - level, is_first_right)
-        weights[model] = own[model]
+    report(results, "meaning", logits - level, is_first_right)
+    own, logits, is_first_right = fit(results, "words", weights["picture"])
+    report(results, "words", logits - level, is_first_right)
+    weights["words"] = own["words"]
     for own in weights.values():
         own["bias"] -= level
     return weights
@@ -203,7 +228,7 @@ def main():
     index, queries, present, absent = prepare(asked.talks, asked.clips, asked.index)
     # The weights in use choose the hits that are looked at, so run it again after a large change.
     weights = fitted(searched(index, queries))
-    weights["example"] = {"least_cosine": least_cosine(index, present[::2], absent[::2])}
+    weights["example"] = {"least_cosine": least_cosine(index, present[::2], absent)}
     rounded = {m: {name: round(w, 3) for name, w in own.items()} for m, own in weights.items()}
     merge.WEIGHTS_FILE.write_text(json.dumps(rounded, indent=1) + "\n")
 

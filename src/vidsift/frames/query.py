@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from vidsift.cache import recall, remember
 from vidsift.errors import UsageError, first_line
-from vidsift.frames.embedder import Embedder, recall, remember
+from vidsift.frames.embedder import Embedder
 from vidsift.frames.moments import MODEL_SIDE
 from vidsift.frames.selection import shrunk
 from vidsift.video.pictures.picture import on_white
@@ -78,6 +79,11 @@ class Query:
     @cached_property
     def _toward_slides(self) -> NDArray[np.float32]:
         return toward(self.embedder, _SLIDE_SENTENCES)
+
+    @property
+    def abstractness(self) -> float:
+        """How much more the text sounds like a slide's topic than like a scene."""
+        return float(self.embedding @ self._toward_slides)
 
     @property
     def unit(self) -> float:

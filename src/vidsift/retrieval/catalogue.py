@@ -170,7 +170,7 @@ def _stored(table: Any) -> list[dict[str, Any]]:
 
 def _entry_of(stored: dict[str, Any]) -> CatalogueEntry:
     stored = migrations.current_entry(stored)
-    nested = {
+    nested: dict[str, Any] = {
         "places": tuple(Place(**place) for place in stored["places"]),
         "segment": tuple(stored["segment"]),
         "speech": stored["speech"] and SpeechSource(**stored["speech"]),

@@ -70,7 +70,7 @@ class Phrase:
         if not self._words or not all(quoted):
             return None
         exact = [span for span in quoted if span]
-        fit, spans = 1.0, []
+        fit, spans = 1.0, list[tuple[int, int]]()
         if not self.is_all_quoted:
             fit, spans = self._best_alignment(words_in(text), language)
         if fit < _LEAST_FIT and not exact:
@@ -129,6 +129,8 @@ class Phrase:
     def _resembling(self, plain: str, language: str) -> Iterator[tuple[int, float]]:
         """Yield the number of each word of the query that a word of the text may stand for."""
         for number, word in enumerate(self._words):
+            if word[0] != plain[0] and word[-1] != plain[-1]:
+                continue  # A quick test: hardly any misspelling changes both ends.
             if likeness := _likeness(word, plain, language):
                 yield number, likeness
             elif plain.startswith(word):

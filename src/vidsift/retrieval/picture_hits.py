@@ -53,7 +53,8 @@ def seen_hits(moments: Sequence[Moment], query: Query) -> Iterator[Hit]:
 
 def picture_evidence(query: Query, fit: float) -> Evidence:
     words = min(max(1, len(str(query.wanted).split())), _MOST_WORDS)
-    return Evidence("picture", {"bias": 1, "fit": fit / query.unit, "log_words": math.log(words)})
+    of_text = {"log_words": math.log(words), "abstractness": query.abstractness}
+    return Evidence("picture", {"bias": 1, "fit": fit / query.unit} | of_text)
 
 
 def _touching(moments: Sequence[Moment]) -> list[set[int]]:
