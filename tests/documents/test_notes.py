@@ -132,7 +132,7 @@ def test_every_time_plays_the_video_from_where_the_notes_are(notes, talk, tmp_pa
 
 @pytest.fixture(scope="module")
 def long_notes(notes):
-    """Six pages of a minute each, of which the fourth has a chart."""
+    """Six pages of a minute each, with a photo on the first and a chart on the fourth."""
     pages = [
         vidsift.Page(
             time=60 * n + 59,
@@ -144,7 +144,8 @@ def long_notes(notes):
             ),
             picture=notes.pages[0].jpeg,
             blocks=(Block("title", ((f"Topic {n}",),)),),
-            unread=0.4 if n == 3 else 0.0,
+            unread={0: 0.6, 3: 0.1}.get(n, 0.0),
+            has_chart=n == 3,
         )
         for n in range(6)
     ]
@@ -190,7 +191,7 @@ def tokens_in(parts):
     return sum(text_tokens(p["text"]) if "text" in p else picture_tokens(size(p)) for p in parts)
 
 
-@given(st.integers(90, 2500))
+@given(st.integers(110, 2500))
 def test_any_budget_is_kept_and_going_on_gives_every_word_once(long_notes, budget):
     told, start = "", "0"
     while start:
@@ -208,14 +209,14 @@ def test_a_budget_goes_to_the_words_and_then_to_the_chart(long_notes):
     (place,) = (number for number, part in enumerate(parts) if "image_url" in part)
     assert "Topic 3" in parts[place + 1]["text"]
     with pytest.raises(vidsift.VidsiftError, match="too small"):
-        long_notes.to_openai(max_tokens=25)
+        long_notes.to_openai(max_tokens=30)
 
 
 def test_the_command_keeps_a_budget_and_says_how_to_go_on(cli, talk):
-    first = cli("notes", talk, "--no-text", "--max-tokens", 75).out
+    first = cli("notes", talk, "--no-text", "--max-tokens", 90).out
     (start,) = re.findall(r"--start ([\d.]+)", first)
     rest = cli("notes", talk, "--no-text", "--start", start).out
-    assert text_tokens(first) <= 75
+    assert text_tokens(first) <= 90
     assert [(first + rest).count(f"** {text}") for text in SAID] == [1] * 4
 
 

@@ -10,13 +10,15 @@ from dataclasses import replace
 from vidsift.documents.page import Page, Visit
 from vidsift.errors import UsageError
 
+_WHOLE_FIGURE = 0.15  # of a slide has detail where it shows a diagram
+_LONG_LOOK_SECONDS = 30
 # What most tokenizers keep in one piece: a short word, three digits, a line's end, any other sign.
 _PIECE = re.compile(r"[^\W\d_\u2e80-\ud7ff]{1,8}|\d{1,3}|\n|  +|\S")
 
 
 def text_tokens(text: str) -> int:
-    """Estimate on the high side, since every model has a tokenizer of its own."""
-    return max(math.ceil(len(text.encode(errors="replace")) / 4), len(_PIECE.findall(text)))
+    """Every model has a tokenizer of its own. The margin is what those of small models need."""
+    return math.ceil(1.15 * max(len(text.encode(errors="replace")) / 4, len(_PIECE.findall(text))))
 
 
 def picture_tokens(size: tuple[int, int]) -> int:
@@ -55,11 +57,18 @@ def pictures_that_fit(
 ) -> set[float]:
     """Return the times of the pages whose pictures are given."""
     chosen: set[float] = set()
-    for page in sorted(pages, key=lambda page: -page.unread):
+    for page in sorted(pages, key=_worth, reverse=True):
         if page.picture and len(chosen) != most and (needed := cost(page)) <= room:
             chosen.add(page.time)
             room -= needed
     return chosen
+
+
+def _worth(page: Page) -> float:
+    """A photo fills more of a slide than a chart, and says less. A transition only flashes by."""
+    seconds = sum(end - start for start, end in page.spans)
+    news = min(page.unread / _WHOLE_FIGURE, 1.0) + page.has_chart
+    return news * math.sqrt(min(max(seconds, 1), _LONG_LOOK_SECONDS))
 
 
 def _rounded_down(time: float) -> float:

@@ -32,6 +32,7 @@ class Page:
     blocks: tuple[Block, ...] = ()  # the same text with its structure
     changed: Region | None = None  # where it differs from the page before, if in one region only
     unread: float = 0.0  # the share of the picture that shows something new which `text` lacks
+    has_chart: bool = False
 
     @property
     def jpeg(self) -> bytes:

@@ -20,6 +20,7 @@ from vidsift.frames.selection import encode
 from vidsift.record.frame_parts import FramePart
 from vidsift.words.printed.box import TextBox
 from vidsift.words.printed.detection import components
+from vidsift.words.printed.ticks import ticks
 from vidsift.words.printed.views import NOTES_CONFIDENCE
 
 _SPOOLED_IN_MEMORY = 32_000_000  # bytes
@@ -98,7 +99,7 @@ def part_of(image: Image.Image, region: Region) -> Image.Image:
 
 
 def compared(pages: Sequence[Page], boxes: Sequence[Sequence[TextBox]]) -> list[Page]:
-    """Return the pages with `changed` and `unread`, from comparing each with the one before."""
+    """Return the pages with what each picture adds to its text, and to the page before."""
     found = list(pages)
     pictured = [number for number, page in enumerate(pages) if page.picture]
     # The first page is compared with the second, so that the deck's design is no news on it.
@@ -109,14 +110,16 @@ def compared(pages: Sequence[Page], boxes: Sequence[Sequence[TextBox]]) -> list[
         differs = np.ones_like(detail)
         if before is not None:
             differs = (_in_cells(np.abs(grey - before)) > _CONTRAST).sum(axis=(1, 3)) > 1
-        unread = detail & differs & ~_read_cells(page, boxes[number])
+        legible = [box for box in boxes[number] if box.confidence >= NOTES_CONFIDENCE]
+        unread = detail & differs & ~_read_cells(page, legible)
         is_same_screen = (
             number > pictured[0]
             and page.text
             and (page.printed_title == pages[number - 1].printed_title)
         )
         changed = _one_region(differs, detail) if is_same_screen else None
-        found[number] = replace(page, changed=changed, unread=round(float(unread.mean()), 4))
+        share, has_chart = round(float(unread.mean()), 4), bool(ticks(legible))
+        found[number] = replace(page, changed=changed, unread=share, has_chart=has_chart)
         before = grey
     return found
 
@@ -137,11 +140,10 @@ def _read_cells(page: Page, boxes: Sequence[TextBox]) -> Cells:
     scale = np.array([_COLUMNS * height / width, _ROWS])
     cells = np.zeros((_ROWS, _COLUMNS), bool)
     for box in boxes:
-        if box.confidence >= NOTES_CONFIDENCE:
-            start = box.left - 1.5 * box.height * bool(box.bullet), box.top
-            left, top = (scale * start).clip(min=0).astype(int)
-            right, bottom = np.ceil(scale * (box.right, box.bottom)).astype(int)
-            cells[top:bottom, left:right] = True
+        start = box.left - 1.5 * box.height * bool(box.bullet), box.top
+        left, top = (scale * start).clip(min=0).astype(int)
+        right, bottom = np.ceil(scale * (box.right, box.bottom)).astype(int)
+        cells[top:bottom, left:right] = True
     return cells
 
 

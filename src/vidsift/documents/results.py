@@ -21,7 +21,7 @@ from vidsift.video.about import Chapter, link_at
 from vidsift.words.cue import one_line
 from vidsift.words.transcript import Origin
 
-_STATUS_TOKENS = 20  # kept for the line that says what was left out
+_STATUS_TOKENS = 25  # kept for the line that says what was left out
 _PICTURE_LINK_TOKENS = 50
 _TITLE_PAGES = 3  # A talk may open with its speaker, or with a desktop.
 

@@ -11,13 +11,14 @@ from vidsift.words.printed.box import Row, TextBox, offset, overlap, rows_of
 from vidsift.words.printed.code import listing, looks_like_code
 
 SMALLEST = 0.036  # of the frame's height
+MAX_DEGREES = 10  # A filmed slide may slant so much; print in a photo slants more.
 MAX_LINES, MAX_LETTERS = 4, 140
 _WORD = re.compile(r"[^\W\d_]{3}|[^\W\d_a-z]{2}|\w&\w")
 
 
 def title_rows(boxes: Sequence[TextBox]) -> list[Row]:
     """A title is larger than the text, or stands alone above it. Print that is higher up wins."""
-    worded = [b for b in boxes if _WORD.search(b.text) and abs(b.angle) < 20]
+    worded = [b for b in boxes if _WORD.search(b.text) and abs(b.angle) < MAX_DEGREES]
     large = [box for box in worded if box.height >= SMALLEST]
     for seed in sorted(large, key=lambda box: -_size(box) * (1 - 0.55 * box.top))[:3]:
         title = _grown(seed, [box for box in boxes if abs(box.angle) < 20])
