@@ -125,7 +125,8 @@ def test_every_time_plays_the_video_from_where_the_notes_are(notes, talk, tmp_pa
     notes.save(path := tmp_path / "a.md")
     links = [each.attrs["href"].split("#t=") for each in inline(path.read_text(), "link_open")]
     assert {(tmp_path / unquote(file)).resolve() for file, _ in links} == {talk.resolve()}
-    assert {int(time) for _, time in links} == {0, 1, 10, 11, 21, 30, 31}
+    starts = {round(page.start) for page in notes.pages}
+    assert {int(time) for _, time in links} == {1, 11, 21, 31, *starts}
     online = replace(notes, source="https://www.youtube.com/watch?v=abc").to_markdown()
     assert "[0:11](https://www.youtube.com/watch?v=abc&t=11s)" in online
 

@@ -11,14 +11,14 @@ from typing import Any, SupportsBytes
 
 from vidsift.documents.page import Page
 from vidsift.documents.paragraphs import paragraphs_by_page
-from vidsift.documents.pictures import Spool, compared, picture_part
+from vidsift.documents.pictures import Spool, compared
 from vidsift.documents.results import Notes
 from vidsift.errors import install_hint
 from vidsift.frames.choice import Spans
 from vidsift.frames.request import AUTO, Request, make_request
 from vidsift.frames.selector import Selector
 from vidsift.progress import Progress
-from vidsift.record.frame_parts import FramePart, text_part
+from vidsift.record.frame_parts import FramePart, picture_part, text_part
 from vidsift.record.record import Record
 from vidsift.urls import is_url
 from vidsift.video.about import Chapter, about

@@ -13,11 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from vidsift.cache import as_array
 from vidsift.documents.page import Page, Region
 from vidsift.errors import output_error
-from vidsift.frames.selection import encode
-from vidsift.record.frame_parts import FramePart
 from vidsift.words.printed.box import TextBox
 from vidsift.words.printed.detection import components
 from vidsift.words.printed.ticks import ticks
@@ -37,15 +34,6 @@ _PLACES = (
 )
 
 Cells = NDArray[np.bool_]
-
-
-def picture_part(max_side: int | None) -> FramePart[bytes]:
-    return FramePart(
-        ("picture", max_side),
-        max_side,
-        lambda images: (as_array(encode(image, "jpeg")) for image in images),
-        lambda stored: stored.tobytes(),
-    )
 
 
 class Spool:

@@ -17,6 +17,7 @@ from PIL import Image
 from vidsift.cache import as_array
 from vidsift.frames.embedder import Embedder
 from vidsift.frames.moments import MODEL_SIDE
+from vidsift.frames.selection import encode
 from vidsift.system import core_count
 from vidsift.words.printed.box import TextBox
 from vidsift.words.printed.reader import TextReader
@@ -42,6 +43,16 @@ def embedding_part(embedder: Embedder) -> FramePart[NDArray[np.float16]]:
         MODEL_SIDE,
         lambda images: embedder.images(images).astype(np.float16),
         lambda row: row,
+    )
+
+
+@cache
+def picture_part(max_side: int | None) -> FramePart[bytes]:
+    return FramePart(
+        ("picture", max_side),
+        max_side,
+        lambda images: (as_array(encode(image, "jpeg")) for image in images),
+        lambda stored: stored.tobytes(),
     )
 
 

@@ -13,7 +13,7 @@ from vidsift.errors import VideoError
 from vidsift.frames.every_scene import METHOD, Scene, every_scene, scenes_in
 from vidsift.frames.moments import FRAMES_AT_ONCE
 from vidsift.progress import Progress
-from vidsift.record.frame_parts import THUMBNAIL, FramePart, text_part
+from vidsift.record.frame_parts import THUMBNAIL, FramePart, picture_part, text_part
 from vidsift.times import format_time
 from vidsift.video.pictures.picture import Picture
 from vidsift.video.reader import Video
@@ -137,12 +137,15 @@ class Record:
         elif video:
             # Beside decoding, a thumbnail is free, and it spares a later job from decoding again.
             missing[THUMBNAIL] = set(pending)
+            # So is the picture for the notes, of a frame that is read at its full size.
+            read = (times for part, times in missing.items() if part.side is None)
+            missing[picture_part(None)] = set().union(*read)
             at_once = max(1, min(FRAMES_AT_ONCE, _PIXELS_AT_ONCE // video.pixels))
             for first in range(0, len(pending), at_once):
                 if progress:
                     progress(first, len(pending))
                 for part, new in self._compute(video, pending[first : first + at_once], missing):
-                    found.setdefault(part, {}).update(new)
+                    found.get(part, {}).update(new)
         return [
             {time: part.unpack(found[part][time]) for time in times if time in found[part]}
             for part, times in wanted.items()

@@ -146,6 +146,13 @@ def test_a_programs_unchanged_labels_are_given_once_but_a_changed_figure_keeps_i
     assert second == "Line width 3 px"
 
 
+def test_a_talk_in_an_unread_script_keeps_only_its_clear_latin_words():
+    unread = box("豆宁刘", 2, 5, confidence=0.0, is_foreign=True)
+    pages = [[unread, box("7228", 2, 9)], [unread, box("Random Forest", 2, 9)]]
+    pages.append([box("否合", 2, 5, confidence=0.4), box("5000 7 PCA", 2, 9, confidence=0.97)])
+    assert page_texts(pages) == ["", "Random Forest", ""]
+
+
 def test_the_start_of_a_growing_program_is_no_logo():
     code = ["import os", "import sys", "name = sys.argv[1]", "size = os.stat(name)", "print(size)"]
     pages = [[box(line, 2, 5 + row) for row, line in enumerate(code[:n])] for n in (3, 4, 5)]

@@ -17,7 +17,7 @@ from vidsift.storage import Folder, is_stored_remotely
 from vidsift.times import time_in_name
 from vidsift.words.printed.reader import can_read_text
 
-_PAGES_BYTES = 500_000_000  # to find the scenes of a video in full HD, and to read them
+_PAGES_BYTES = 900_000_000  # to find the scenes of a video in full HD, and to read them
 
 
 @dataclass(frozen=True)

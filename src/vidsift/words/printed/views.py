@@ -38,6 +38,8 @@ def title_of(boxes: Sequence[TextBox]) -> str:
 
 def page_blocks(pages: Sequence[Sequence[TextBox]]) -> list[list[Block]]:
     """Return what each of a video's frames says to a reader of its notes."""
+    if sum(any(box.is_foreign for box in page) for page in pages) >= max(2, len(pages) / 3):
+        pages = list(map(_beyond_doubt, pages))
     recurring = on_several_pages(pages)
     whole = [_content(page, recurring) for page in pages]
     contents = given_once(whole)
@@ -46,6 +48,13 @@ def page_blocks(pages: Sequence[Sequence[TextBox]]) -> list[list[Block]]:
             earlier = list(chain(*whole[max(0, number - 3) : number]))
             contents[number] = without_unchanged_labels(contents[number], earlier)
     return list(map(_blocks, contents))
+
+
+def _beyond_doubt(page: Sequence[TextBox]) -> Sequence[TextBox]:
+    """In a talk whose script cannot be read, one of its letters may pass for a digit."""
+    if not any(box.is_foreign or _HAN.search(box.text) for box in page):
+        return page
+    return [box for box in page if box.confidence > 0.99 and re.search("[A-Za-z]{3}", box.text)]
 
 
 def _readable(boxes: Sequence[TextBox], confidence: float) -> list[TextBox]:
