@@ -119,7 +119,7 @@ def test_a_clip_goes_on_where_the_sound_outlasts_the_picture(tmp_path):
 
 
 @pytest.mark.parametrize("is_interlaced", [False, True])
-def test_a_piece_leaves_no_thread_behind_for_the_collector(tmp_path, is_interlaced):
+def test_a_piece_leaves_nothing_behind_for_the_collector(tmp_path, is_interlaced):
     def interlace(stream):
         stream.codec_context.options = {"flags": "+ildct"} if is_interlaced else {}
 
@@ -134,6 +134,7 @@ def test_a_piece_leaves_no_thread_behind_for_the_collector(tmp_path, is_interlac
         for _ in range(6):
             written(write_piece, video, Span(0, 1))
         assert psutil.Process().num_threads() <= before + 2  # Some may still be ending.
+        assert not [each for each in gc.get_objects() if type(each) is av.filter.Graph]
     finally:
         gc.enable()
 

@@ -10,6 +10,7 @@ import click
 
 from vidsift.cli import options
 from vidsift.cli.help import DATA, MODEL, command, under
+from vidsift.cli.memory import keep_trimming_heap
 from vidsift.cli.speech_options import recogniser_options, take_transcriber
 from vidsift.errors import require_extra
 
@@ -43,6 +44,7 @@ def mcp(
     loaded = Selector(selector, device=device, runtime=runtime)
     transcriber = take_transcriber(speech, recognise="if_installed")
     server = Server(Tools(Root(root, allow_urls=allow_urls), loaded, transcriber))
+    keep_trimming_heap()
     server.run()
     if server.is_busy:  # Python would wait for a download's threads, though the client has gone.
         os._exit(0)

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from vidsift.cli.help import command
+from vidsift.cli.memory import keep_trimming_heap
 from vidsift.cli.search import model_options
 from vidsift.cli.terminal import tell
 from vidsift.errors import require_extra
@@ -41,6 +42,7 @@ def serve(folder: str, port: int, host: str, **loading: Any) -> None:
     with listen(host, port) as listener:
         tell("loading the models")
         index.load()
+        keep_trimming_heap()
         server = server_of(make_app(index, name, token))
         click.echo(address_of(listener))
         tell(f"open that address{', with the token as the password' * bool(token)}; Ctrl+C stops")

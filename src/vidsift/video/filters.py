@@ -30,9 +30,16 @@ def resampling(sample_format: str, layout: str, rate: int) -> Iterator[av.AudioR
     try:
         yield resampler
     finally:
-        for part in gc.get_referents(resampler):  # Its graph is private.
-            if isinstance(part, Graph):
-                _drop_filters(part)
+        free_resampler(resampler)
+
+
+def free_resampler(owner: av.AudioResampler | av.AudioCodecContext) -> None:
+    """An encoder of sound has a private resampler, and a resampler has a private graph."""
+    for part in gc.get_referents(owner):
+        if isinstance(part, av.AudioResampler):
+            free_resampler(part)
+        elif isinstance(part, Graph):
+            _drop_filters(part)
 
 
 def _drop_filters(graph: Graph) -> None:

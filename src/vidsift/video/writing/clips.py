@@ -6,6 +6,7 @@ A sound file gives only sound. Where the sound outlasts the picture, the last fr
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import IO, TYPE_CHECKING
 
 import av
@@ -68,10 +69,12 @@ def _encode(
         with (
             Recording(video) as recording,
             av.open(file, "w", format="mp4", container_options=options) as output,
+            ExitStack() as writers,
         ):
             if opened := recording.video:
                 pictures = _picture_writer(opened, span, output, is_piece=is_piece)
-            sound = _sound_writer(recording, span, output)
+            if sound := _sound_writer(recording, span, output):
+                writers.callback(sound.close)
             if opened:
                 steps = _add_pictures(opened, span, pictures, is_piece=is_piece)
             elif sound:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
 
+from vidsift.video.filters import free_resampler
 from vidsift.video.pictures.picture import Picture
 
 if TYPE_CHECKING:
@@ -104,7 +105,10 @@ class SoundWriter:
     """
 
     def __init__(
-        self, container: OutputContainer, blocks: Iterator[NDArray[np.float32]], length: float
+        self,
+        container: OutputContainer,
+        blocks: Generator[NDArray[np.float32], None, None],
+        length: float,
     ) -> None:
         self._container, self._blocks, self._length = container, blocks, length
         self._position = -round(SOUND_MARGIN * SAMPLE_RATE)
@@ -123,6 +127,10 @@ class SoundWriter:
     def finish(self) -> None:
         self.write_until(self._length + SOUND_MARGIN)
         self._write(self._stream.encode(None))
+
+    def close(self) -> None:
+        self._blocks.close()
+        free_resampler(self._stream.codec_context)
 
     def _write(self, packets: list[av.Packet[av.AudioStream]]) -> None:
         end = round(self._length * SAMPLE_RATE)
