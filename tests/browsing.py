@@ -13,6 +13,7 @@ BROWSERS = {
     "firefox": shutil.which("firefox-esr") or shutil.which("firefox"),
 }
 _OPTIONS = {
+    "chromium": {"args": ["--autoplay-policy=no-user-gesture-required"]},
     "firefox": {
         "channel": "moz-firefox",  # Mozilla's own build, driven by WebDriver BiDi
         "firefox_user_prefs": {
@@ -22,7 +23,7 @@ _OPTIONS = {
             "browser.sessionhistory.max_total_viewers": 0,  # The driver misses cached pages.
             "browser.download.useDownloadDir": True,
         },
-    }
+    },
 }
 MARKUP = "</script><img src=x onerror=document.title='ran'>"
 PHONE = {"width": 390, "height": 760}
@@ -37,7 +38,7 @@ def browser(request, tmp_path_factory):
         pytest.skip(f"needs {name}")
     downloads = tmp_path_factory.mktemp("downloads")
     with sync_playwright() as playwright:
-        options = {"executable_path": path, "downloads_path": downloads, **_OPTIONS.get(name, {})}
+        options = {"executable_path": path, "downloads_path": downloads, **_OPTIONS[name]}
         browser = playwright[name].launch(**options)
         browser.downloads = downloads
         yield browser

@@ -56,8 +56,8 @@ def test_a_query_has_an_address_and_plays_beside_its_speech(page, site):
         page.reload()
     playing_from(page)
     page.locator("video").evaluate("video => video.playbackRate = 0")
-    page.get_by_text("Good morning.").click()
-    expect(page.locator("#pages [aria-current]")).to_have_text("0:00")
+    page.locator("#cues").get_by_text("Good morning.").click()
+    expect(page.locator("#pages [aria-current]")).to_have_text("0:00Good morning.")
     expect(page.locator("video")).to_be_focused()
     page.go_back()
     expect(page.get_by_role("dialog")).to_be_hidden()
@@ -263,6 +263,7 @@ def test_the_speech_follows_the_video(course, page, serve):
     playing_from(page)
     cues, marked = page.locator("#cues button"), page.locator("#cues [aria-current]")
     cues.nth(4).click()  # As after a tap, the pointer stays over the list.
+    page.get_by_role("dialog").evaluate("d => d.scrollTo(0, 0)")  # The driver may have scrolled it.
     pause_at(page, 90)
     expect(marked).to_have_count(0)
     pause_at(page, 341)
@@ -332,14 +333,14 @@ def test_the_player_shows_titled_pages_and_gives_their_notes(model, page, serve,
     (index := Index(tmp_path / "index", **model)).add(talk)
     page.goto(f"{serve(tmp_path / 'index').url}/?play={index.list_videos()[0].id}")
     expect(page.locator("#pages .title")).to_have_text(["River birds", "Lake fish"])
-    page.get_by_text("as Markdown").click()
+    page.get_by_role("button", name="Markdown").click()
     with zipfile.ZipFile(downloaded(page, "talk.zip")) as files:
         notes = files.read("talk.md").decode()
         linked = re.findall(r"!\[.*?]\((.*?)\)", notes)
         assert (len(linked), set(linked) <= set(files.namelist())) == (2, True)
     assert re.search(r"(?s)River birds.*Lake fish.*A pike", notes)
-    assert str(tmp_path) not in notes
-    page.get_by_text("Notes as PDF").click()
+    assert (tmp_path.name in notes, "(talk.mp4#t=7)" in notes) == (False, True)
+    page.get_by_role("button", name="PDF").click()
     assert "Lake fish" in "".join(
         p.extract_text() for p in PdfReader(downloaded(page, "talk.pdf")).pages
     )

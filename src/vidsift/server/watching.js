@@ -30,8 +30,9 @@ class Watching {
           html("span", { id: "note", class: "quiet", role: "status" }),
           button("like", null, () => this.frame().then(like), "Find similar frames"),
           button("narrow", null, () => narrow(this.video.id), "Search this video"),
-          button("pdf", "Download the pages with their text and speech", () => save("notes", { format: "pdf" }, "the PDF notes"), "Notes as PDF"),
-          button("markdown", "Download a ZIP file with the notes and their pictures", () => save("notes", { format: "md" }, "the Markdown notes"), "as Markdown")),
+          html("span", { class: "notes quiet" }, "Notes",
+            button("pdf", "Download the pages with their text and speech", () => save("notes", { format: "pdf" }, "the PDF notes"), "PDF"),
+            button("markdown", "Download a ZIP file with the notes and their pictures", () => save("notes", { format: "md" }, "the Markdown notes"), "Markdown"))),
         html("section", { class: "pages" }, html("h3", { id: "page-count" }), this.pages.list),
         html("section", { class: "speech", hidden: "" }, html("h3", {}, "Speech"), this.cues.list),
       ],
@@ -92,9 +93,11 @@ class Watching {
         isHit(cue) ? html("b", {}, cue.text) : cue.text),
     ]]));
     this.cues.list.parentNode.hidden = !cues.length;
-    this.pages.show(pages.map(({ time, spans, title }) => [spans, [
-      stillOf(thumbnailUrl(id, time), spans[0][0]), title && html("span", { class: "title", dir: "auto", title }, title),
-    ]]));
+    const firstWords = (spans) => cues.find(({ start, end }) => spans.some(([from, to]) => from <= (start + end) / 2 && (start + end) / 2 < to))?.text;
+    this.pages.show(pages.map(({ time, spans, title: printed }) => {
+      const title = printed || firstWords(spans);
+      return [spans, [stillOf(thumbnailUrl(id, time), spans[0][0]), title && html("span", { class: "title", dir: "auto", title }, title)]];
+    }));
     this.pages.list.parentNode.hidden = !pages.length;
     byId("page-count").textContent = counted(pages.length, "page");
   }

@@ -131,7 +131,7 @@ def _fitted(part: _Part, asked: Reading, pictures_left: int) -> tuple[Reply, flo
     start = asked.start if asked.start > part.start else 0
     fit = partial(excerpt, notes.pages, room, start=start, max_side=asked.max_side)
     try:
-        fit = partial(fit, max_text_bytes=asked.text_bytes)
+        fit = partial(fit, max_text_bytes=asked.text_bytes - size_of(facts))
         found = fit(max_pictures=0)
     except UsageError:  # One page may hold more than a reply usually does.
         fit = partial(fit, max_text_bytes=MOST_TEXT_BYTES)
