@@ -4,7 +4,7 @@ Usage: python scripts/fit_containment.py --made FOLDER [--read VIDEO...] [--labe
 
 `--made` is a folder from make_pages.py, of which every fifth video is held out. `--read` are screen
 recordings, which are labelled by reading every second (the words extra). A `--labelled` video has
-a truth.json beside it, as benchmarks/scenes.py takes it. `--footage` shows one shot and no pages.
+a truth.json beside it, as benchmarks/scenes.py takes it. `--footage` shows no pages.
 The videos of `--test-read` and `--test-labelled` are only judged. The model's card has the command
 that made the shipped weights.
 """
@@ -41,6 +41,7 @@ MOST_SPOTS = 160  # of a pair with a loss, as one with more is easy anyway
 SUSPECTS = 6  # spots of a pair that one round learns from
 SLIGHT_SHARE = 0.015  # of the cells
 NEVER_AT_REST = {"presenter", "camera", "inset", "film", "visitors", "ticker", "flash"}
+NEVER_AT_REST |= {"grain", "pan"}
 UNLESS_MUCH_CHANGED = "no, unless much has changed"
 # Is held content of the first frame missing from the second? None where that is not known.
 Label = Callable[[int, int], bool | str | None]
@@ -139,6 +140,7 @@ def labelled(path: Path) -> Iterator[Pair]:
 
 
 def footage(path: Path) -> Iterator[Pair]:
+    """Whatever changes within one of its views is no held content."""
     with Video(path) as video:
         times = np.arange(0, video.duration, 0.6).tolist()
     return pairs_of(path, times, lambda *_: False)
@@ -162,6 +164,8 @@ def fit(pairs: list[Pair], loss_weight: float) -> dict[str, np.ndarray]:
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
     steps = ROUNDS * EPOCHS_A_ROUND * -(-len(pairs) // BATCH)
     rates = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=steps)
+    # A clock or a logo may stand further from the side than it does in any made-up video.
+    jitter = torch.tensor([0.6 if name == "from_side" else 0.2 for name in NAMES])
     for number in range(ROUNDS):
         with torch.no_grad():
             parts = [network((part.float() - mean) / deviation) for part in spots.split(4096)]
@@ -172,7 +176,7 @@ def fit(pairs: list[Pair], loss_weight: float) -> dict[str, np.ndarray]:
         softness = max(0.25, 2 - 4 * number / ROUNDS)  # At first, many spots share the blame.
         for _ in range(EPOCHS_A_ROUND):
             for batch in torch.randperm(len(pairs)).split(BATCH):
-                noise = 0.15 * torch.randn(len(batch), 1, len(NAMES))
+                noise = jitter * torch.randn(len(batch), 1, len(NAMES))
                 logits = network(suspects[batch] + noise)[..., 0]
                 logit = (logits * (logits.detach() / softness).softmax(1)).sum(1)
                 loss = torch.nn.functional.binary_cross_entropy_with_logits(
@@ -229,7 +233,7 @@ def main() -> None:
     for name in "read", "labelled", "footage", "test-read", "test-labelled":
         parser.add_argument(f"--{name}", type=Path, nargs="+", default=[])
     parser.add_argument("--cache", type=Path, default=Path("build/containment"), help="for pairs")
-    parser.add_argument("--loss-weight", type=float, default=2.5, help="of a miss to a false alarm")
+    parser.add_argument("--loss-weight", type=float, default=2.0, help="of a miss to a false alarm")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
 

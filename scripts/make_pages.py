@@ -21,7 +21,7 @@ import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont
 
 FRAMES = 32
-CROWDED_FROM = 400  # the videos from this one on have more, and harder, disturbances
+CROWDED_FROM, GRAINY_FROM = 400, 520  # later videos have these harder disturbances
 SIZES = [*[(320, 180)] * 2, *[(640, 360)] * 5, (720, 576), (960, 540), (1280, 720), (1920, 1080)]
 FONTS = [None, *sorted(Path("/usr/share/fonts").glob("**/[DL]*.ttf"))]
 
@@ -219,7 +219,7 @@ def covered(box: tuple, by: tuple) -> float:
 class Disturbances:
     """All that comes and goes over a page without being its content."""
 
-    def __init__(self, page: Page, people: list, cutouts: list, is_crowded: bool) -> None:
+    def __init__(self, page: Page, people: list, cutouts: list, seed: int) -> None:
         self.page, self.people, self.cutouts = page, people, cutouts
         chance = self.chance = page.chance
         odds = {
@@ -233,7 +233,10 @@ class Disturbances:
         }  # fmt: skip
         crowd = {"film": 0.45, "clock": 0.5, "stress": 0.6, "click": 0.5, "presenter": 0.05,
                  "inset": 0, "camera": 0.1}  # fmt: skip
-        odds = odds[page.kind] | crowd if is_crowded else odds[page.kind]
+        grainy = {"stamp": 0.6, "clock": 0, "camera": 0.7 * (page.kind == "slide"),
+                  "pan": 0.9 * (page.kind == "photo"), "grain": 0.85}  # fmt: skip
+        is_crowded = CROWDED_FROM <= seed < GRAINY_FROM
+        odds = odds[page.kind] | (crowd if is_crowded else grainy if seed >= GRAINY_FROM else {})
         self.active = [name for name, odd in odds.items() if chance.random() < odd]
         self.first_tick = chance.randint(30, 58) + 60 * chance.randrange(50) if is_crowded else 35
         self.fixed = [chance.random() for _ in range(12)]
@@ -245,7 +248,7 @@ class Disturbances:
 
     def apply(self, image: Image.Image, shown: list[Item], number: int) -> Image.Image:
         image, self.shown = image.copy(), shown
-        first = "stress", "presenter", "film", "click"
+        first = "pan", "stress", "presenter", "film", "click"
         for name in sorted(self.active, key=lambda name: (*first, name).index(name)):
             image = getattr(self, name)(image, ImageDraw.Draw(image), number) or image
         return image
@@ -320,6 +323,29 @@ class Disturbances:
         left = image.width - size[0] - margin if self.offset % 5 else margin
         image.paste(shown.resize(size), (left, top))
         self.hidden = left, top, left + size[0], top + size[1]
+
+    def stamp(self, image, draw, number):
+        """A camera's name and time, whose digits each change at their own pace."""
+        seconds = 37 * self.offset + number * [0.5, 1, 1.7, 3.3][self.offset % 4]
+        text = f"{seconds // 3600:02.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60:06.3f}"
+        text = "CAM 1  " * (self.fixed[4] < 0.5) + (text if self.fixed[7] < 0.4 else text[:8])
+        room = image.width - self.font.getlength(text)
+        left = room * (0.15 * self.fixed[5] if self.offset % 3 else 1 - 0.15 * self.fixed[5])
+        top = 0.03 * image.height if self.fixed[6] < 0.7 else image.height - 1.5 * self.font.size
+        draw.text((left, top), text, "white", self.font, stroke_width=1, stroke_fill="black")
+
+    def pan(self, image, draw, number):
+        pace = 0.05 + 0.25 * self.fixed[0]
+        left = 0.1 * image.width * (1 + math.sin(pace * number + self.offset))
+        top = 0.1 * image.height * (1 + math.cos(0.7 * pace * number))
+        box = left, top, left + 0.8 * image.width, top + 0.8 * image.height
+        return image.resize(image.size, Image.Resampling.NEAREST, box)
+
+    def grain(self, image, draw, number):
+        """A sensor's noise, in light that drifts."""
+        noise = np.random.default_rng(number).standard_normal((*image.size[::-1], 1), "f")
+        noise = noise * (2 + 5 * self.fixed[8]) + 20 * math.sin(number / 9 + self.offset)
+        return Image.fromarray((np.asarray(image) + noise).clip(0, 255).astype(np.uint8))
 
     def visitors(self, image, draw, number):
         """Real footage, cut and mirrored in many ways."""
@@ -432,15 +458,21 @@ def write(path: Path, seed: int, photos: list, people: list, cutouts: list) -> N
     chance = random.Random(seed)
     kind = chance.choices(["slide", "screen", "board", "photo", "room"], [10, 7, 3, 1.5, 2])[0]
     size = chance.choice(SIZES[5:] if kind == "screen" else SIZES[:-1])
-    if is_crowded := seed >= CROWDED_FROM:
+    if seed >= GRAINY_FROM:
+        kind, size = (
+            chance.choice(["slide", "photo", "room"]),
+            chance.choice([(512, 288), (640, 360)]),
+        )
+    elif seed >= CROWDED_FROM:
         kind = chance.choice(["slide", "slide", "screen"])
         size = chance.choice(SIZES[5:-1] if kind == "screen" else [*SIZES[:4], (960, 540)])
     page = Page(chance, size, kind, photos)
-    disturbances = Disturbances(page, people, cutouts, is_crowded)
+    disturbances = Disturbances(page, people, cutouts, seed)
     labels, numbers, next_change = [], {}, 0
     pace = chance.choice([3, 4, 5, 9])
     with av.open(path, "w") as container:
         options = {"preset": "superfast", "crf": str(chance.randint(22, 38)), "threads": "1"}
+        options |= {"crf": str(19 + seed % 7)} if seed >= GRAINY_FROM else {}  # or no grain is left
         stream = container.add_stream("libx264", 10, options | {"g": str(chance.randint(4, 30))})
         stream.width, stream.height = size
         for number in range(FRAMES):
@@ -466,7 +498,7 @@ def cut_out(image: Image.Image, room: Image.Image) -> Image.Image:
 
 
 if __name__ == "__main__":
-    folder, count = Path(sys.argv[1]), int(sys.argv[4]) if len(sys.argv) > 4 else 520
+    folder, count = Path(sys.argv[1]), int(sys.argv[4]) if len(sys.argv) > 4 else 590
     folder.mkdir(parents=True, exist_ok=True)
     people = frames_of(sys.argv[2], 0.5, 270)
     photos = frames_of(sys.argv[3], 4, 40)[3:]

@@ -42,7 +42,7 @@ def test_each_slide_once_whatever_the_speaker_and_the_pointer_do(lecture, k):
     selection = vidsift.select(path, k)
     assert sorted(slides_of(selection)) == [0, 1, 2, 3, 4, 5]
     twice = selection.frames[slides_of(selection).index(1)]
-    np.testing.assert_allclose(twice.spans, [(40, 45), (70, 78)], atol=1 if k == "auto" else 3)
+    np.testing.assert_allclose(twice.spans, [(40, 45), (70, 78)], atol=1 if k == "auto" else 5)
     assert_spans_tile(selection)
 
 

@@ -66,6 +66,11 @@ def test_a_screen_that_is_dimmed_behind_a_dialog_is_no_fade(tmp_path):
     assert 1 in kept(tmp_path, [BEFORE, dimmed, BEFORE], 2)
 
 
+def test_each_figure_in_small_print_is_kept(tmp_path):
+    figures = "71.2", "78.9", "18.9", "83.4", "86.0"
+    assert kept(tmp_path, [screen(1, 2, f"Accuracy: {each}%") for each in figures]) == [*range(5)]
+
+
 def test_a_terminal_is_shown_as_it_was_before_each_clearing(tmp_path):
     steps = [
         screen(*range(first, last + 1)) for first in (0, 7) for last in range(first, first + 3)
@@ -99,6 +104,14 @@ def test_each_page_comes_once_and_from_its_first_showing(tmp_path_factory, order
 def test_a_step_is_not_moved_behind_a_later_one(tmp_path):
     empty_form, error, filled_form = page(1, 2), page(7, 8, 9), page(1, 2, 3)
     assert kept(tmp_path, [empty_form, error, filled_form]) == [0, 1, 2]
+
+
+def test_a_slide_that_is_finished_after_a_detour_comes_once_and_in_its_place(tmp_path):
+    begun, detour, finished = page(1, 2), page(7, 8, 9), page(1, 2, 3)
+    assert kept(tmp_path, [begun, detour, begun, finished]) == [3, 1]
+    selection = vidsift.select(tmp_path / "v.mp4", "auto")
+    (video,) = selection.to_transformers()["video_metadata"]  # A video still runs forwards.
+    assert np.divide(video["frames_indices"], video["fps"]) == pytest.approx(selection.times[::-1])
 
 
 @pytest.mark.parametrize("in_parts", [False, True])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import TypeAlias
 
@@ -28,6 +28,18 @@ class Choice:
     embeddings: NDArray[np.float32] | None = None  # the shipped encoder's, where they are known
     scene_spans: list[Spans] | None = None  # without the time of scenes that got no pick
     explanation: Sequence[Row] = ()
+
+    def by_first_appearance(self) -> Choice:
+        """A slide that was finished after a detour still comes before the detour."""
+        own = self.scene_spans or self.spans
+        order = sorted(range(len(own)), key=own.__getitem__)
+        return replace(
+            self,
+            times=[self.times[n] for n in order],
+            spans=[self.spans[n] for n in order],
+            scene_spans=[own[n] for n in order],
+            embeddings=None if self.embeddings is None else self.embeddings[order],
+        )
 
 
 def cap_warnings(found: int, shown: int, what: str = "scenes") -> tuple[str, ...]:

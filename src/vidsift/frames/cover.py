@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ UNSHOWN = 2.0  # more than any candidate misses of another
 _NOISE = 0.3  # of the embeddings' spread over all videos; a smaller difference is not blown up
 _UNRELATED = 0.9  # beyond this, a distance says nothing more
 _OTHER_PAGE = 0.2  # the encoder cannot read, so pages of other scenes or stages are this far more
+_FEW_WORDS = 1500  # edges; a page that has so many of its own counts as the usual other page
+_REMEMBERED_STAGES = 256
 _DRIFT = 0.6  # of the distance to its nearer neighbour
 
 
@@ -33,6 +36,11 @@ class Cover:
         points -= (outline.seconds / outline.seconds.sum()).astype(np.float32) @ points
         points /= np.sqrt(np.einsum("ij,ij->i", points, points) + _NOISE**2)[:, None]
         self._points, self._halves = points, np.einsum("ij,ij->i", points, points) / 2
+        _, firsts, self._stage = np.unique(outline.stage, return_index=True, return_inverse=True)
+        firsts[self._stage[outline.shows]] = np.flatnonzero(outline.shows)
+        looks = outline.pool.candidates
+        self._inks = np.stack([looks[number].thumbnail.ink.ravel() for number in firsts])
+        self._unshown_writing = lru_cache(_REMEMBERED_STAGES)(partial(_unshown_writing, self._inks))
         # A candidate stands for some seconds around it, and in moving footage misses part of them.
         alike = np.einsum("ij,ij->i", points[1:], points[:-1])
         steps = np.pad(self._halves[1:] + self._halves[:-1] - alike, 1, constant_values=_UNRELATED)
@@ -49,6 +57,9 @@ class Cover:
         is_other = outline.scene[rows] != outline.scene[number]
         is_unfinished = (outline.stage[rows] != outline.stage[number]) & ~outline.finished[number]
         pages = (is_other.astype(float) + (is_other | is_unfinished)) * outline.still[rows]
+        if (is_written := outline.written[rows]).any():
+            unshown = self._unshown_writing(self._stage[number])[self._stage[rows]]
+            pages *= np.where(is_written, unshown, 1)
         own = self._drift[number] * (np.arange(len(outline.times))[rows] == number)
         return np.asarray(apart.clip(0, _UNRELATED) + _OTHER_PAGE * pages + own)
 
@@ -101,6 +112,12 @@ class Cover:
             self._left = np.minimum(self._left, self.missed(pick))
         self._counted = len(self.picks)
         return float(self._votes @ (self._left - self.missed(number)).clip(min=0))
+
+
+def _unshown_writing(inks: NDArray[np.uint8], shown: int) -> _Floats:
+    """Return how much more each stage has than the shown one, from about 0 to 2."""
+    excess = (np.maximum(inks, inks[shown]) - inks[shown]).sum(axis=1, dtype=np.uint32) + 100.0
+    return np.asarray(2 * excess / (excess + _FEW_WORDS))
 
 
 def groups_of(labels: NDArray[np.intp]) -> list[NDArray[np.intp]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -65,8 +65,8 @@ class Selection:
         rows = self._embedded
         if rows is None:
             encoder = shipped_folder().encoder("cpu")
-            pictures = VideoInMemory(self.images, None, self.times)
-            rows = np.stack(pictures.map(self.times, encoder.embed))
+            pictures = VideoInMemory(self.images, 1, None)
+            rows = np.stack(pictures.map(range(len(self.frames)), encoder.embed))
         return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12))
 
     def to_array(
@@ -111,7 +111,8 @@ class Selection:
         """
         whole_number("repeat", repeat, 8)
         copies = max(repeat, 2 if repeat_single and len(self.frames) == 1 else 1)
-        array, (rate, indices) = self.to_array().repeat(copies, axis=0), self._indices_by_time()
+        video = replace(self, frames=tuple(sorted(self.frames, key=lambda frame: frame.time)))
+        array, (rate, indices) = video.to_array().repeat(copies, axis=0), video._indices_by_time()
         metadata = {
             # Qwen2.5-VL divides this by the frames to get its time step, so it counts the stretch.
             "total_num_frames": max(round((self.end - self.start) * rate), len(array)),

@@ -89,7 +89,8 @@ class Selector:
         Args:
             video: A path, an http(s) URL, bytes, a binary file or the value of a `datasets` video
                 column. Also frames in memory: an array, a tensor or a list of PIL images.
-            k: How many frames, or `"auto"` for one of each scene, in its finished state.
+            k: How many frames, or `"auto"` for one of each scene, in its finished state. These
+                come in the order in which their scenes first appear.
             start: Seconds, or a clock time such as `"1:23.5"`.
             end: Likewise.
             candidates: Score this many evenly spaced frames, or `"all"` for 2 a second.
@@ -202,7 +203,8 @@ class Selector:
         if request.k == AUTO and request.candidates is None:
             from vidsift.frames.every_scene import choose_every_scene
 
-            return choose_every_scene(*asked)
+            choice = choose_every_scene(*asked)
+            return choice if request.stages else choice.by_first_appearance()
         return choose_by_scene(*asked)
 
 

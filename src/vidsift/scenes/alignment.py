@@ -49,7 +49,9 @@ def find_warp(first: Grey, second: Grey) -> Warp | None:
         return None
     warp = Warp(np.eye(2), shift * _COARSE)
     for factor in _FINER:
-        warp = _refined(_reduced(first, factor), _reduced(second, factor), warp, factor)
+        warp, likeness = _refined(_reduced(first, factor), _reduced(second, factor), warp, factor)
+        if likeness < THRESHOLDS.aligned_likeness:
+            return None
     corner_moves = abs(warp.shift) + abs(warp.matrix - np.eye(2)) @ _CENTRE
     return warp if 2 * _SETTLED_PIXELS < corner_moves.max() < WIDTH / 2 else None
 
@@ -84,8 +86,11 @@ def _coarse_shift(first: Floats, second: Floats) -> NDArray[np.float64] | None:
     return np.array(shift, np.float64)
 
 
-def _refined(first: Floats, second: Floats, start: Warp, factor: int) -> Warp:
-    """Lucas and Kanade's least squares, which also fits the exposure and discounts outliers."""
+def _refined(first: Floats, second: Floats, start: Warp, factor: int) -> tuple[Warp, float]:
+    """Lucas and Kanade's least squares, which also fits the exposure and discounts outliers.
+
+    Also return the correlation of the pixels that it has laid on each other.
+    """
     height, width = first.shape
     flat, inner = first.ravel(), np.arange(width, (height - 1) * width, 1 + 2 * (factor < 4))
     down, right = ((flat[inner + step] - flat[inner - step]) / 2 for step in (width, 1))
@@ -111,7 +116,10 @@ def _refined(first: Floats, second: Floats, start: Warp, factor: int) -> Warp:
         shift, matrix = shift + matrix @ move, matrix @ [[1 + zoom, -turn], [turn, 1 + zoom]]
         if np.hypot(*move) + np.hypot(zoom, turn) * width / 2 < _SETTLED_PIXELS:
             break
-    return Warp(matrix, shift * factor)
+    one, other = (each[inside] - each.mean() for each in (levels, seen))
+    return Warp(matrix, shift * factor), float(
+        one @ other / np.sqrt((one @ one) * (other @ other) + 1)
+    )
 
 
 def _sampled(picture: Floats, points: NDArray[np.float64]) -> tuple[Floats, NDArray[np.bool_]]:

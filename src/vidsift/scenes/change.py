@@ -31,6 +31,12 @@ class Change:
         """Allow for noise, a pointer and a cursor."""
         return not self.has_camera_moved and share(self.changed) < THRESHOLDS.pointer_share
 
+    @property
+    def moved(self) -> Mask:
+        """The changed cells without those in which a sensor's grain only flips weak edges."""
+        is_strong = np.maximum(self.lost[1], self.gained[1]) >= THRESHOLDS.changed_edges
+        return self.changed & (is_strong | (self.reshaded > THRESHOLDS.shade_levels / 2))
+
     def reversed(self) -> Change:
         return replace(self, lost=self.gained, gained=self.lost)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from vidsift.models import SHIPPED
 from vidsift.scenes.measures import measure
-from vidsift.scenes.motion import Motion
+from vidsift.scenes.motion import CENTRE, Motion
 from vidsift.scenes.thresholds import THRESHOLDS
 from vidsift.scenes.thumbnail import COLUMNS, Floats
 
@@ -42,6 +42,13 @@ class Containment:
 
     def loss(self, first: int, second: int) -> Loss:
         """Judge what the first holds and the second lacks."""
+        loss = self._by_network(first, second)
+        is_in_doubt = THRESHOLDS.rewritten < loss.probability < 0.5
+        if is_in_doubt and self._is_rewritten(first, second):
+            return loss._replace(probability=0.5)
+        return loss
+
+    def _by_network(self, first: int, second: int) -> Loss:
         if (first, second) not in self._losses:
             motion, pair = self.motion, (first, second)
             key = (
@@ -54,16 +61,23 @@ class Containment:
             self._losses[first, second] = loss
         return self._losses[first, second]
 
-    def overwrites(self, first: int, second: int) -> bool:
-        """Tell that the second's own content stands just where the first may have lost some.
+    def _is_rewritten(self, first: int, second: int) -> bool:
+        """Tell that all is at rest but one spot, of which each may hold what the other lacks.
 
-        The loss alone could be a pointer on a letter. Together they are a changed digit.
+        Either half could be a pointer on a letter. Together they are a digit in small print.
         """
-        loss, gain = self.loss(first, second), self.loss(second, first)
-        if loss.cell is None or gain.cell is None or loss.probability < THRESHOLDS.overwritten:
+        motion, change = self.motion, self.motion.change(first, second)
+        if change.has_camera_moved or motion.unrest(change.changed) > THRESHOLDS.pointer_share:
             return False
-        rows, columns = abs(np.subtract(divmod(loss.cell, COLUMNS), divmod(gain.cell, COLUMNS)))
-        return bool(gain and rows <= 1 and columns <= 2)
+        loss, gain = self._by_network(first, second), self._by_network(second, first)
+        if loss.cell is None or gain.cell is None or gain.probability < THRESHOLDS.rewritten:
+            return False
+        (row, column), (other_row, other_column) = (
+            divmod(c, COLUMNS) for c in (loss.cell, gain.cell)
+        )
+        is_one_spot = abs(row - other_row) <= 1 and abs(column - other_column) <= 2
+        are_held = motion.near_sides[first] == motion.near_sides[second] == 2
+        return is_one_spot and are_held and CENTRE.start <= row < CENTRE.stop
 
     def difference(self, first: int, second: int) -> float:
         """Return the probability that either holds what the other lacks."""
@@ -74,6 +88,8 @@ class Containment:
         if not len(rows):
             return Loss()
         logits = spot_logits(rows)
+        if self.motion.change(first, second).has_camera_moved:
+            logits -= THRESHOLDS.aligned_doubt
         best = int(logits.argmax())
         return Loss((1 + float(np.tanh(logits[best] / 2))) / 2, int(cells[best]), rows[best].copy())
 

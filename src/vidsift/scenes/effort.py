@@ -82,6 +82,12 @@ class Costs:
         """Unlike `keyframe_before`, this never touches the file."""
         return time - self._known_keys[bisect_right(self._known_keys, time) - 1]
 
+    def frame_after(self, time: float) -> float:
+        """Return about when the next frame comes, or `time` itself if that is not known."""
+        times = self._bytes_before[0] if self._bytes_before else np.empty(0)
+        place = int(times.searchsorted(time + JUST))
+        return float(times[place]) if place < len(times) else time
+
     def of_decoding(self, time: float) -> float:
         """Every frame from the keyframe on must be decoded."""
         key, pixels = self.keyframe_before(time), self._video.pixels

@@ -51,23 +51,39 @@ class Grouping:
         self.scenes: list[Scene] = []
         recent: list[Scene] = []  # the one met last is at the end
         for run in self._runs(states):
-            for scene in self._likely(run.finished, recent):
-                relation = self._relation(run.finished, scene.finished)
-                if relation in (Relation.REPEAT, Relation.STAGE):
-                    self._add(run.stages[0], scene, relation)
-                    for stage in run.stages[1:]:
-                        self._add(stage, scene, Relation.STAGE)
-                    recent.remove(scene)
-                    break
+            if scene := self._returned_to(run, recent) or self._resumed(run, recent):
+                recent.remove(scene)
             else:
                 self.scenes.append(scene := run)
             recent = [*recent[1 - _REMEMBERED :], scene]
 
+    def _returned_to(self, run: Scene, scenes: list[Scene]) -> Scene | None:
+        """Add the run to an earlier scene that shows all of it, if there is one."""
+        for scene in self._likely(run.finished, scenes):
+            relation = self._relation(run.finished, scene.finished)
+            if relation in (Relation.REPEAT, Relation.STAGE):
+                self._add(run.stages[0], scene, relation)
+                for stage in run.stages[1:]:
+                    self._add(stage, scene, Relation.STAGE)
+                return scene
+        return None
+
+    def _resumed(self, run: Scene, scenes: list[Scene]) -> Scene | None:
+        """Let the run finish an earlier scene, if it starts where that was left and adds to it."""
+        opening = min(run.states, key=lambda state: state.members.start)
+        for scene in self._likely(opening, scenes) if len(run.stages) > 1 else ():
+            goes_on = self._relation(opening, scene.finished) in (Relation.REPEAT, Relation.STAGE)
+            if goes_on and self._relation(scene.finished, run.finished) is Relation.STAGE:
+                earlier, scene.stages = scene.stages, run.stages
+                for stage in earlier:
+                    self._add(stage, scene, Relation.STAGE)
+                return scene
+        return None
+
     def _runs(self, states: list[State]) -> list[Scene]:
         """Join each unbroken row of states that one of them shows in full.
 
-        This goes backwards, so that each state is compared with a finished one. A stage never
-        joins a later scene across another, which would put the two out of order.
+        This goes backwards, so that each state is compared with a finished one.
         """
         runs = [Scene([[states[-1]]])]
         for state in reversed(states[:-1]):
@@ -150,8 +166,7 @@ class Grouping:
         """A shot in which all moves holds nothing, and yet is no stage of anything."""
         if not (self._pages.includes(state.best) or self._motion.is_still(state.best)):
             return False
-        pair = state.best, of.best
-        return not (self._containment.loss(*pair) or self._containment.overwrites(*pair))
+        return not self._containment.loss(state.best, of.best)
 
     def _is_in_fixed_view(self, state: State) -> bool:
         number, views = state.best, self._motion.views

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -67,15 +67,17 @@ class Motion:
 
     def is_still(self, number: int) -> bool:
         """Tell that a candidate is known to be a steady picture, but for a speaker or an inset."""
-        steps = [self.steps[n] for n in self._sides(number)]
+        steps = [self.steps[n] for n in self._sides(number) if self.steps[n].is_same_view]
         is_steady = not all(step.has_camera_moved for step in steps) or not steps
         is_held = share(self.moving[number]) < THRESHOLDS.still_share
         return self.is_known(number) and is_steady and is_held
 
     def is_at_rest(self, number: int) -> bool:
         """Tell that nothing moves on either side of a candidate. Who stands still, sways."""
-        near = [self.steps[n].changed for n in self._sides(number) if self.is_near[n]]
-        unrest = [share(cells & ~self.overlay) for cells in (self.moving[number], *near)]
+        moved = {n: self.steps[n].moved for n in self._sides(number)}
+        near = [cells for n, cells in moved.items() if self.is_near[n]]
+        moving = reduce(np.logical_and, moved.values(), self.moving[number])
+        unrest = [share(cells & ~self.overlay) for cells in (moving, *near)]
         return unrest[0] < THRESHOLDS.calm_share / 2 and max(unrest) < THRESHOLDS.calm_share
 
     def nearby_changes(self, number: int) -> Floats:

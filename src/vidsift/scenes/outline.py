@@ -89,8 +89,7 @@ def outline_of(
     states = states_in(motion, pages, [appearances[number] for number in showing], calibration)
     own_seconds = np.diff(edges)[showing].tolist()
     seconds = {state: sum(own_seconds[n] for n in state.members) for state in states}
-    lasting = [state for state in states if not _only_passes(state, motion, pages)] or states
-    grouping = Grouping(lasting, containment, pages, calibration)
+    grouping = Grouping(_lasting(states, motion, pages) or states, containment, pages, calibration)
 
     scene, stage = np.full((2, len(times)), -1, np.intp)
     finished, held, still, written = np.zeros((4, len(times)), bool)
@@ -137,7 +136,8 @@ def _edges(candidates: list[Candidate], span: Span, pool: Pool) -> NDArray[np.fl
     edges = []
     for before, after in pairwise(candidates):
         hint = pool.costs.hints.within(before.until, after.time).strongest()
-        edges.append(hint[0] if hint else min(after.time, (before.until + after.time) / 2))
+        guess = max((before.until + after.time) / 2, pool.costs.frame_after(before.until))
+        edges.append(hint[0] if hint else min(after.time, guess))
     return np.array([span.start, *edges, span.end]).clip(*span)
 
 
@@ -178,6 +178,19 @@ def _stays(candidates: list[Candidate], steps: list[Change]) -> NDArray[np.bool_
     return stays
 
 
+def _lasting(states: list[State], motion: Motion, pages: Pages) -> list[State]:
+    """Leave out what only passes. A page that scrolls without a stop keeps a state now and then."""
+    kept: list[State] = []
+    for state in states:
+        if _only_passes(state, motion, pages):
+            last_seen = motion.candidates[kept[-1].members[-1]].until if kept else -np.inf
+            waited = motion.candidates[state.best].time - last_seen
+            if not pages.includes(state.best) or waited < THRESHOLDS.held_seconds:
+                continue
+        kept.append(state)
+    return kept
+
+
 def _only_passes(state: State, motion: Motion, pages: Pages) -> bool:
     """Tell that a state was seen once, on the way from a held picture to the next.
 
@@ -186,9 +199,12 @@ def _only_passes(state: State, motion: Motion, pages: Pages) -> bool:
     number, last = state.best, len(motion.steps)
     if len(state.members) > 1 or motion.near_sides[number] < 2 or not motion.moving[number].any():
         return False
+    if pages.includes(number):
+        before, own, after = motion.candidates[number - 1 : number + 2]
+        return max(own.time - before.until, after.time - own.time) < THRESHOLDS.stay_seconds
     is_same_view = any(step.is_same_view for step in motion.steps[number - 1 : number + 1])
     is_between_stills = motion.is_still(number - 1) and motion.is_still(min(last, number + 1))
-    return (is_same_view or is_between_stills) and not pages.includes(number)
+    return is_same_view or is_between_stills
 
 
 def _is_mostly_still(numbers: list[int], motion: Motion) -> bool:

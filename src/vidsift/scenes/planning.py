@@ -25,6 +25,8 @@ _SHORT_SLOT_SECONDS = 2.0
 _AFFORDABLE_LOOKS = 4  # what a first look may cost to decode where there is no keyframe
 _BUSY_SHARE = 0.3  # of the steps; with fewer that stay in their shot, there are far more shots
 _BUILDING_UP = 1.2  # stages a scene, from which pages are taken to build up
+_PAGES_SEEN_TWICE = 2
+_ROOM_SHARE = 0.2  # of a page's allowance goes to a visit, whose end need not be found
 _CHECKING_SHARE = 0.1  # of the allowance is left once k scenes are found, to see that they hold
 _ON_THE_WAY_SHARE = 0.4  # of a long decode may go to more looks, as coming back repeats it
 _WATCHED_LOOKS = 4  # enough to learn where a video always moves
@@ -57,6 +59,12 @@ def _is_busy(outline: Outline, reasons: Reasons, has_enough: bool) -> bool:
         for is_steady, (before, after) in zip(_steady_steps(reasons), pairwise(looks), strict=True)
     ]
     return sum(stays) < _BUSY_SHARE * (2 if has_enough else 1) * len(stays)
+
+
+def _pages_stand_whole(outline: Outline) -> bool:
+    """Tell that several pages were the same at two looks, so the others hardly build up either."""
+    is_same = (np.diff(outline.stage) == 0) & (np.diff(outline.times) > THRESHOLDS.held_seconds)
+    return len(set(outline.scene[1:][is_same & outline.written[1:]].tolist())) >= _PAGES_SEEN_TWICE
 
 
 class Planner:
@@ -103,9 +111,12 @@ class Planner:
         has_choice = 2 * len(motion.candidates) >= 3 * effort.frames
         if is_given_k and has_choice and _is_busy(outline, reasons, has_enough):
             return []
+        is_sure = has_enough and not reasons.pages.doubtful_turns
+        if is_sure and not builds_up and _pages_stand_whole(outline):
+            return []
         allowance = effort.allowance + effort.allowance_per_scene * self._found(outline, reasons)
         if has_enough:  # the more scenes to choose from, the less of the looking serves a pick
-            allowance *= effort.frames / outline.scene_count if builds_up else _CHECKING_SHARE
+            allowance *= effort.frames / outline.scene_count * (1 if builds_up else _CHECKING_SHARE)
         if (left := allowance - self._spent) < 3 * costs.of_look:  # a pass has a cost of its own
             return []
         finest = min(_COARSE_SECONDS, self._span.length / 5) if is_given_k and not builds_up else 0
@@ -136,15 +147,17 @@ class Planner:
         self._spent += len(free) * costs.of_look
         return taken + free
 
-    def _found(self, outline: Outline, reasons: Reasons) -> int:
+    def _found(self, outline: Outline, reasons: Reasons) -> float:
         """Count the stages in a fixed view, which earn more looks."""
         is_steady, candidates = (
             [False, *_steady_steps(reasons)],
             reasons.containment.motion.candidates,
         )
         in_view = [c.time for n, c in enumerate(candidates) if any(is_steady[n : n + 2])]
-        stages = set(outline.stage[outline.times.searchsorted(in_view)])
-        return min(len(stages), self._effort.frames)
+        numbers = outline.times.searchsorted(in_view)
+        worth = np.where(outline.written[numbers], 1, _ROOM_SHARE)
+        stages = dict(zip(outline.stage[numbers].tolist(), worth.tolist(), strict=True))
+        return min(float(sum(stages.values())), self._effort.frames)
 
     def _worth(self, proposal: Proposal) -> float:
         return proposal.value / math.sqrt(

@@ -12,6 +12,7 @@ import numpy as np
 from vidsift.scenes.appearance import Calibration
 from vidsift.scenes.containment import Containment
 from vidsift.scenes.motion import Motion
+from vidsift.scenes.quantile import quantile
 from vidsift.scenes.thresholds import THRESHOLDS
 from vidsift.scenes.thumbnail import Floats
 from vidsift.spacing import spread
@@ -32,6 +33,10 @@ class State:
     def rests(self) -> bool:
         return 2 * self.resting >= len(self.members)
 
+    def __add__(self, following: State) -> State:
+        members = range(self.members.start, following.members.stop)
+        return State(members, self.total + following.total, self.resting + following.resting)
+
     def distance(self, other: State) -> float:
         """Return the mean distance between the appearances of the two states' members."""
         return 1 - float(self.total @ other.total) / (len(self.members) * len(other.members))
@@ -49,7 +54,10 @@ class Pages:
             earlier = [after - 1] if step.is_same_view else []
             # Slow writing changes too little in any one step.
             if earlier and small_steps >= _STEPS_TO_ADD_UP:
-                small_steps, is_in_sight = 0, motion.change(first, after).is_same_view
+                whole = motion.change(first, after)
+                # A camera that has panned too far to be aligned shows another part of the view.
+                is_lost = step.has_camera_moved and not whole.has_camera_moved
+                small_steps, is_in_sight = 0, whole.is_same_view and not is_lost
                 earlier += [first] * is_in_sight
                 first = first if is_in_sight else after
             for before in earlier:
@@ -90,9 +98,41 @@ def states_in(
         for start, stop in zip(starts, [*starts[1:], count], strict=True)
     }
     _join_alike(states, set(starts[1:]) - apart, calibration)
-    for state in states.values():
-        state.best = max(reversed(state.members), key=motion.writing)
-    return [states[start] for start in sorted(states)]
+    joined = _join_comings_and_goings(
+        [states[start] for start in sorted(states)], apart, motion, calibration
+    )
+    for state in joined:
+        members = list(state.members)
+        if not pages.includes(members[0]):  # At its ends, a visit is nearly the empty room.
+            likeness = np.array([appearances[n] for n in members]) @ state.total
+            members = [
+                n
+                for n, is_typical in zip(members, likeness >= quantile(likeness, 0.4), strict=True)
+                if is_typical
+            ]
+        state.best = max(reversed(members), key=motion.writing)
+    return joined
+
+
+def _join_comings_and_goings(
+    states: list[State], apart: set[int], motion: Motion, calibration: Calibration
+) -> list[State]:
+    """Somebody who is half in the door looks like nobody else, and yet belongs to a visit."""
+    rooms = {motion.views[state.members[0]] for state in states if state.rests}
+    joined, waiting = states[:1], states[:0:-1]
+    while len(waiting) > 1:
+        before, state, after = joined[-1], waiting.pop(), waiting[-1]
+        start, stop = state.members.start, state.members.stop
+        seconds = motion.candidates[stop].time - motion.candidates[start - 1].until
+        is_in_room = motion.views[start - 1] == motion.views[stop] in rooms
+        passes = is_in_room and not state.rests and seconds < THRESHOLDS.doorway_seconds
+        if not passes or apart & {start, stop} or before.distance(after) < calibration.entrance:
+            joined.append(state)
+        elif state.distance(before) < state.distance(after):
+            joined[-1] = before + state
+        else:
+            waiting[-1] = state + after
+    return joined + waiting
 
 
 def _join_alike(states: dict[int, State], boundaries: set[int], calibration: Calibration) -> None:
@@ -111,8 +151,7 @@ def _join_alike(states: dict[int, State], boundaries: set[int], calibration: Cal
             continue
         boundaries.remove(boundary)
         first, second = ending_at.pop(boundary), states.pop(boundary)
-        members = range(first.members.start, second.members.stop)
-        joined = State(members, first.total + second.total, first.resting + second.resting)
+        members = (joined := first + second).members
         states[members.start] = ending_at[members.stop] = joined
         for end in boundaries.intersection((members.start, members.stop)):
             heapq.heappush(queue, (cost(end), end))

@@ -26,7 +26,9 @@ class Thresholds:
     in_place_share: float = 0.3  # of the cells with a corner; if so many stay, the camera did too
     shaken_layout: float = 0.5  # correlation of the cells' shades; below it, aligning is not tried
     shift_peak: float = 0.14  # of a phase correlation; unrelated pictures stay below it
+    aligned_likeness: float = 0.5  # correlation along strong edges; below it, aligning stops
     aligned_match: float = 0.7  # of the edges; if so many meet, an alignment is believed
+    aligned_doubt: float = 2.5  # off the logit of a loss, as no alignment undoes all of a move
     scroll_drift: float = 0.4  # pixels sideways; a page scrolls straighter than any hand pans
     scroll_slant: float = 0.03  # pixels sideways more for each one down, as the fit errs
     scroll_pixels: float = 14.0  # straight up or down; a tripod's head sags less
@@ -40,10 +42,11 @@ class Thresholds:
     # Grouping
     calm_share: float = 0.02  # of the cells; a change below it is no entrance of a person
     at_rest_share: float = 0.6  # of the entrance distance; so near a resting frame, one rests too
+    doorway_seconds: float = 4.0  # between the looks before and after one who comes or goes
     still_share: float = 0.25  # of the cells may move in a still picture, for an inset camera
     speaker_share: float = 0.4  # of the cells; somebody who walks past a page changes fewer
     page_turns: int = 2  # in one view; from then on its pages are the scenes, not its people
-    overwritten: float = 0.15  # the probability of a loss that counts where new content stands
+    rewritten: float = 0.03  # probability; a moved pointer gets less in one direction or both
     held_seconds: float = 2.25  # a briefer stage is on its way to the next
 
     # Frames that show no scene

@@ -14,7 +14,9 @@ from vidsift.scenes.outline import Outline
 
 _Floats = NDArray[np.float64]
 
-_SCENE_SHARE = 0.15  # of the votes go to the scenes equally, and the rest by their length
+# Of the votes, these go to the scenes equally, and the rest by their length. A page says as much
+# in two seconds as in twenty.
+_SCENE_SHARE, _PAGE_SHARE = 0.15, 0.6
 # What these are worth in distance: one deviation of the score, a factor of e in sharpness, and a
 # whole picture that is hidden or not yet written.
 _SCORE, _SHARPNESS, _FLAW = 0.03, 0.05, 30.0
@@ -64,7 +66,8 @@ def cover_of(outline: Outline) -> Cover:
     seconds = outline.seconds * outline.shows
     of_scene = np.bincount(outline.scene, seconds)[outline.scene].clip(min=1e-6)
     by_length, equal = seconds / seconds.sum(), seconds / of_scene / outline.scene_count
-    return Cover(outline, (1 - _SCENE_SHARE) * by_length + _SCENE_SHARE * equal)
+    share = _SCENE_SHARE + (_PAGE_SHARE - _SCENE_SHARE) * by_length[outline.written].sum()
+    return Cover(outline, (1 - share) * by_length + share * equal)
 
 
 def _merit(outline: Outline, usable: NDArray[np.bool_], scores: Scores) -> _Floats:
