@@ -22,7 +22,7 @@ import vidsift
 from vidsift.evaluation.intervals import Bootstrap
 from vidsift.retrieval import meaning
 from vidsift.retrieval.passage_table import PassageTable
-from vidsift.retrieval.tables import Database
+from vidsift.retrieval.tables import Database, among
 from vidsift.storage import Folder
 
 SLACK_SECONDS, TOP = 3, 5
@@ -37,19 +37,19 @@ def is_right(hit, talk, spans):
 def peers(index, folder, scratch):
     table, found, texts, embeddings = PassageTable(Database(Folder(folder))), [], [], []
     for video in index.list_videos():
-        for each in meaning.embedded(table.of_video(video.id), None):
-            spans = [(each.spans[0][0], each.spans[-1][1])] if each.kind == "said" else each.spans
+        for row in table.rows(among([video.id]), "kind", "spans", "lines", "embeddings"):
+            spans = row["spans"]
+            spans = [(spans[0][0], spans[-1][1])] if row["kind"] == "said" else spans
             found.append(SimpleNamespace(source=video.name, spans=spans))
-            texts.append({"number": len(texts), "text": each.prose()})
-            embeddings.append(each.embeddings[0])
-    keywords, embeddings = (
-        lancedb.connect(scratch).create_table("texts", texts),
-        np.stack(embeddings),
-    )
+            texts.append({"number": len(texts), "text": " ".join(row["lines"])})
+            embeddings.append(np.frombuffer(row["embeddings"], np.float16)[: meaning.WIDTH])
+    embeddings = np.stack(embeddings, dtype=np.float32)
+    keywords = lancedb.connect(scratch).create_table("texts", texts)
     keywords.create_index("text", config=FTS())
 
     def by_keywords(text):
-        return [found[row["number"]] for row in keywords.search(text).limit(TOP).to_list()]
+        rows = keywords.search(text, query_type="fts").limit(TOP).to_list()
+        return [found[row["number"]] for row in rows]
 
     def by_cosine(text):
         return [found[n] for n in np.argsort(-embeddings @ meaning.query_embedding(text))[:TOP]]
