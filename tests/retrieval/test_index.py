@@ -13,7 +13,7 @@ from small.colours import write_colour_model
 import vidsift
 from vidsift.frames.moments import Moment
 from vidsift.retrieval.catalogue import Catalogue
-from vidsift.retrieval.migrations import upgrade_tables
+from vidsift.retrieval.migrations import AnyCatalogue, upgrade_tables
 from vidsift.retrieval.moment_table import MomentTable
 from vidsift.retrieval.passage_table import PassageTable
 from vidsift.retrieval.tables import Database
@@ -222,7 +222,7 @@ def test_the_upgrade_removes_a_secret_that_version_1_stored(tmp_path):
     def has_secret():
         return any(secret.encode() in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
 
-    catalogue = Catalogue(database := Database(Folder(str(tmp_path))))
+    catalogue = AnyCatalogue(database := Database(Folder(str(tmp_path))))
     assert has_secret()
     upgrade_tables(database.folder, catalogue, MomentTable(database), PassageTable(database))
     assert (has_secret(), len(catalogue.entries()), len(MomentTable(database))) == (False, 21, 21)

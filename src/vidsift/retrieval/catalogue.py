@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
@@ -13,8 +13,6 @@ from vidsift.corpus.keys import hashed
 from vidsift.corpus.places import Place
 from vidsift.corpus.stamps import stamp_of
 from vidsift.errors import VideoError
-from vidsift.retrieval import migrations
-from vidsift.retrieval.moment_table import MomentTable
 from vidsift.retrieval.tables import Database, Table
 from vidsift.storage import Folder
 from vidsift.urls import public_name
@@ -126,25 +124,27 @@ class Catalogue(Table):
 
     def __init__(self, database: Database) -> None:
         super().__init__(database)
-        self._moments = MomentTable(database)
         self._last_read: tuple[object, Mapping[str, CatalogueEntry]] = None, {}
 
     def entries(self) -> Mapping[str, CatalogueEntry]:
-        """Return them by id. They are read again only if the table has changed."""
+        """Return them by id."""
+        return self._entries_in(self, stored_entries) or {}
+
+    def _entries_in(
+        self, source: Table, stored: Callable[[Any], Iterable[dict[str, Any]]]
+    ) -> Mapping[str, CatalogueEntry] | None:
+        """They are read again only if the table has changed. None means that it is not there."""
 
         def read(table: Any) -> Mapping[str, CatalogueEntry] | None:
             # An index that was made anew counts its versions from the start.
             state = table.name, table.version, table.list_versions()[-1]["timestamp"]
             last_state, entries = self._last_read
             if state != last_state:
-                is_own = table.name == self.name
-                stored = _stored if is_own else migrations.entries_without_catalogue
                 found = map(_entry_of, stored(table))
                 self._last_read = state, (entries := {entry.id: entry for entry in found})
             return entries
 
-        entries = self.read(read, None)
-        return (self._moments.read(read, None) if entries is None else entries) or {}
+        return source.read(read, None)
 
     def put(self, entries: Collection[CatalogueEntry]) -> None:
         """Add or replace entries, in one commit."""
@@ -163,13 +163,12 @@ class Catalogue(Table):
                 merge.when_not_matched_insert_all().execute(rows)
 
 
-def _stored(table: Any) -> list[dict[str, Any]]:
+def stored_entries(table: Any) -> list[dict[str, Any]]:
     texts = table.search().select(["entry"]).limit(None).to_arrow()["entry"].to_pylist()
     return list(map(json.loads, texts))
 
 
 def _entry_of(stored: dict[str, Any]) -> CatalogueEntry:
-    stored = migrations.current_entry(stored)
     nested: dict[str, Any] = {
         "places": tuple(Place(**place) for place in stored["places"]),
         "segment": tuple(stored["segment"]),

@@ -23,14 +23,14 @@ from vidsift.errors import UsageError, VideoError
 from vidsift.frames.query import Example, Query, read_query
 from vidsift.logs import log
 from vidsift.progress import Progress
-from vidsift.retrieval.catalogue import Catalogue, CatalogueEntry, IndexedVideo
+from vidsift.retrieval.catalogue import CatalogueEntry, IndexedVideo
 from vidsift.retrieval.contents import NEEDS_WORDS_EXTRA, TitledScene, lacks_extra
 from vidsift.retrieval.criteria import Criteria
 from vidsift.retrieval.hits import MAX_TOP, Hit, read_kinds
 from vidsift.retrieval.index_task import index_settings, index_task
 from vidsift.retrieval.indexing import open_index
 from vidsift.retrieval.meaning import METHOD
-from vidsift.retrieval.migrations import scenes_from
+from vidsift.retrieval.migrations import AnyCatalogue, scenes_from
 from vidsift.retrieval.moment_table import MomentTable, Stretch, ThumbnailTable
 from vidsift.retrieval.passage_hits import name_hits
 from vidsift.retrieval.passage_table import PassageTable
@@ -96,7 +96,7 @@ class Index:
                 pass
         self._refuse_a_mix()
         database = Database(self._folder)
-        self._catalogue, self._moments = Catalogue(database), MomentTable(database)
+        self._catalogue, self._moments = AnyCatalogue(database), MomentTable(database)
         self._passages, self._thumbnails = PassageTable(database), ThumbnailTable(database)
         self._scenes = SceneTable(database)
 

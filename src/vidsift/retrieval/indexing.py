@@ -70,7 +70,8 @@ class IndexStore(Store):
     def __init__(self, folder: Folder, *rest: Any, task: IndexTask, prunes: bool) -> None:
         super().__init__(folder, *rest)
         self._task, self._prunes, self._database = task, prunes, Database(folder)
-        self._catalogue, self._moments = Catalogue(self._database), MomentTable(self._database)
+        self._catalogue = migrations.AnyCatalogue(self._database)
+        self._moments = MomentTable(self._database)
         self._passages = PassageTable(self._database)
         self._thumbnails, self._scenes = ThumbnailTable(self._database), SceneTable(self._database)
         self._parts = self._moments, self._passages, self._thumbnails, self._scenes

@@ -9,7 +9,7 @@ from dataclasses import asdict, fields, replace
 from functools import cache
 from itertools import product
 from string import ascii_lowercase
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote
 
 from vidsift.cache import key_of
@@ -17,20 +17,18 @@ from vidsift.corpus.items import Item
 from vidsift.corpus.journal import Journal
 from vidsift.corpus.places import Place
 from vidsift.errors import VideoError
+from vidsift.retrieval.catalogue import Catalogue, CatalogueEntry, stored_entries
 from vidsift.retrieval.contents import TitledScene
 from vidsift.retrieval.moment_table import MomentTable, Stretch
 from vidsift.retrieval.passage_table import PassageTable
 from vidsift.retrieval.passages import Passage, titles_in
-from vidsift.retrieval.tables import among
+from vidsift.retrieval.tables import Database, among
 from vidsift.storage import Folder
 from vidsift.urls import is_url, public_name
 from vidsift.video.about import about
 from vidsift.video.sources.digest import content_id
 from vidsift.video.sources.source import is_remote
 from vidsift.video.span import Span
-
-if TYPE_CHECKING:
-    from vidsift.retrieval.catalogue import Catalogue, CatalogueEntry
 
 FORMAT_VERSION = 3
 
@@ -42,7 +40,21 @@ def current_settings(settings: dict[str, Any]) -> dict[str, Any]:
     return {"keep": 1.0} | settings | {"version": FORMAT_VERSION}  # Version 1 kept every token.
 
 
-def current_entry(entry: dict[str, Any]) -> dict[str, Any]:
+class AnyCatalogue(Catalogue):
+    """Reads the catalogue of any version."""
+
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        self._moments = MomentTable(database)
+
+    def entries(self) -> Mapping[str, CatalogueEntry]:
+        found = self._entries_in(self, lambda table: map(_current_entry, stored_entries(table)))
+        if found is None:
+            found = self._entries_in(self._moments, _entries_of_version_1)
+        return found or {}
+
+
+def _current_entry(entry: dict[str, Any]) -> dict[str, Any]:
     """Take a catalogue's entry in the JSON of version 2 or later."""
     if "has_picture" in entry:
         return entry
@@ -98,8 +110,8 @@ def _is_version_1(moments: Any) -> bool:
     return "is_first" in moments.schema.names
 
 
-def entries_without_catalogue(moments: Any) -> list[dict[str, Any]]:
-    """Version 1 had a video's place in each row of the moments. Return them as version 2 would."""
+def _entries_of_version_1(moments: Any) -> list[dict[str, Any]]:
+    """It had no catalogue, but a video's place in each row of the moments."""
     if not _is_version_1(moments):
         return []
     ends: dict[str, float] = {}
@@ -112,7 +124,7 @@ def entries_without_catalogue(moments: Any) -> list[dict[str, Any]]:
         places = [asdict(Place(public_name(source), *rest))]
         entry = {"id": row["video"], "places": places, "duration": ends[row["video"]]}
         entries.append(entry | {"content": "", "segment": (None, None), "speech": None})
-    return entries
+    return list(map(_current_entry, entries))
 
 
 def with_segments(
