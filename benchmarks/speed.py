@@ -33,7 +33,7 @@ class Run(NamedTuple):
     megabytes: float
 
 
-def run_once(tool: str, video: Path) -> Run | None:
+def run_once(tool: str, video: Path, by_cpu: bool) -> Run | None:
     """Return None when the tool fails."""
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile() as log:
         if tool in OURS:
@@ -45,7 +45,7 @@ def run_once(tool: str, video: Path) -> Run | None:
         began = time.perf_counter()
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
+        seconds = usage.ru_utime + usage.ru_stime if by_cpu else time.perf_counter() - began
         saved = len(list(Path(out).rglob("*.jpg")))
         if status or (saved < K and tool != "auto"):
             log.seek(0)
@@ -55,13 +55,13 @@ def run_once(tool: str, video: Path) -> Run | None:
     return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 
 
-def measure(tools: list[str], video: Path, repeats: int) -> dict[str, Run]:
+def measure(tools: list[str], video: Path, repeats: int, by_cpu: bool) -> dict[str, Run]:
     """Return each tool's median time and peak memory. They take turns, to share any slow spell."""
     runs: dict[str, list] = {tool: [] for tool in tools}
     for _ in range(repeats):
         for tool in tools:
             if None not in runs[tool]:
-                runs[tool].append(run_once(tool, video))
+                runs[tool].append(run_once(tool, video, by_cpu))
     return {
         tool: Run(statistics.median(r.seconds for r in each), max(r.megabytes for r in each))
         for tool, each in runs.items()
@@ -69,11 +69,11 @@ def measure(tools: list[str], video: Path, repeats: int) -> dict[str, Run]:
     }
 
 
-def time_processes(videos: dict[str, Path], tools: list[str], repeats: int) -> None:
+def time_processes(videos: dict[str, Path], tools: list[str], repeats: int, by_cpu: bool) -> None:
     print(f"\n| Video | {' | '.join(tools)} |\n|---|{'---|' * len(tools)}")
     ratios: dict[str, dict[str, float]] = {tool: {} for tool in tools}
     for name, video in videos.items():
-        runs, cells = measure(tools, video, repeats), dict.fromkeys(tools, "failed")
+        runs, cells = measure(tools, video, repeats, by_cpu), dict.fromkeys(tools, "failed")
         for tool, run in runs.items():
             ratio = ""
             if tool != BASE and BASE in runs:
@@ -88,7 +88,7 @@ def time_processes(videos: dict[str, Path], tools: list[str], repeats: int) -> N
             print(f"{tool}: geometric mean {mean:.2f}x of {len(by_video)}, worst {worst:.2f}x")
 
 
-def time_clips(clips: list[Path], repeats: int) -> None:
+def time_clips(clips: list[Path], repeats: int, by_cpu: bool) -> None:
     import cv2
     import numpy as np
 
@@ -102,15 +102,16 @@ def time_clips(clips: list[Path], repeats: int) -> None:
         "uniform": lambda clip: vidsift.select(clip, K, selector="uniform").to_array(),
         BASE: opencv,
     }
+    clock = time.process_time if by_cpu else time.perf_counter
     seconds: dict[str, list[float]] = {name: [] for name in tools}
     for tool in tools.values():
         tool(str(clips[0]))  # Loading is left out.
     for _ in range(repeats):
         for name, tool in tools.items():
-            began = time.perf_counter()
+            began = clock()
             for clip in clips:
                 tool(str(clip))
-            seconds[name].append((time.perf_counter() - began) / len(clips))
+            seconds[name].append((clock() - began) / len(clips))
     medians = {name: statistics.median(times) for name, times in seconds.items()}
     print(f"\n| {len(clips)} clips in one process | A clip |\n|---|---|")
     for name, median in medians.items():
@@ -145,7 +146,9 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path("build/benchmark"), help="for it")
     parser.add_argument("--tools", nargs="+", choices=[*OURS, *PEERS])
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine")
     options = parser.parse_args()
+    timing = options.repeats, options.cpu
     if not find_spec(PEERS[BASE]):
         sys.exit("OpenCV is missing: pip install -r benchmarks/requirements.txt")
     tools = options.tools or ["vidsift", *(name for name in PEERS if find_spec(PEERS[name]))]
@@ -155,11 +158,11 @@ def main() -> None:
     print(describe_machine())
     print(f"The median of {options.repeats} runs, its ratio to {BASE}'s, and the peak memory.")
     if not options.no_film:
-        time_processes(busy_film.build(options.folder, videos), tools, options.repeats)
+        time_processes(busy_film.build(options.folder, videos), tools, *timing)
     if videos:
-        time_processes({f"{v.parent.name}/{v.name}": v for v in videos}, tools, options.repeats)
+        time_processes({f"{v.parent.name}/{v.name}": v for v in videos}, tools, *timing)
     if clips:  # Last, as a child's peak memory counts that of this process.
-        time_clips(clips[:: max(1, len(clips) // MOST_CLIPS)][:MOST_CLIPS], options.repeats)
+        time_clips(clips[:: max(1, len(clips) // MOST_CLIPS)][:MOST_CLIPS], *timing)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,8 @@
+from fractions import Fraction
+
+import av
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
@@ -6,6 +10,7 @@ from scenery import page, words
 
 from vidsift.scenes.change import compare
 from vidsift.scenes.thumbnail import COLUMNS, LARGE, ROWS, SMALL, Edges, grown
+from vidsift.video.pictures.picture import Picture
 
 A_WORD = 100  # edges
 
@@ -65,6 +70,18 @@ def test_edges_are_counted_in_their_own_cell(row, column, size):
     grey[round((row + 0.5) * size[1] / ROWS), round((column + 0.5) * size[0] / COLUMNS)] = 200
     ink = Edges(grey).ink
     assert ink[row, column] == ink.sum() == 4
+
+
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuv444p"])
+def test_a_repeat_may_differ_by_noise_but_not_by_a_dot_or_a_colour(pixels):
+    def picture(colour=(120, 120, 120), dot=None):
+        image = Image.new("RGB", (321, 180), colour)
+        ImageDraw.Draw(image).rectangle((50, 50, 51, 51), dot or colour)
+        return Picture(0, av.VideoFrame.from_image(image).reformat(format=pixels), Fraction(1))
+
+    assert picture((123, 123, 123)).repeats(picture())
+    assert not picture(dot="black").repeats(picture())
+    assert not picture((190, 85, 120)).repeats(picture())
 
 
 @given(st.sets(st.tuples(st.integers(0, ROWS - 1), st.integers(0, COLUMNS - 1))))

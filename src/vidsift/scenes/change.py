@@ -35,7 +35,9 @@ class Change:
     def moved(self) -> Mask:
         """The changed cells without those in which a sensor's grain only flips weak edges."""
         is_strong = np.maximum(self.lost[1], self.gained[1]) >= THRESHOLDS.changed_edges
-        return self.changed & (is_strong | (self.reshaded > THRESHOLDS.shade_levels / 2))
+        return np.asarray(
+            self.changed & (is_strong | (self.reshaded > THRESHOLDS.shade_levels / 2))
+        )
 
     def reversed(self) -> Change:
         return replace(self, lost=self.gained, gained=self.lost)
@@ -66,10 +68,10 @@ def _camera_stood_still(first: Edges, second: Edges, change: Change) -> bool:
     """Tell that enough edges are exactly in place, as in a window's bars while its page scrolls."""
     inked = np.minimum(first.ink, second.ink) >= THRESHOLDS.changed_edges
     # An edge is blind to a move along it, so only cells with edges on both axes can tell.
-    along_axes = first.clear.reshape(2, 2, -1, *inked.shape).any(axis=(0, 2))
+    along_axes = np.asarray(first.clear.reshape(2, 2, -1, *inked.shape).any(axis=(0, 2)))
     corners = inked & along_axes[0] & along_axes[1]
     in_place = np.count_nonzero(corners & ((change.lost[0] | change.gained[0]) == 0))
-    return change.is_slight or in_place > THRESHOLDS.in_place_share * np.count_nonzero(corners)
+    return change.is_slight or bool(in_place > THRESHOLDS.in_place_share * corners.sum())
 
 
 def _unrelated(first: Edges, second: Edges) -> bool:

@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 
 from vidsift.scenes.hints import Hints, hints_in
 from vidsift.scenes.thresholds import THRESHOLDS
+from vidsift.scenes.thumbnail import LARGE, SMALL, size_for
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
 JUST = 0.001  # seconds; less than a frame, more than any rounding
 MAX_CANDIDATES = 8192  # of one walk
 
-_EXAMINING = 5.0  # to compare and embed a thumbnail
+_EXAMINING = {SMALL: 5.0, LARGE: 12.0}  # to compare and embed a picture of that size
 _SCALING, _DECODING = 1.5e-6, 0.5e-6  # a pixel
 _BYTE = 8e-5
 _USUAL_BYTES, _USUAL_KEY_BYTES = 0.015, 0.1  # a pixel, where the true sizes are not known
@@ -55,7 +56,7 @@ class Costs:
 
     def __init__(self, video: Video, span: Span) -> None:
         self._video, self._span = video, span
-        self.of_look = _EXAMINING + _SCALING * video.pixels
+        self.of_look = _EXAMINING[size_for(video.size[0])] + _SCALING * video.pixels
         self.hints: Hints = hints_in(None)
         self.has_read_sizes = False
         self._keys: dict[float, float] = {}

@@ -112,7 +112,7 @@ class Grouping:
         own, *inks = (
             self._motion.candidates[s.best].thumbnail.ink.ravel() for s in (state, *others)
         )
-        return own - np.array(inks, np.int16)
+        return own.astype(np.int16) - np.array(inks, np.int16)
 
     def _add(self, equals: list[State], scene: Scene, relation: Relation) -> None:
         """Add equal states to the scene's stage that they repeat, or as a new one."""

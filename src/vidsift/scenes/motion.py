@@ -105,7 +105,7 @@ class Motion:
             for changed in (step.changed & ~self.restless for step in self.steps)
             if share(changed[CENTRE]) < THRESHOLDS.pointer_share
         ]
-        counts = sum(alone, np.zeros((ROWS, COLUMNS), np.float32))
+        counts = _counts(alone)
         counts[CENTRE] = 0
         return counts
 
@@ -141,6 +141,12 @@ class Motion:
         return range(max(0, number - 1), min(len(self.steps), number + 1))
 
 
+def _counts(masks: list[Mask]) -> Floats:
+    counts = np.zeros((ROWS, COLUMNS), np.float32)
+    for mask in masks:
+        counts += mask
+    return counts
+
+
 def _rate(masks: list[Mask]) -> Floats:
-    counts = sum(masks, np.zeros((ROWS, COLUMNS), np.float32))
-    return counts / np.float32(max(len(masks), _FEWEST_SAMPLES))
+    return np.asarray(_counts(masks) / max(len(masks), _FEWEST_SAMPLES), np.float32)

@@ -112,4 +112,4 @@ class Schedule:
 
 def _and_next(slots: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Add the slot after each, whose look tells whether what it showed was held."""
-    return slots | np.append(False, slots[:-1])
+    return np.asarray(slots | np.append(False, slots[:-1]))
