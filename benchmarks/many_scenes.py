@@ -19,7 +19,7 @@ def write_slides(path: Path, count: int) -> None:
     words, font = random.Random(0), ImageFont.load_default(20)
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", RATE, {"preset": "ultrafast", "g": "10"})
-        stream.width, stream.height = 640, 360
+        stream.codec_context.width, stream.codec_context.height = 640, 360
         for number in range(count):
             draw = ImageDraw.Draw(image := Image.new("RGB", (640, 360), "white"))
             for row in range(words.randint(3, 6)):

@@ -127,7 +127,7 @@ def notes_of_slides(sources: list[str]) -> str:
     with tempfile.TemporaryDirectory() as folder:
         with av.open(path := f"{folder}/talk.mp4", "w") as container:
             stream = container.add_stream("libx264", 1, {"crf": "26", "preset": "veryfast"})
-            stream.width, stream.height = 1280, 720
+            stream.codec_context.width, stream.codec_context.height = 1280, 720
             for source in sources:
                 png = typst.compile((PAGE + source).encode(), format="png", ppi=96)
                 image = Image.open(io.BytesIO(png[0] if isinstance(png, list) else png))

@@ -474,7 +474,7 @@ def write(path: Path, seed: int, photos: list, people: list, cutouts: list) -> N
         options = {"preset": "superfast", "crf": str(chance.randint(22, 38)), "threads": "1"}
         options |= {"crf": str(19 + seed % 7)} if seed >= GRAINY_FROM else {}  # or no grain is left
         stream = container.add_stream("libx264", 10, options | {"g": str(chance.randint(4, 30))})
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         for number in range(FRAMES):
             if number == next_change:
                 page.change()

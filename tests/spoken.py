@@ -70,7 +70,7 @@ def write(path, seconds, *sounds, codec="aac", picture=stamped.draw, first_frame
     with av.open(str(path), "w") as container:
         name, options = stamped.MPEG2 if str(path).endswith(".mpg") else stamped.X264_B
         video = container.add_stream(name, stamped.RATE, dict(options))
-        video.width, video.height = picture(0).size
+        video.codec_context.width, video.codec_context.height = picture(0).size
         streams = [container.add_stream(codec, rate, layout="mono") for _ in sounds]
         packets = []
         for stream, sound in zip(streams, sounds, strict=True):

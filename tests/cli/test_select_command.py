@@ -67,7 +67,7 @@ def test_no_file_of_the_users_is_replaced(cli, plain, tmp_path):
     (theirs := tmp_path / "plain/plain_00h00m03.000s.jpg").write_text("mine")
     ours = Path(cli(*call).records[0]["frames"][0]["path"])
     (sheet := ours.with_name("sheet.png")).write_text("mine")
-    assert cli(*call, "--sheet").records[0]["error"]["kind"] == "output"
+    assert Path(cli(*call, "--sheet").records[0]["sheet"]).name == "sheet.new.png"
     (marker := tmp_path / "vidsift.json").write_text("mine")
     assert cli(*call, "--overwrite").status == 2
     assert {path.read_text() for path in (theirs, sheet, marker)} == {"mine"}

@@ -64,7 +64,7 @@ def test_a_question_follows_frames_that_each_follow_their_time(server, plain):
 def test_it_takes_every_option_of_select():
     from vidsift.cli.caption import caption
 
-    assert {p.name for p in select.params} <= {p.name for p in caption.params}
+    assert {p.name for p in select.params} - {p.name for p in caption.params} == {"explain"}
 
 
 def test_large_frames_are_shrunk_and_vendor_fields_are_opt_in(server):
