@@ -29,7 +29,7 @@ from vidsift.scenes.walk import walk
 from vidsift.video.reader import Video
 from vidsift.video.span import Span
 
-METHOD = 3  # Raise it whenever other scenes or frames are found, so that stored ones are not used.
+METHOD = 4  # Raise it whenever other scenes or frames are found, so that stored ones are not used.
 MAX_SECONDS = 100 * 3600
 
 _PIECE_SECONDS = 3600  # A longer video is walked in pieces, so that memory stays flat.

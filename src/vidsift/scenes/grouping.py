@@ -14,6 +14,7 @@ from vidsift.scenes.states import Pages, State
 from vidsift.scenes.thresholds import THRESHOLDS
 
 _REMEMBERED = 200  # scenes among which a return is sought, so that time stays linear
+_DETOUR = 8  # new scenes; after more, an empty prompt is not resumed, or steps would be reordered
 _COMPARED = 2  # of them, by each cheap measure, are compared in full
 
 
@@ -70,6 +71,7 @@ class Grouping:
 
     def _resumed(self, run: Scene, scenes: list[Scene]) -> Scene | None:
         """Let the run finish an earlier scene, if it starts where that was left and adds to it."""
+        scenes = [scene for scene in self.scenes[-_DETOUR:] if scene in scenes]
         opening = min(run.states, key=lambda state: state.members.start)
         for scene in self._likely(opening, scenes) if len(run.stages) > 1 else ():
             goes_on = self._relation(opening, scene.finished) in (Relation.REPEAT, Relation.STAGE)
