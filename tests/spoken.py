@@ -90,8 +90,9 @@ def write(path, seconds, *sounds, codec="aac", picture=stamped.draw, first_frame
 
 def _encoded(stream, samples, time):
     """An encoder of its own, as one encoder would close the gaps between the pieces."""
-    encoder = av.CodecContext.create(stream.codec_context.name, "w")
-    encoder.sample_rate, encoder.layout, encoder.format = stream.rate, "mono", stream.format
+    like = stream.codec_context
+    encoder = av.CodecContext.create(like.name, "w")
+    encoder.sample_rate, encoder.layout, encoder.format = like.sample_rate, "mono", like.format
     frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
     frame.sample_rate, frame.pts, frame.time_base = RATE, int(time * RATE), Fraction(1, RATE)
     packets = [*encoder.encode(frame), *encoder.encode()]

@@ -42,12 +42,14 @@ def test_a_short_scene_is_found_among_frames():
     st.lists(st.floats(0.001, 500), min_size=1, max_size=8),
     st.integers(1, 9),
     st.sampled_from(["uniform", "random", "default"]),
+    st.randoms(),
 )
-def test_any_times_give_k_distinct_frames_or_all(steps, k, selector):
-    times = np.cumsum(steps)
+def test_any_times_give_k_distinct_frames_or_all(steps, k, selector, random):
+    times = random.sample(list(np.cumsum(steps)), len(steps))
     frames = vidsift.select(ARRAY[: len(times)], k, times=times, selector=selector).frames
     assert len({frame.index for frame in frames}) == min(k, len(times))
     assert [f.time for f in frames] == pytest.approx([times[f.index] for f in frames], abs=1e-6)
+    assert all((np.asarray(frame.image) == ARRAY[frame.index]).all() for frame in frames)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +59,7 @@ def test_any_times_give_k_distinct_frames_or_all(steps, k, selector):
         (ARRAY, {"fps": 2, "times": range(30)}, "fps or times"),
         (ARRAY, {"fps": float("nan")}, "fps must"),
         (ARRAY, {"times": [0, 1]}, "30 frames and 2 times"),
-        (ARRAY[:2], {"times": [1, 1]}, "later than"),
+        (ARRAY[:2], {"times": [1, 1]}, "no two the same"),
         (ARRAY[0], {"fps": 1}, r"\(60, 80, 3\)"),
         (ARRAY / 127.5 - 1, {"fps": 1}, "from -1 to 1"),
         ([], {"fps": 1}, "no frames"),

@@ -40,7 +40,9 @@ class VideoInMemory(Video):
             raise UsageError(f"frames must be (N, height, width, 3), not {shape}")
         if not len(frames):
             raise VideoError("there are no frames", "no_frames")
-        self._frames, self._times = frames, _times_of(len(frames), fps, times)
+        given = _times_of(len(frames), fps, times)
+        self._order = given.argsort()  # The frames of `k="auto"` are not in the order of time.
+        self._frames, self._times = frames, given[self._order]
         steps = np.diff(self._times)
         last_step = 1 / fps if fps else float(np.median(steps)) if len(steps) else 1.0
         self.name, self.first_time = "<frames>", float(self._times[0])
@@ -66,7 +68,7 @@ class VideoInMemory(Video):
         return list(self._times[(start <= self._times) & (self._times < end)].tolist())
 
     def frame_numbers(self, times: Sequence[float], *, count: bool = False) -> list[int | None]:
-        return [self._number_at(time) for time in times]
+        return [int(self._order[self._number_at(time)]) for time in times]
 
     def packet_sizes(self, start: float, end: float, *, at_any_cost: bool = False) -> None:
         return None
@@ -90,7 +92,7 @@ class VideoInMemory(Video):
         return max(0, int(np.searchsorted(self._times, time + 6e-7, side="right")) - 1)
 
     def _picture_at(self, number: int) -> Picture:
-        pixels = _as_rgb(self._frames[number])
+        pixels = _as_rgb(self._frames[int(self._order[number])])
         check_size(pixels.shape[1], pixels.shape[0])
         frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="rgb24")
         return Picture(float(self._times[number]), frame, Fraction(1))
@@ -114,8 +116,8 @@ def _times_of(count: int, fps: float | None, times: ArrayLike | None) -> NDArray
         raise UsageError("times must be a list of seconds") from None
     if seconds.shape != (count,):
         raise UsageError(f"there are {count} frames and {seconds.size} times")
-    if not (seconds[0] >= 0 and math.isfinite(seconds[-1]) and (np.diff(seconds) > 0).all()):
-        raise UsageError("times must be seconds from 0 on, each later than the one before")
+    if not ((seconds >= 0) & (seconds < math.inf)).all() or len(set(seconds.tolist())) < count:
+        raise UsageError("times must be seconds from 0 on, and no two the same")
     return seconds
 
 
