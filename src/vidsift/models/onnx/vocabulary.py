@@ -44,8 +44,8 @@ def write_unigram(path: Path, tokenizer: dict[str, Any]) -> None:
     rows = [(piece, number, score) for number, (piece, score) in scored if piece not in marks]
     # An unknown letter scores by the rarest piece, so every small vocabulary needs that score.
     unknown = " unknown ", model["unk_id"], min(score for _, score in model["vocab"])
-    empty: dict[str, Any] = model | {"vocab": [], "unk_id": None}
-    core = tokenizer | {"model": empty, "added_tokens": [], "padding": None}
+    empty = model | {"vocab": [], "unk_id": None}
+    core: dict[str, Any] = tokenizer | {"model": empty, "added_tokens": [], "padding": None}
     _write(path, {"tokenizer": core, "unknown": unknown}, rows)
 
 
