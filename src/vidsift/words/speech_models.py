@@ -16,7 +16,7 @@ PARAKEET_LANGUAGES = frozenset(
     "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk".split()  # noqa: SIM905
 )
 _SERVED_DEFAULT = "whisper-1"
-_PEAK_MB = {None: 2000, PARAKEET: 2000, WHISPER_TURBO: 2000, WHISPER_BASE: 700}
+_PEAK_MB = {None: 2000, PARAKEET: 1500, WHISPER_TURBO: 2000, WHISPER_BASE: 700}
 _SERVED_PEAK_MB = 400
 
 # Both defaults together would take over 2 GB, so they take turns.
