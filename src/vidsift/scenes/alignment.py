@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from vidsift.scenes.thresholds import THRESHOLDS
-from vidsift.scenes.thumbnail import COLUMNS, ROWS, SMALL, Floats, Grey
+from vidsift.scenes.thumbnail import COLUMNS, ROWS, SMALL, Edges, Floats, Grey
 
 WIDTH, HEIGHT = SMALL
 _COARSE, _FINER = 8, (4, 2)  # by which the pictures are reduced to find the shift, and to refine it
@@ -17,6 +17,8 @@ _MOST_STEPS, _SETTLED_PIXELS = 5, 0.15
 _FITTED_PIXELS = 1000  # those with the strongest edges
 _WINDOW = np.outer(np.hanning(HEIGHT // _COARSE), np.hanning(WIDTH // _COARSE)).astype("f") ** 0.5
 _CENTRE = np.array([WIDTH / 2, HEIGHT / 2])
+_CELL = np.array([WIDTH / COLUMNS, HEIGHT / ROWS])
+_CELL_CENTRES = np.ascontiguousarray((np.indices((COLUMNS, ROWS)).T + 0.5) * _CELL - _CENTRE)
 
 
 class Warp(NamedTuple):
@@ -36,20 +38,18 @@ class Warp(NamedTuple):
 
     def overlap(self) -> NDArray[np.bool_]:
         """Mark the first picture's cells that lie well inside the second."""
-        cell = np.array([WIDTH / COLUMNS, HEIGHT / ROWS])
-        points = (np.indices((COLUMNS, ROWS)).T + 0.5) * cell - _CENTRE
-        inside = abs(points @ self.matrix.T + self.shift) < _CENTRE - cell
+        inside = abs(_CELL_CENTRES @ self.matrix.T + self.shift) < _CENTRE - _CELL
         return np.asarray(inside[..., 0] & inside[..., 1])
 
 
-def find_warp(first: Grey, second: Grey) -> Warp | None:
+def find_warp(first: Edges, second: Edges) -> Warp | None:
     """Return None if the pictures have nothing in common, or if the camera has not moved."""
-    shift = _coarse_shift(_reduced(first, _COARSE), _reduced(second, _COARSE))
+    shift = _coarse_shift(first.reduced(_COARSE), second.reduced(_COARSE))
     if shift is None:
         return None
     warp = Warp(np.eye(2), shift * _COARSE)
     for factor in _FINER:
-        warp, likeness = _refined(_reduced(first, factor), _reduced(second, factor), warp, factor)
+        warp, likeness = _refined(first.reduced(factor), second.reduced(factor), warp, factor)
         if likeness < THRESHOLDS.aligned_likeness:
             return None
     corner_moves = abs(warp.shift) + abs(warp.matrix - np.eye(2)) @ _CENTRE
@@ -61,12 +61,6 @@ def small_copy(grey: Grey) -> Grey:
     return (
         grey if is_small else np.asarray(Image.fromarray(grey).resize(SMALL, Image.Resampling.BOX))
     )
-
-
-def _reduced(grey: Grey, factor: int) -> Floats:
-    height, width = grey.shape
-    factors = factor * width // WIDTH, factor * height // HEIGHT
-    return np.asarray(Image.fromarray(grey).reduce(factors), np.float32)
 
 
 def _coarse_shift(first: Floats, second: Floats) -> NDArray[np.float64] | None:

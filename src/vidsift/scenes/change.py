@@ -47,7 +47,7 @@ def compare(first: Edges, second: Edges, *, may_align: bool = True) -> Change:
     change = _in_place(first, second)
     if not may_align or _camera_stood_still(first, second, change) or _unrelated(first, second):
         return change
-    if (warp := find_warp(first.grey, second.grey)) is None:
+    if (warp := find_warp(first, second)) is None:
         return change
     overlap = warp.overlap()
     if overlap.mean() < THRESHOLDS.same_view_share:

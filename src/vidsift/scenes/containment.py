@@ -18,6 +18,7 @@ from vidsift.scenes.thumbnail import COLUMNS, Floats
 
 WEIGHTS = SHIPPED.parent / "containment" / "weights.safetensors"
 
+_BATCH = 32  # rows; a larger product wakes BLAS's threads, which then spin beside the decoder
 _DOUBT = 0.02  # A probability so near 0 or 1 is not changed by what more looks tell of motion.
 
 
@@ -96,9 +97,11 @@ class Containment:
 
 def spot_logits(rows: Floats) -> Floats:
     *hidden, (weight, bias) = _layers()
+    values = np.zeros((-(-len(rows) // _BATCH), _BATCH, rows.shape[1]), np.float32)
+    values.reshape(-1, rows.shape[1])[: len(rows)] = rows
     for each, offset in hidden:
-        rows = np.maximum(rows @ each + offset, 0)
-    logits: Floats = (rows @ weight + bias)[:, 0]
+        values = np.maximum(values @ each + offset, 0)
+    logits: Floats = (values @ weight + bias).ravel()[: len(rows)]
     return logits
 
 

@@ -58,6 +58,15 @@ class Edges:
         nearby = opposite << 2 | opposite >> 2 | opposite << 3 | opposite >> 3
         self.thin.reshape(by_sign.shape)[:, 0] = by_sign[:, 0] & nearby
         self.ink = count(self.clear)
+        self._reduced: dict[int, Grey] = {}
+
+    def reduced(self, factor: int) -> Floats:
+        """Return the picture at that fraction of the small size."""
+        if factor not in self._reduced:
+            (height, width), picture = self.grey.shape, Image.fromarray(self.grey)
+            factors = factor * width // SMALL[0], factor * height // SMALL[1]
+            self._reduced[factor] = np.asarray(picture.reduce(factors))
+        return self._reduced[factor].astype(np.float32)
 
     def missing_from(self, other: Edges) -> Counts:
         """Count the clear, the strong and the thin edges of which `other` has hardly a trace.
