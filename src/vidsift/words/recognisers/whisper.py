@@ -86,7 +86,7 @@ class Whisper:
             [[segment]], tokenizer, encoded, frames, _OPENING_MARKS, _CLOSING_MARKS, 0.0
         )
         words = [
-            Word(float(w["start"]), float(w["end"]), w["word"], float(w["probability"]))
+            Word(float(w["start"]), float(w["end"]), _whole(w["word"]), float(w["probability"]))
             for w in segment["words"]
         ]
         return [] if no_speech > _NO_SPEECH and len(words) <= _WORDS_IN_A_NOISE else words
@@ -157,3 +157,8 @@ def _on_gpu(folder: Path) -> Any:
 
 
 download, load = runnable_folder, Whisper
+
+
+def _whole(text: str) -> str:
+    """Whisper writes bytes, and now and then only a part of a letter."""
+    return text.replace("\N{REPLACEMENT CHARACTER}", "")

@@ -23,7 +23,11 @@ ENCODER_SIZES = {
     "convolution_bias": False,
     "scale_input": False,
 }
-_DECODER_SIZES = {"num_decoder_layers": 2, "decoder_hidden_size": 640, "durations": [0, 1, 2, 3, 4]}
+_DECODER_SIZES: dict[str, Any] = {
+    "num_decoder_layers": 2,
+    "decoder_hidden_size": 640,
+    "durations": [0, 1, 2, 3, 4],
+}
 
 
 def convert_parakeet(published: Published, folder: Path) -> dict[str, Any]:
