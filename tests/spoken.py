@@ -93,6 +93,8 @@ def _encoded(stream, samples, time):
     like = stream.codec_context
     encoder = av.CodecContext.create(like.name, "w")
     encoder.sample_rate, encoder.layout, encoder.format = like.sample_rate, "mono", like.format
+    if like.name == "aac":  # PyAV 19's default coder never finishes some of these sounds.
+        encoder.options = {"aac_coder": "fast"}
     frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
     frame.sample_rate, frame.pts, frame.time_base = RATE, int(time * RATE), Fraction(1, RATE)
     packets = [*encoder.encode(frame), *encoder.encode()]
