@@ -122,7 +122,9 @@ def test_a_pickle_cannot_run_code(folders, tmp_path):
     ],
 )
 def test_one_kind_of_weights_is_downloaded_and_only_once(tmp_path, monkeypatch, offered, taken):
-    def snapshot_download(repo, allow_patterns, local_files_only, **_):
+    def snapshot_download(repo, allow_patterns, local_files_only=False, dry_run=False, **_):
+        if dry_run:
+            return []
         for name in [] if local_files_only else [*settings, *offered]:
             if any(fnmatch.fnmatch(name, pattern) for pattern in allow_patterns):
                 (tmp_path / name).touch()

@@ -50,7 +50,9 @@ class Bootstrap:
             return Estimate(value, None, None)
         drawn_tops, drawn_bottoms = (self._draws @ x.astype(np.float32) for x in (tops, bottoms))
         defined = drawn_bottoms > 0
-        return self.estimate(np.append(value, drawn_tops[defined] / drawn_bottoms[defined]))
+        return self.estimate(
+            np.append(np.float64(value), drawn_tops[defined] / drawn_bottoms[defined])
+        )
 
     def sums(self, counts: NDArray[np.float64]) -> NDArray[np.float64]:
         """Add up a row for each clip: first over the clips as they are, then over each resample."""

@@ -70,7 +70,7 @@ class Costs:
             packets = self._video.packet_sizes(*self._span, at_any_cost=at_any_cost)
             if packets is not None and len(packets.times):
                 self.hints = hints_in(packets)
-                self._bytes_before = packets.times, np.append(0, packets.sizes.cumsum())
+                self._bytes_before = packets.times, np.pad(packets.sizes.cumsum(), (1, 0))
 
     def keyframe_before(self, time: float) -> float:
         if time not in self._keys:
