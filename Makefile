@@ -2,7 +2,7 @@ PYTHON ?= python3
 VIDEO ?= demo/bikes.mp4
 BIN := .venv/bin
 LONG_TESTS := tests/frames/test_cover.py tests/video/test_times.py tests/video/test_walking.py
-QUICK_TESTS := tests/datasets tests/captions/endpoint tests/cli \
+QUICK_TESTS := tests/annotations tests/captions/endpoint tests/cli \
 	$(filter-out $(LONG_TESTS),$(wildcard tests/video/test_*.py tests/frames/test_*.py))
 # Handed over in the environment, so that no file name is read as shell code.
 export VIDSIFT_DEMO_VIDEO := $(value VIDEO)

@@ -21,6 +21,7 @@ def s3():
     settings = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}", "AWS_DEFAULT_REGION": "us-east-1"}
     settings |= {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
     settings |= {"AWS_EC2_METADATA_DISABLED": "true"}
+    pytest.importorskip("moto")
     moto = [sys.executable, "-m", "moto.server"]
     with (
         started("-H", "127.0.0.1", "-p", port, command=moto, **quiet),

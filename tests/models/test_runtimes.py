@@ -6,6 +6,7 @@ from vidsift import UsageError
 from vidsift.models import SIGLIP_BASE, SMOLVLM_MEDIUM, SMOLVLM_SMALL, runtimes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("asked", "model", "device", "chosen"),
     [

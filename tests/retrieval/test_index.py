@@ -189,6 +189,7 @@ def test_an_index_and_its_videos_on_s3(cli, flags, library, monkeypatch, here):
     settings |= {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
     for name, value in (settings | {"AWS_EC2_METADATA_DISABLED": "true"}).items():
         monkeypatch.setenv(name, value)
+    pytest.importorskip("moto")
     moto = [sys.executable, "-m", "moto.server"]
     with started("-H", "127.0.0.1", "-p", port, command=moto, stdout=None, stderr=None):
         wait_for(lambda: is_listening(port))
