@@ -151,6 +151,7 @@ def test_ray_loses_and_repeats_nothing_when_its_actors_are_killed(cli, s3, video
     assert json.loads(text) == records[:2] + records[3:]
 
 
+@pytest.mark.slow
 def test_a_cluster_that_is_not_there_is_one_line(cli, plain):
     result = cli("select", plain, "--engine", "ray", "--address", f"127.0.0.1:{free_port()}")
-    assert (result.status, result.out, len(result.err.splitlines())) == (1, "", 1)
+    assert (result.status, result.out, len(result.err.splitlines())) == (1, "", 1), result.err
