@@ -297,27 +297,3 @@ class Parts:
 
 def as_array(data: bytes) -> NDArray[np.uint8]:
     return np.frombuffer(data, np.uint8)
-
-
-def recall_json(key: str) -> Any:
-    """Return what `store_json` stored, or None. Any thread may call these functions."""
-    with suppress(OutputError), Cache() as cache:
-        if (array := cache.get(key)) is not None:
-            return json.loads(array.item())
-    return None
-
-
-def store_json(key: str, value: object) -> None:
-    """A cache that cannot be written only costs time, so it is a warning."""
-    try:
-        with Cache() as cache:
-            cache.put({key: np.array(json.dumps(value).encode())})
-    except OutputError as error:
-        log.warning("%s", error.message)
-
-
-def cached_json(key: str, compute: Callable[[], T]) -> T:
-    value: T | None = recall_json(key)
-    if value is None:
-        store_json(key, value := compute())
-    return value

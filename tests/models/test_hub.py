@@ -1,3 +1,5 @@
+from functools import partial
+
 """The hub's real client, with a cache of its own. Only the slow test uses a network."""
 
 import json
@@ -46,8 +48,9 @@ def test_a_download_is_whole_only_with_its_processor(snapshot, monkeypatch, fetc
         return snapshot
 
     downloading(monkeypatch, download)
-    assert (hub.local_copy(NAME), hub.downloaded_bytes(NAME)) == (None, 8)
-    assert fetch(NAME) == fetch(NAME) == hub.local_copy(NAME) == snapshot
+    whole = partial(hub.cached, NAME, hub.TRANSFORMERS_FILES, required=hub.OF_A_WHOLE_MODEL)
+    assert (whole(), hub.downloaded_bytes(NAME)) == (None, 8)
+    assert fetch(NAME) == fetch(NAME) == whole() == snapshot
     assert len(downloads) == 1
 
 

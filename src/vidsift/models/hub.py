@@ -125,13 +125,6 @@ def fetch_transformers_model(name: str) -> Path:
     return fetch(name, TRANSFORMERS_FILES, required=OF_A_WHOLE_MODEL)
 
 
-def local_copy(name: str) -> Path | None:
-    """Return the folder of a transformers model if all of it is here, and download nothing."""
-    if Path(name).is_dir():
-        return Path(name)
-    return cached(name, TRANSFORMERS_FILES, required=OF_A_WHOLE_MODEL) if is_hub_id(name) else None
-
-
 def downloaded_bytes(name: str) -> int:
     """Return the size of a model's files in the hub's cache, or 0 if there are none."""
     is_from_hub = is_hub_id(name) and not Path(name).is_dir()

@@ -13,7 +13,7 @@ from vidsift.models.runtimes import AUTO, ONNX, TORCH
 from vidsift.tokens.frame_rules import FRAME_RULES
 from vidsift.tokens.scorers import TOKEN_SCORERS
 
-DEFAULT, LITE, RESIZE, FEWER_FRAMES, EVS = "default", "lite", "resize", "frames", "evs"
+DEFAULT, LITE, RESIZE, FEWER_FRAMES = "default", "lite", "resize", "frames"
 FILL, TOME = "fill", "tome"
 ORACLES = ("grad-cam", "grad-norm", "flow")  # A model has all three, or the first two.
 ARCHITECTURES = ("mlp", "mlp5", "transformer", "transformer3", "global", "context")

@@ -15,7 +15,6 @@ from vidsift.words.printed.recurring import given_once, on_several_pages, withou
 from vidsift.words.printed.ticks import TURNED_DEGREES, stray_numbers, ticks
 from vidsift.words.printed.titles import title_rows
 
-VIEWS_VERSION = 2  # Raise it when the same boxes would give other lines or titles.
 # Clean print scores above 0.9, and icons and blur below 0.85. A search forgives misread letters.
 NOTES_CONFIDENCE, SEARCH_CONFIDENCE = 0.85, 0.7
 PROGRAM_BOXES = 40  # A frame with bars and so much small print shows a program, not a slide.
