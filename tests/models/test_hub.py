@@ -1,8 +1,7 @@
-from functools import partial
-
 """The hub's real client, with a cache of its own. Only the slow test uses a network."""
 
 import json
+from functools import partial
 
 import httpx2
 import pytest
