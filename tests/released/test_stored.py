@@ -166,7 +166,8 @@ def test_a_result_that_was_redone_for_a_correction_stands(rerun, no_work):
 def test_an_index_finds_what_it_found_and_resumes(rerun, project):
     then = [json.loads(line) for line in Path("hits.jsonl").read_text().splitlines()]
     for _ in ("as the release left it", "after a run of today's"):
-        assert (result := rerun("search", "--top", 50)).status == 0, result.err
+        result = rerun("search", "--top", 50)
+        assert result.status == 0, result.err
         hits = result.records
         found = {(hit["source"], hit["time"]) for hit in hits}
         assert {(hit["source"], hit["time"]) for hit in then} <= found
