@@ -56,3 +56,14 @@ def results_in(folder):
 
 def kinds(records):
     return [record.get("error", {}).get("kind") for record in records]
+
+
+@contextmanager
+def served(model):
+    """Serve a model with transformers' own server, and give its URL."""
+    port, serve = free_port(), [sys.executable, "-m", "transformers.cli.transformers", "serve"]
+    with started(
+        model, "--host", "127.0.0.1", "--port", port, command=serve, stdout=None, stderr=None
+    ) as server:
+        wait_for(lambda: server.poll() is not None or is_listening(port))
+        yield f"http://127.0.0.1:{port}"

@@ -1,8 +1,7 @@
-import sys
 from importlib.util import find_spec
 
 import pytest
-from processes import free_port, is_listening, started, wait_for
+from processes import served
 from spoken import reading, sound_of, write_wav
 
 import vidsift
@@ -55,13 +54,9 @@ def test_a_reply_that_is_no_transcript_is_one_line(speech, server, cli, reply):
 @pytest.mark.slow
 @pytest.mark.skipif(not find_spec("transformers"), reason="needs the torch extra")
 def test_a_real_server(speech, cli):
-    port, model = free_port(), fetch_transformers_model(WHISPER_BASE)
-    serve = [sys.executable, "-m", "transformers.cli.transformers", "serve"]
-    with started(
-        model, "--host", "127.0.0.1", "--port", port, command=serve, stdout=None, stderr=None
-    ) as server:
-        wait_for(lambda: server.poll() is not None or is_listening(port))
-        endpoint = "--speech-endpoint", f"http://127.0.0.1:{port}", "--model", model
+    model = fetch_transformers_model(WHISPER_BASE)
+    with served(model) as url:
+        endpoint = "--speech-endpoint", url, "--model", model
         result = cli("transcribe", speech, *endpoint, "--json")
     assert result.status == 0, result.err
     [cue] = result.records[0]["cues"]

@@ -1,13 +1,12 @@
 import json
 import shutil
-import sys
 
 import pytest
 import stamped
 import torch
 import transformers
 from PIL import Image, ImageDraw
-from processes import free_port, is_listening, started, wait_for
+from processes import served
 
 import vidsift
 from vidsift.captions.answer import Answer
@@ -188,13 +187,9 @@ def test_a_small_captioner_on_the_cpu_gets_more_workers(
 
 
 def test_a_real_server(cli, checkpoints, plain):
-    port, model = free_port(), checkpoints / "SmolVLM2-2.2B-Instruct"
-    serve = [sys.executable, "-m", "transformers.cli.transformers", "serve"]
-    with started(
-        model, "--host", "127.0.0.1", "--port", port, command=serve, stdout=None, stderr=None
-    ) as server:
-        wait_for(lambda: server.poll() is not None or is_listening(port))
-        endpoint = "--endpoint", f"http://127.0.0.1:{port}", "--model", model
+    model = checkpoints / "SmolVLM2-2.2B-Instruct"
+    with served(model) as url:
+        endpoint = "--endpoint", url, "--model", model
         result = cli("caption", plain, *endpoint, "--every", 3, "--max-tokens", 6, "--json")
     assert result.status == 0, result.err
     first, second = (window["caption"] for window in result.records[0]["windows"])
